@@ -1,0 +1,1 @@
+//! An embeddable, streaming, few-shot named-entity recogniser.
