@@ -1,0 +1,82 @@
+//! The named choices that the library, the command line and the table share.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::error::fail;
+
+/// Declares an enum whose variants are printed, parsed and stored by the given names.
+macro_rules! choice {
+    ($(#[$doc:meta])* $type:ident { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum $type {
+            $($(#[$variant_doc])* #[serde(rename = $name)] $variant,)+
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self { $(Self::$variant => $name,)+ })
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self, Error> {
+                match name {
+                    $($name => Ok(Self::$variant),)+
+                    _ => fail!(Options, "{name:?} is not one of {}", [$($name),+].join(", ")),
+                }
+            }
+        }
+    };
+}
+
+choice! {
+    /// How a table is learnt from examples.
+    Method {
+        /// Regularised softmax regression over vectors and surface features. The default, and the most accurate.
+        Fitted = "fitted",
+        /// The nearest of each label's mean vector, scaled to unit length.
+        Prototype = "prototype",
+        /// A ball around each label's prototype in a learnt projection (MeTNet).
+        Margin = "margin",
+    }
+}
+
+choice! {
+    /// What kind of text a table is for.
+    Profile {
+        /// Sentences.
+        Prose = "prose",
+        /// Log lines: units are finer, and numbers, hex strings, months and weekdays fold to shapes.
+        Logs = "logs",
+    }
+}
+
+choice! {
+    /// How much of the encoder a table uses.
+    Speed {
+        /// All layers. The default.
+        Accurate = "accurate",
+        /// The encoder's early exit.
+        Fast = "fast",
+    }
+}
+
+choice! {
+    /// The arithmetic of the encoder on a CPU.
+    Precision {
+        /// `Int8`, unless this encoder's int8 vectors stray from its fp32 ones. The default.
+        Auto = "auto",
+        /// Integer matrix products with fixed scales.
+        Int8 = "int8",
+        /// Single-precision floats throughout.
+        Fp32 = "fp32",
+    }
+}

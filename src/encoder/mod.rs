@@ -1,0 +1,5 @@
+//! How does a text become vectors?
+
+mod subwords;
+
+pub use subwords::{Pieces, Subwords};

@@ -1,0 +1,92 @@
+//! What a user shows us: a text, and the marks on it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::fail;
+
+/// The most bytes in a label.
+const MAX_LABEL_BYTES: usize = 255;
+
+/// A stretch of an example that carries a label.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Mark {
+    /// The byte at which the mark starts.
+    pub start: usize,
+    /// The byte just past the mark.
+    pub end: usize,
+    /// What the marked text is.
+    pub label: String,
+}
+
+/// A text with everything of interest marked. An example with no marks says "nothing here".
+#[derive(Clone, Debug)]
+pub struct Example {
+    text: String,
+    marks: Vec<Mark>,
+    origin: Option<String>,
+}
+
+impl Example {
+    /// Checks the marks against the text, and sorts them. They may overlap; learning resolves that.
+    pub fn new(text: impl Into<String>, mut marks: Vec<Mark>) -> Result<Self> {
+        let text = text.into();
+        for Mark { start, end, label } in &marks {
+            check_label(label)?;
+            if start >= end {
+                fail!(Examples, "the {label:?} mark at bytes {start}..{end} is empty or reversed");
+            }
+            if *end > text.len() {
+                fail!(Examples, "the {label:?} mark ends at byte {end}, but the text has {} bytes", text.len());
+            }
+            if !text.is_char_boundary(*start) || !text.is_char_boundary(*end) {
+                fail!(Examples, "the {label:?} mark at bytes {start}..{end} cuts a character in two");
+            }
+        }
+        marks.sort();
+        marks.dedup();
+        Ok(Self { text, marks, origin: None })
+    }
+
+    /// Records where the example came from, such as `ssh.txt:12`, for warnings to name.
+    pub fn with_origin(mut self, origin: impl Into<String>) -> Self {
+        self.origin = Some(origin.into());
+        self
+    }
+
+    /// The text, without markup.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The marks, by position.
+    pub fn marks(&self) -> &[Mark] {
+        &self.marks
+    }
+
+    /// Where the example came from, if that was recorded.
+    pub fn origin(&self) -> Option<&str> {
+        self.origin.as_deref()
+    }
+}
+
+/// Examples are equal when they teach the same, wherever they came from.
+impl PartialEq for Example {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.marks == other.marks
+    }
+}
+
+/// Labels end up in C strings, terminals and metrics, so they hold no control characters.
+pub(crate) fn check_label(label: &str) -> Result<()> {
+    if label.trim().is_empty() {
+        fail!(Examples, "a label is empty");
+    }
+    if label.len() > MAX_LABEL_BYTES {
+        fail!(Examples, "a label has {} bytes; the most is {MAX_LABEL_BYTES}", label.len());
+    }
+    if label.contains(char::is_control) {
+        fail!(Examples, "the label {label:?} holds a control character");
+    }
+    Ok(())
+}

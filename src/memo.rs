@@ -1,0 +1,111 @@
+//! How do we remember answers in bounded memory, without allocating for each?
+
+use std::mem::size_of;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Bytes of keys and values for each slot.
+const BYTES_PER_SLOT: usize = 96;
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    /// The high half of the key's hash, with its lowest bit set; 0 in an empty slot.
+    check: u32,
+    key_at: u32,
+    value_at: u32,
+    key_len: u16,
+    value_len: u16,
+}
+
+/// A map from byte strings to short lists that forgets everything when it is full. Frequent keys are back at once, and
+/// no lookup pays for bookkeeping. A key is compared whole, so a hit is never another key's value; it has only two
+/// places, so no choice of keys makes a lookup slow.
+pub(crate) struct Memo<T> {
+    slots: Vec<Slot>,
+    keys: Vec<u8>,
+    values: Vec<T>,
+    budget: usize,
+}
+
+impl<T: Copy> Memo<T> {
+    /// `budget`, a power of two, bounds the bytes of keys and values. Nothing is allocated until the first insertion.
+    pub fn new(budget: usize) -> Self {
+        Self { slots: Vec::new(), keys: Vec::new(), values: Vec::new(), budget }
+    }
+
+    pub fn get(&self, key: &[u8]) -> Option<&[T]> {
+        let (check, places) = self.places(key)?;
+        let slot = self.slots[places..places + 2].iter().find(|slot| {
+            slot.check == check && self.keys[slot.key_at as usize..][..usize::from(slot.key_len)] == *key
+        })?;
+        Some(&self.values[slot.value_at as usize..][..usize::from(slot.value_len)])
+    }
+
+    /// Remembers `value`, unless it would take more than a small share of the budget.
+    pub fn insert(&mut self, key: &[u8], value: &[T]) {
+        let bytes = key.len() + size_of_val(value);
+        if bytes > (self.budget / 64).min(usize::from(u16::MAX)) {
+            return;
+        }
+        if self.slots.is_empty() {
+            self.slots.resize((self.budget / BYTES_PER_SLOT).next_power_of_two(), Slot::default());
+        }
+        if self.bytes() + bytes > self.budget {
+            self.clear();
+        }
+        let Some((check, places)) = self.places(key) else { return };
+        self.slots[places + 1] = self.slots[places];
+        self.slots[places] = Slot {
+            check,
+            key_at: self.keys.len() as u32,
+            value_at: self.values.len() as u32,
+            key_len: key.len() as u16,
+            value_len: value.len() as u16,
+        };
+        self.keys.extend_from_slice(key);
+        self.values.extend_from_slice(value);
+    }
+
+    pub fn clear(&mut self) {
+        self.slots.fill(Slot::default());
+        self.keys.clear();
+        self.values.clear();
+    }
+
+    fn bytes(&self) -> usize {
+        self.keys.len() + self.values.len() * size_of::<T>()
+    }
+
+    /// The key's check, and the first of its two slots.
+    fn places(&self, key: &[u8]) -> Option<(u32, usize)> {
+        let mask = self.slots.len().checked_sub(2)?;
+        let hash = xxh3_64(key);
+        Some(((hash >> 32) as u32 | 1, hash as usize & mask))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endless_new_keys_fill_the_budget_and_no_more() {
+        let mut memo = Memo::new(1 << 14);
+        let mut most = 0;
+        for n in 0..50_000u32 {
+            memo.insert(n.to_string().as_bytes(), &[n, n + 1]);
+            assert_eq!(memo.get(n.to_string().as_bytes()), Some(&[n, n + 1][..]));
+            let old = n / 2;
+            assert!(memo.get(old.to_string().as_bytes()).is_none_or(|value| value == [old, old + 1]));
+            most = most.max(memo.bytes());
+        }
+        assert!(((1 << 14) - 16..=1 << 14).contains(&most));
+    }
+
+    #[test]
+    fn an_outsize_entry_is_not_kept() {
+        let mut memo = Memo::<u8>::new(1 << 14);
+        memo.insert(&[7; 1000], &[]);
+        assert_eq!(memo.get(&[7; 1000]), None);
+    }
+}

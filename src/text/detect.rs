@@ -1,0 +1,56 @@
+//! Are these texts prose or log lines?
+
+use super::{Gap, Kind, Units};
+use crate::Profile;
+
+/// The profile that suits `texts`. They are logs when a sixth of their space-separated fields look made by a program,
+/// or when most of them begin with a time.
+pub fn detect_profile<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>) -> Profile {
+    let (mut fields, mut mechanical, mut lines, mut timed) = (0, 0, 0, 0);
+    let mut units = Units::default();
+    for text in texts {
+        let text = text.as_ref();
+        units.truncate(0);
+        units.split(Profile::Logs, &text[..text.len().min(4096)]);
+        let folded: Vec<_> = units.all().iter().collect();
+        let shapes: Vec<Vec<u8>> = folded
+            .chunk_by(|_, next| next.gap == Gap::None)
+            .map(|field| {
+                let shape = field.iter().map(|unit| match unit.kind {
+                    Kind::Number | Kind::Hex => b'0',
+                    Kind::Ideograph => b'c',
+                    Kind::Symbol if unit.text.is_ascii() => unit.text[0],
+                    Kind::Symbol => b'\'',
+                    Kind::Word if is_camel_case(unit.text) => b'C',
+                    _ => b'a',
+                });
+                shape.collect()
+            })
+            .collect();
+        lines += 1;
+        timed += usize::from(shapes.iter().take(5).any(|shape| holds(shape, b"0:0:0")));
+        // Text without spaces has few fields, so each of its characters counts as one.
+        fields += shapes.iter().map(|shape| shape.iter().filter(|&&c| c == b'c').count().max(1)).sum::<usize>();
+        mechanical += shapes.iter().filter(|shape| is_mechanical(shape)).count();
+    }
+    if mechanical * 6 > fields || timed * 2 > lines { Profile::Logs } else { Profile::Prose }
+}
+
+fn holds(shape: &[u8], part: &[u8]) -> bool {
+    shape.windows(part.len()).any(|window| window == part)
+}
+
+/// `sendFailed`, but not `McCain` or `iPhone`.
+fn is_camel_case(word: &[u8]) -> bool {
+    word.windows(4).any(|w| w[..3].iter().all(u8::is_ascii_lowercase) && w[3].is_ascii_uppercase())
+}
+
+/// Identifiers, assignments, paths, addresses and the `name:` of a message; not dates, prices, scores or handles.
+fn is_mechanical(shape: &[u8]) -> bool {
+    let is_social = matches!(shape, [b'@' | b'#', ..]) || shape.starts_with(b"a://");
+    let parts: [&[u8]; 13] =
+        [b"0.0.0", b"0:0:0", b"a:0", b"0:a", b"a:a", b"a(", b"a[", b"[0", b"/a/", b"a.a.a", b"a0", b"\":", b"a:"];
+    !is_social
+        && shape.len() > usize::from(shape != b"C")
+        && (shape.iter().any(|c| b"=_\\{|C".contains(c)) || parts.iter().any(|part| holds(shape, part)))
+}

@@ -1,0 +1,168 @@
+//! What gets a tag? Splits any bytes into units, and folds them into all that a scorer may see.
+//!
+//! Scorers and encoders are handed a [`Folded`] and never the text. Its bytes are also the cache's key, so two texts
+//! with the same key cannot be scored differently.
+
+mod chars;
+mod detect;
+mod logs;
+mod split;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+pub use detect::detect_profile;
+
+use crate::Profile;
+
+/// The way of splitting, folding and hashing that new tables record. Rows hold for one version only.
+pub(crate) const VERSION: u32 = 1;
+
+/// The longest text. Offsets into it, and into its folded form (at most four bytes for each), fit 32 bits.
+pub(crate) const MAX_BYTES: usize = 1 << 29;
+
+/// What a unit is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Letters; in prose, letters and digits.
+    Word,
+    /// A punctuation mark, symbol or emoji, or U+FFFD for bytes that are not UTF-8.
+    Symbol,
+    /// One character of a script written without spaces.
+    Ideograph,
+    Number,
+    Hex,
+    Month,
+    Weekday,
+}
+
+/// What lies between a unit and the one before. A run of spaces counts as one: syslog pads "Jan  1" but not "Dec 10".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Gap {
+    None,
+    Space,
+    /// A tab or a line break.
+    Break,
+}
+
+/// A unit as a scorer sees it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Unit<'a> {
+    pub kind: Kind,
+    pub gap: Gap,
+    /// Valid UTF-8: the unit's own text, or the stand-in for its kind.
+    pub text: &'a [u8],
+}
+
+/// A stretch of folded units. Each is a head byte (kind and gap) below 0x20, then its text, which has no such byte.
+#[derive(Clone, Copy)]
+pub(crate) struct Folded<'a> {
+    bytes: &'a [u8],
+    /// Where each unit starts in `bytes`, then where the last one ends.
+    heads: &'a [u32],
+}
+
+impl<'a> Folded<'a> {
+    pub fn len(&self) -> usize {
+        self.heads.len() - 1
+    }
+
+    /// Bytes that are equal exactly when the units are.
+    pub fn key(&self) -> &'a [u8] {
+        &self.bytes[self.heads[0] as usize..self.heads[self.len()] as usize]
+    }
+
+    #[inline]
+    pub fn unit(&self, index: usize) -> Unit<'a> {
+        use Kind::*;
+        let (head, end) = (self.heads[index] as usize, self.heads[index + 1] as usize);
+        let byte = usize::from(self.bytes[head]);
+        Unit {
+            kind: [Word, Symbol, Ideograph, Number, Hex, Month, Weekday, Word][byte >> 2 & 7],
+            gap: [Gap::None, Gap::Space, Gap::Break, Gap::Break][byte & 3],
+            text: &self.bytes[head + 1..end],
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Unit<'a>> + use<'a> {
+        let this = *self;
+        (0..self.len()).map(move |index| this.unit(index))
+    }
+
+    #[cfg(feature = "onnx")]
+    pub fn slice(&self, units: Range<usize>) -> Self {
+        Self { bytes: self.bytes, heads: &self.heads[units.start..=units.end] }
+    }
+}
+
+/// The units of any number of texts, one after another, in buffers that are reused.
+pub(crate) struct Units {
+    bytes: Vec<u8>,
+    heads: Vec<u32>,
+    /// Each unit's bytes in its own text.
+    ranges: Vec<[u32; 2]>,
+}
+
+impl Default for Units {
+    fn default() -> Self {
+        Self { bytes: Vec::new(), heads: vec![0], ranges: Vec::new() }
+    }
+}
+
+impl Units {
+    /// The units of one text.
+    pub fn of(profile: Profile, text: &[u8]) -> Self {
+        let mut units = Self::default();
+        units.split(profile, text);
+        units
+    }
+
+    /// Appends the units of `text`, at most [`MAX_BYTES`] long, and returns their indices.
+    pub fn split(&mut self, profile: Profile, text: &[u8]) -> Range<usize> {
+        let first = self.len();
+        match profile {
+            Profile::Prose => split::split::<false>(text, self),
+            Profile::Logs => split::split::<true>(text, self),
+        }
+        first..self.len()
+    }
+
+    pub fn len(&self) -> usize {
+        self.ranges.len()
+    }
+
+    /// Keeps the first `len` units.
+    pub fn truncate(&mut self, len: usize) {
+        self.ranges.truncate(len);
+        self.heads.truncate(len + 1);
+        self.bytes.truncate(self.heads[len] as usize);
+    }
+
+    pub fn folded(&self, units: Range<usize>) -> Folded<'_> {
+        Folded { bytes: &self.bytes, heads: &self.heads[units.start..=units.end] }
+    }
+
+    pub fn all(&self) -> Folded<'_> {
+        self.folded(0..self.len())
+    }
+
+    /// The bytes that a run of units covers in its text.
+    pub fn bytes_of(&self, units: Range<usize>) -> Range<usize> {
+        self.ranges[units.start][0] as usize..self.ranges[units.end - 1][1] as usize
+    }
+
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, gap: Gap, range: Range<usize>, folded: &[u8]) {
+        self.bytes.push((kind as u8) << 2 | gap as u8);
+        self.bytes.extend_from_slice(folded);
+        self.heads.push(self.bytes.len() as u32);
+        self.ranges.push([range.start as u32, range.end as u32]);
+    }
+}
+
+/// A hash of each folded unit of `text`: equal for units that a table cannot tell apart.
+pub fn fold(profile: Profile, text: &[u8]) -> Vec<u64> {
+    let units = Units::of(profile, &text[..text.len().min(MAX_BYTES)]);
+    units.all().iter().map(|unit| xxhash_rust::xxh3::xxh3_64(unit.text)).collect()
+}
