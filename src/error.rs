@@ -52,6 +52,13 @@ impl Error {
         Self::new(ErrorKind::Io, format!("cannot {action} {}: {cause}", path.display()))
     }
 
+    /// Keeps the message of a panic that was caught.
+    #[doc(hidden)]
+    pub fn from_panic(kind: ErrorKind, what: &str, panic: &(dyn std::any::Any + Send)) -> Self {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+        Self::new(kind, format!("{what}: {}", text.unwrap_or("a panic with no message")))
+    }
+
     /// Puts the place, such as a file's name, before the message.
     pub(crate) fn at(self, place: impl Display) -> Self {
         Self { kind: self.kind, message: format!("{place}: {}", self.message) }

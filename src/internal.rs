@@ -1,5 +1,11 @@
 //! What the program, the C library and the trainer share with the engine. Not public: it changes without notice.
 
 #[cfg(feature = "onnx")]
-pub use crate::encoder::{Pieces, Subwords};
+pub use crate::encoder::{
+    Pieces, Runtime, Subwords, Vectoriser, cache_folder, cached_runtime_path, compact, find_runtime, load_runtime,
+};
+pub use crate::learn::{Vectored, fit_and_tag};
+pub use crate::pipeline::{Arrival, Block, Inlet, Outlet, Parcel, pipeline};
+pub use crate::spans::{RawSpan, SpansRef, borrow_spans};
+pub use crate::table::{c_labels, rules_of, uses_builtin_encoder};
 pub use crate::text::{detect_profile, fold};

@@ -1,5 +1,175 @@
-//! How does a text become vectors?
+//! How does a text become vectors? An encoder's files are read, written as a graph, and run by ONNX Runtime.
 
+mod calibration;
+mod compact;
+mod embeddings;
+mod float_graph;
+mod folder;
+mod int_graph;
+mod kernels;
+mod onnx;
+mod quantise;
+mod runtime;
+mod session;
+mod sessions;
 mod subwords;
+mod tensors;
+mod vectors;
+mod weights;
+mod windows;
 
-pub use subwords::{Pieces, Subwords};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use self::calibration::{Calibration, MIN_AGREEMENT, Parts};
+pub use self::compact::compact;
+use self::embeddings::Embeddings;
+use self::folder::{Folder, Stored};
+use self::onnx::Graph;
+pub use self::runtime::{Runtime, cache_folder, cached_runtime_path, find_runtime, load_runtime};
+use self::session::{Layout, Network};
+pub(crate) use self::sessions::Sessions;
+pub(crate) use self::subwords::Subworded;
+pub use self::subwords::{Pieces, Subwords};
+pub use self::vectors::Vectoriser;
+use self::weights::Weights;
+pub(crate) use self::windows::{Batch, Window};
+use crate::error::fail;
+use crate::learn::MarginStart;
+use crate::table::EncoderId;
+use crate::text::Folded;
+use crate::{Options, Precision, Result, Speed};
+
+/// An encoder's files, read and fingerprinted. Comparing it with a table takes no runtime.
+pub(crate) struct Source {
+    folder: Folder,
+    builtin: bool,
+}
+
+impl Source {
+    /// The encoder at `path`, or the built-in one.
+    pub fn open(path: Option<&Path>) -> Result<Self> {
+        match path {
+            Some(path) => {
+                Ok(Self { folder: Folder::open(path).map_err(|error| error.at(path.display()))?, builtin: false })
+            }
+            None => fail!(EncoderMissing, "this build has no built-in encoder; name an encoder's folder"),
+        }
+    }
+
+    pub fn id(&self) -> EncoderId {
+        let fingerprint = blake3::Hash::from_bytes(self.folder.fingerprint).to_hex().to_string();
+        EncoderId { name: self.folder.name.clone(), fingerprint, builtin: self.builtin }
+    }
+
+    /// Loads the encoder, or shares the copy that another engine in this process has loaded.
+    pub fn load(self, speed: Speed, options: &Options) -> Result<Arc<Encoder>> {
+        type Key = ([u8; 32], Speed, Precision);
+        static LOADED: Mutex<Vec<(Key, Weak<Encoder>)>> = Mutex::new(Vec::new());
+        let key = (self.folder.fingerprint, speed, options.precision);
+        let mut loaded = LOADED.lock();
+        loaded.retain(|(_, encoder)| encoder.strong_count() > 0);
+        if let Some(encoder) = loaded.iter().filter(|(other, _)| *other == key).find_map(|(_, weak)| weak.upgrade()) {
+            return Ok(encoder);
+        }
+        let runtime = load_runtime(options.runtime.as_deref())?;
+        let place = format!("the encoder {}", self.folder.name);
+        let encoder = Arc::new(Encoder::new(self.folder, &runtime, speed, options).map_err(|error| error.at(place))?);
+        loaded.push((key, Arc::downgrade(&encoder)));
+        Ok(encoder)
+    }
+}
+
+/// A loaded encoder: all that its sessions share.
+pub(crate) struct Encoder {
+    pub margin: Option<MarginStart>,
+    subwords: Subwords,
+    window: usize,
+    /// A user's ONNX graph has its own.
+    embeddings: Option<Embeddings>,
+    network: Network,
+}
+
+impl Encoder {
+    fn new(folder: Folder, runtime: &Runtime, speed: Speed, options: &Options) -> Result<Self> {
+        let subwords = Subwords::from_json(&folder.tokenizer)?;
+        let (window, layers, all_layers) = (folder.window()?, folder.layers(speed)?, folder.layers(Speed::Accurate)?);
+        let (config, tensors) = match folder.stored {
+            Stored::Tensors(config, tensors) => (config, tensors),
+            Stored::Onnx(_) if options.precision == Precision::Int8 => {
+                fail!(Options, "an ONNX file runs as it was exported; int8 can be asked of safetensors only")
+            }
+            Stored::Onnx(bytes) => {
+                let alone = regex::bytes::Regex::new("DynamicQuantize|QAttention").is_ok_and(|r| r.is_match(&bytes));
+                let network = Network::new(runtime, Graph { bytes, weights: Vec::new() }, Layout::Ids { alone });
+                return Ok(Self { margin: None, subwords, window, embeddings: None, network });
+            }
+        };
+        let weights = Weights { config: &config, tensors: &tensors };
+        let embeddings = Embeddings::read(weights, window, subwords.vocabulary())?;
+        let parts =
+            Parts { runtime, weights, embeddings: &embeddings, subwords: &subwords, layers: &all_layers, window };
+        let network = match int8_network(parts, &layers, folder.fingerprint, options.precision)? {
+            Some(network) => network,
+            None => Network::new(runtime, float_graph::write(weights, &layers, false)?, Layout::Padded),
+        };
+        let mut margin = None;
+        if tensors.has("margin.weight") {
+            let weight = tensors.floats("margin.weight", &[0, config.width])?;
+            margin = Some(MarginStart { weight, radius: tensors.floats("margin.radius", &[1])?[0] });
+        }
+        Ok(Self { margin, subwords, window, embeddings: Some(embeddings), network })
+    }
+
+    /// The subwords that make one batch.
+    pub fn budget(&self) -> usize {
+        self.network.budget()
+    }
+
+    /// Appends the subwords and windows of `text`, and returns the indices of its units in `subworded`.
+    pub fn plan(&self, text: Folded<'_>, subworded: &mut Subworded, windows: &mut Vec<Window>) -> Result<Range<usize>> {
+        let first = subworded.units.len();
+        self.subwords.split(text, subworded)?;
+        windows::plan(subworded, first..subworded.units.len(), self.window, windows);
+        Ok(first..subworded.units.len())
+    }
+}
+
+/// The int8 graph, unless fp32 was asked for or is called for.
+fn int8_network(
+    parts: Parts<'_>,
+    layers: &[usize],
+    fingerprint: [u8; 32],
+    asked: Precision,
+) -> Result<Option<Network>> {
+    let Parts { runtime, weights, .. } = parts;
+    if asked == Precision::Fp32 {
+        return Ok(None);
+    }
+    if !int_graph::suits(weights.config) {
+        let reason = "int8 needs widths that are multiples of 64, and heads of 16";
+        if asked == Precision::Int8 {
+            fail!(Options, "{reason}");
+        }
+        log::warn!("the encoder runs in fp32: {reason}");
+        return Ok(None);
+    }
+    if weights.are_compact() {
+        let (graph, operators) = int_graph::write(weights, layers, |layer, site| weights.int_linear(layer, site))?;
+        return Ok(Some(Network::new(runtime, graph, Layout::Packed(operators))));
+    }
+    let calibration = Calibration::of(parts, fingerprint)?;
+    log::debug!("int8 and fp32 vectors have a mean cosine of {:.4}", calibration.agreement);
+    if asked == Precision::Auto && calibration.agreement < MIN_AGREEMENT {
+        log::warn!(
+            "the encoder runs in fp32: its int8 vectors stray (mean cosine {:.3}, below {MIN_AGREEMENT}); \
+             ask for precision int8 to use them anyway",
+            calibration.agreement
+        );
+        return Ok(None);
+    }
+    calibration.network(parts, layers).map(Some)
+}

@@ -107,6 +107,11 @@ impl Subwords {
         Ok(Self { tokenizer, frame: [open, close], unknown, controls })
     }
 
+    /// One more than the highest id.
+    pub(crate) fn vocabulary(&self) -> usize {
+        self.tokenizer.get_vocab_size(true)
+    }
+
     /// The units and subwords of one text of prose.
     pub fn pieces(&self, text: &str) -> Result<Pieces> {
         let units = Units::of(Profile::Prose, text.as_bytes());
@@ -172,6 +177,8 @@ impl Subwords {
             }
         }
         subwords.extend((covered..field.len()).map(unknown));
+        // A last subword that is in no unit would be taken for the start of whichever text came next.
+        while subwords.pop_if(|last| last.units[0] == last.units[1]).is_some() {}
         Ok(subwords)
     }
 }

@@ -152,6 +152,21 @@ impl Units {
         self.ranges[units.start][0] as usize..self.ranges[units.end - 1][1] as usize
     }
 
+    /// The first unit that ends after `byte`, among those of a single text.
+    pub fn first_ending_after(&self, byte: usize) -> usize {
+        self.ranges.partition_point(|range| range[1] as usize <= byte)
+    }
+
+    /// The first unit that starts at `byte` or later, among those of a single text.
+    pub fn first_starting_from(&self, byte: usize) -> usize {
+        self.ranges.partition_point(|range| (range[0] as usize) < byte)
+    }
+
+    /// Appends a unit that stands in no text.
+    pub fn push_folded(&mut self, unit: Unit<'_>) {
+        self.push(unit.kind, unit.gap, 0..0, unit.text);
+    }
+
     #[inline(always)]
     fn push(&mut self, kind: Kind, gap: Gap, range: Range<usize>, folded: &[u8]) {
         self.bytes.push((kind as u8) << 2 | gap as u8);

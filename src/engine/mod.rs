@@ -1,0 +1,149 @@
+//! How does a program tag text? Through an engine, which any number of threads may share.
+
+#[cfg_attr(not(feature = "onnx"), path = "no_encoding.rs")]
+mod encoding;
+mod model;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arc_swap::ArcSwap;
+
+pub(crate) use self::encoding::{Encoding, Queue};
+pub(crate) use self::model::Model;
+use crate::pipeline::{self, Block, Receiver, Sender, Work};
+use crate::pool::Pool;
+use crate::{Options, Result, Spans, Table};
+
+/// Counts since an engine was opened.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Texts taken.
+    pub texts: u64,
+    /// Texts answered from the cache.
+    pub cache_hits: u64,
+    /// Texts unlike any example.
+    pub unfamiliar: u64,
+    /// Texts that went through the encoder.
+    pub encoded: u64,
+}
+
+/// What an engine shares with its streams.
+pub(crate) struct Shared {
+    pub model: ArcSwap<Model>,
+    pub options: Options,
+    pub threads: usize,
+    idle: Pool<Work>,
+    counts: [AtomicU64; 4],
+}
+
+impl Shared {
+    /// Buffers and caches for one run of the stages. A caller that finds none idle gets new ones.
+    pub fn take_work(&self) -> Box<Work> {
+        self.idle.take().unwrap_or_default()
+    }
+
+    pub fn put_work(&self, mut work: Box<Work>) {
+        let Stats { texts, cache_hits, unfamiliar, encoded } = work.end();
+        for (count, more) in
+            self.counts.iter().zip([texts, cache_hits, unfamiliar, encoded]).filter(|(_, more)| *more > 0)
+        {
+            count.fetch_add(more, Ordering::Relaxed);
+        }
+        self.idle.put(work);
+    }
+}
+
+/// Tags text with a table. Clones share everything.
+#[derive(Clone)]
+pub struct Engine(pub(crate) Arc<Shared>);
+
+impl Engine {
+    /// Opens the table at `path`, and its encoder if it has one.
+    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
+        options.check()?;
+        Self::new(Table::open(&path)?, options).map_err(|error| error.at(path.as_ref().display()))
+    }
+
+    /// An engine for a table that is open already.
+    pub fn new(table: Table, options: &Options) -> Result<Self> {
+        options.check()?;
+        let threads = options.thread_count();
+        let options = options.clone().threads(threads);
+        let model = ArcSwap::from_pointee(Model::new(table, &options, None)?);
+        Ok(Self(Arc::new(Shared { model, options, threads, idle: Pool::new(threads + 1), counts: Default::default() })))
+    }
+
+    /// Tags any bytes, on the caller's thread.
+    pub fn tag(&self, text: impl AsRef<[u8]>) -> Result<Spans> {
+        let mut work = self.0.take_work();
+        let mut block = std::mem::take(&mut work.spare);
+        block.push(text.as_ref());
+        work.run(&self.0.model.load(), &self.0.options, &mut block);
+        let spans = block.owned_result(0);
+        block.clear();
+        work.spare = block;
+        self.0.put_work(work);
+        spans
+    }
+
+    /// Tags several texts on the caller's thread. With an encoder, this is faster than one at a time.
+    pub fn tag_batch<T: AsRef<[u8]>>(&self, texts: impl IntoIterator<Item = T>) -> Vec<Result<Spans>> {
+        let (mut texts, mut block, mut results) = (texts.into_iter().peekable(), Block::default(), Vec::new());
+        let limit = self.block_bytes();
+        while let Some(text) = texts.next() {
+            block.push(text.as_ref());
+            if block.bytes() >= limit || texts.peek().is_none() {
+                self.tag_block(&mut block);
+                results.extend((0..block.len()).map(|index| block.owned_result(index)));
+                block.clear();
+            }
+        }
+        results
+    }
+
+    /// Starts the engine's number of threads, which tag what is sent and give the results back in order.
+    pub fn stream(&self) -> Result<(Sender, Receiver)> {
+        pipeline::stream(self)
+    }
+
+    /// The table that is in use.
+    pub fn table(&self) -> Table {
+        self.0.model.load().table.clone()
+    }
+
+    /// What the engine has done so far.
+    pub fn stats(&self) -> Stats {
+        let [texts, cache_hits, unfamiliar, encoded] =
+            self.0.counts.each_ref().map(|count| count.load(Ordering::Relaxed));
+        Stats { texts, cache_hits, unfamiliar, encoded }
+    }
+
+    /// Tags a block on the caller's thread.
+    #[doc(hidden)]
+    pub fn tag_block(&self, block: &mut Block) {
+        let mut work = self.0.take_work();
+        work.run(&self.0.model.load(), &self.0.options, block);
+        self.0.put_work(work);
+    }
+
+    /// How much text a block should hold.
+    #[doc(hidden)]
+    pub fn block_bytes(&self) -> usize {
+        self.0.model.load().block_bytes()
+    }
+
+    /// The number of threads, as given or as found.
+    #[doc(hidden)]
+    pub fn threads(&self) -> usize {
+        self.0.threads
+    }
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Engine").field("table", &self.table()).field("options", &self.0.options).finish()
+    }
+}

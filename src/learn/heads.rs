@@ -1,0 +1,67 @@
+//! Which heads does a table get, and from which samples?
+
+use super::margin::MarginStart;
+use super::samples::Sample;
+use super::{fitted, margin, prototype, variation};
+use crate::score::Scorer;
+use crate::table::{OwnedHead, Role};
+use crate::{Method, Profile, Result};
+
+/// What is fitted, and how.
+#[derive(Clone, Copy)]
+pub(super) struct Task<'a> {
+    pub method: Method,
+    pub profile: Profile,
+    pub labels: &'a [String],
+    /// Of the samples' vectors; 0 with no encoder.
+    pub width: usize,
+    pub margin: Option<&'a MarginStart>,
+}
+
+impl Task<'_> {
+    /// A log table has a surface head even with an encoder, so that the encoder runs only where that is unsure.
+    pub fn heads(&self, samples: &[&Sample]) -> Result<Vec<(Role, OwnedHead)>> {
+        let mut heads = Vec::new();
+        if self.width == 0 || (self.profile, self.method) == (Profile::Logs, Method::Fitted) {
+            heads.push((Role::Surface, self.head(Role::Surface, samples)?));
+        }
+        if self.width > 0 {
+            heads.push((Role::Encoded, self.head(Role::Encoded, samples)?));
+        }
+        Ok(heads)
+    }
+
+    pub fn head(&self, role: Role, samples: &[&Sample]) -> Result<OwnedHead> {
+        match (role, self.method) {
+            (Role::Surface, _) if self.profile == Profile::Logs => {
+                let copies = variation::vary(samples, self.labels.len());
+                let all: Vec<&Sample> = samples.iter().copied().chain(&copies).collect();
+                fitted::fit(&all, self.labels, self.profile, 0)
+            }
+            (Role::Surface, _) => fitted::fit(samples, self.labels, self.profile, 0),
+            (Role::Encoded, Method::Fitted) => fitted::fit(samples, self.labels, self.profile, self.width),
+            (Role::Encoded, Method::Prototype) => Ok(prototype::fit(samples, self.labels.len(), self.width)),
+            (Role::Encoded, Method::Margin) => Ok(margin::fit(samples, self.labels.len(), self.width, self.margin)),
+        }
+    }
+
+    /// The F1 of the given head on samples that it was not fitted on, over three folds.
+    pub fn cross_validate(&self, role: Role, samples: &[&Sample]) -> Result<f32> {
+        const FOLDS: usize = 3;
+        let (mut right, mut all, mut scorer) = (0, 0, Scorer::default());
+        for fold in 0..FOLDS {
+            let part = |held: bool| {
+                samples.iter().enumerate().filter(move |(n, _)| (n % FOLDS == fold) == held).map(|(_, s)| *s)
+            };
+            let head = self.head(role, &part(false).collect::<Vec<_>>())?;
+            let head = head.view(self.method, self.labels.len());
+            for sample in part(true) {
+                let found = scorer.whole(&head, self.profile, sample.text(), &sample.vectors, false);
+                let found = found.iter().filter(|span| !sample.silent_on.contains(&span.label));
+                all += found.clone().count() + sample.spans.len();
+                right += found.filter(|span| sample.spans.iter().any(|mark| mark.place() == span.place())).count();
+            }
+        }
+        Ok(2.0 * right as f32 / all.max(1) as f32)
+    }
+}

@@ -1,0 +1,46 @@
+//! What should the user know about what was learnt?
+
+use crate::Example;
+
+/// How much of a label the examples held.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LabelCount {
+    /// The label.
+    pub name: String,
+    /// How many marks carry it.
+    pub marks: usize,
+    /// How many examples hold one.
+    pub examples: usize,
+}
+
+/// What learning saw. Messages name their example's origin, and quote its text with control characters escaped.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Each label of the table, in its order.
+    pub labels: Vec<LabelCount>,
+    /// What is likely to hurt.
+    pub warnings: Vec<String>,
+    /// The examples on which the table does not give the marks, and why.
+    pub unreproduced: Vec<String>,
+}
+
+impl Report {
+    pub(super) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+}
+
+/// Where example number `index` came from.
+pub(super) fn place_of(example: &Example, index: usize) -> String {
+    example.origin().map_or_else(|| format!("example {}", index + 1), str::to_owned)
+}
+
+/// The start of a user's text, safe for a terminal.
+pub(super) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((cut, _)) => format!("{:?}...", &text[..cut]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,102 @@
+//! How good is the table that was just learnt? Checks it against its own examples, and by cross-validation.
+
+use super::add_vectors;
+use super::heads::Task;
+use super::report::{Report, place_of, quoted};
+use super::samples::{Sample, contradictions};
+use crate::engine::Encoding;
+use crate::score::{Found, Rules, Scorer};
+use crate::spans::RawSpan;
+use crate::table::Role;
+use crate::{Example, Method, Options, Result, Speed, Table};
+
+/// Below this F1 in cross-validation, an encoder is tried.
+const DOUBTFUL_F1: f32 = 0.95;
+/// The gain that is worth an encoder's time.
+const WORTHWHILE_GAIN: f32 = 0.03;
+/// Cross-validation says nothing with fewer examples, and is slow with more units.
+const MIN_EXAMPLES: usize = 9;
+const MAX_UNITS: usize = 20_000;
+
+/// Lists each example whose marks the table does not give back, with the first difference and its likely cause.
+pub(super) fn list_unreproduced(
+    table: &Table,
+    rules: &Rules,
+    samples: &[Sample],
+    examples: &[&Example],
+    report: &mut Report,
+) {
+    let (mut scorer, against) = (Scorer::default(), contradictions(samples));
+    for (index, (sample, example)) in samples.iter().zip(examples).enumerate() {
+        let in_bytes =
+            |spans: &[Found]| -> Vec<RawSpan> { spans.iter().map(|span| span.in_bytes(&sample.units, 0)).collect() };
+        let settled = scorer.by_surface(table, sample.text()).is_some();
+        if let Some(head) = table.head(Role::Encoded).filter(|_| !settled) {
+            scorer.whole(&head, table.profile(), sample.text(), &sample.vectors, false);
+        }
+        let (marks, learnt) = (in_bytes(&sample.spans), in_bytes(scorer.found()));
+        let mut ruled = learnt.clone();
+        rules.apply(example.text().as_bytes(), &mut ruled, 0, &mut Vec::new());
+        // The first span that only one side has, and whether that is the mark.
+        let difference = |found: &[RawSpan]| {
+            let lacks = |spans: &[RawSpan], span: &RawSpan| {
+                spans.binary_search_by_key(&(span.start, span.end, span.label), |s| (s.start, s.end, s.label)).is_err()
+            };
+            let missed = marks.iter().find(|mark| lacks(found, mark)).map(|&mark| (mark, true));
+            let mut judged = found.iter().filter(|span| !sample.silent_on.contains(&span.label));
+            missed.or_else(|| judged.find(|span| lacks(&marks, span)).map(|&span| (span, false)))
+        };
+        let Some((span, is_mark)) = difference(&ruled) else { continue };
+        let show = |span: &RawSpan| {
+            let text = String::from_utf8_lossy(&example.text().as_bytes()[span.start as usize..span.end as usize]);
+            format!("{} as {}", quoted(&text), table.labels()[span.label as usize])
+        };
+        let what = match ruled.iter().find(|other| is_mark && other.start < span.end && span.start < other.end) {
+            Some(other) => format!("finds {} instead of {}", show(other), show(&span)),
+            None if is_mark => format!("misses {}", show(&span)),
+            None => format!("finds {}, which is not marked", show(&span)),
+        };
+        let why = match against[index] {
+            _ if difference(&learnt).is_none() => "a rule overrides the marks".into(),
+            Some(other) => {
+                format!("{} looks the same to it, and is marked otherwise", place_of(examples[other], other))
+            }
+            None if table.method() == Method::Fitted => {
+                "other examples outweigh this one; check their marks, or add more like it".into()
+            }
+            None => format!("the {} method does not fit each example, as fitted does", table.method()),
+        };
+        report.unreproduced.push(format!("{}: the table {what}: {why}", place_of(example, index)));
+    }
+}
+
+/// For a log table with no encoder: says so if cross-validation shows that the built-in one would help.
+pub(super) fn weigh_encoder(
+    task: Task<'_>,
+    samples: &mut [Sample],
+    options: &Options,
+    report: &mut Report,
+) -> Result<()> {
+    let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
+    if samples.iter().filter(|sample| sample.units.len() > 0).count() < MIN_EXAMPLES || units > MAX_UNITS {
+        return Ok(());
+    }
+    let without = task.cross_validate(Role::Surface, &samples.iter().collect::<Vec<_>>())?;
+    if without >= DOUBTFUL_F1 {
+        return Ok(());
+    }
+    // A log table must be learnable with no runtime, so failing to find one only leaves the question open.
+    let width =
+        match Encoding::open(None, Speed::Accurate, options).and_then(|encoding| add_vectors(&encoding, samples)) {
+            Ok(width) => width,
+            Err(error) => return Ok(log::debug!("no encoder could be tried: {error}")),
+        };
+    let with = Task { width, ..task }.cross_validate(Role::Encoded, &samples.iter().collect::<Vec<_>>())?;
+    if with >= without + WORTHWHILE_GAIN {
+        report.warn(format!(
+            "an encoder would help: cross-validation gives F1 {without:.2} without one and {with:.2} with the built-in \
+             one (--encoder builtin), which is far slower on lines that need it"
+        ));
+    }
+    Ok(())
+}

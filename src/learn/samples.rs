@@ -1,0 +1,171 @@
+//! What does an example teach, in units? Aligns marks to units, resolves overlaps, and notes what will hurt.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use super::report::{LabelCount, Report, place_of, quoted};
+use crate::score::Found;
+use crate::table::Lesson;
+use crate::text::{Folded, Units};
+use crate::{Example, Mark, Profile};
+
+/// An example in units.
+pub(super) struct Sample {
+    pub units: Units,
+    /// Sorted, and not overlapping.
+    pub spans: Vec<Found>,
+    /// The labels that it was not marked for, and says nothing about.
+    pub silent_on: Vec<u32>,
+    /// `[units, width]`, if there is an encoder.
+    pub vectors: Vec<f32>,
+}
+
+impl Sample {
+    pub fn text(&self) -> Folded<'_> {
+        self.units.all()
+    }
+
+    /// Each unit's label, if any.
+    pub fn labels(&self) -> Vec<Option<usize>> {
+        let mut labels = vec![None; self.units.len()];
+        for span in &self.spans {
+            labels[span.units()].fill(Some(span.label as usize));
+        }
+        labels
+    }
+
+    /// The units that `bytes` touch.
+    pub fn units_over(units: &Units, bytes: Range<usize>) -> Range<usize> {
+        units.first_ending_after(bytes.start)..units.first_starting_from(bytes.end)
+    }
+}
+
+/// One sample for each example of each lesson. `labels` are sorted.
+pub(super) fn align(lessons: &[Lesson], labels: &[String], profile: Profile, report: &mut Report) -> Vec<Sample> {
+    let mut samples = Vec::new();
+    for lesson in lessons {
+        let silent_on: Vec<u32> =
+            (0..).zip(labels).filter(|(_, label)| !lesson.labels.contains(label)).map(|(n, _)| n).collect();
+        for example in &lesson.examples {
+            let units = Units::of(profile, example.text().as_bytes());
+            let spans = spans_of(example, &units, labels, &place_of(example, samples.len()), report);
+            samples.push(Sample { units, spans, silent_on: silent_on.clone(), vectors: Vec::new() });
+        }
+    }
+    samples
+}
+
+/// A mark that splits a unit takes the whole of it. Of marks that overlap, the longest stays, and then the first.
+fn spans_of(example: &Example, units: &Units, labels: &[String], place: &str, report: &mut Report) -> Vec<Found> {
+    let text = example.text();
+    let mut marks: Vec<&Mark> = example.marks().iter().collect();
+    marks.sort_by_key(|mark| std::cmp::Reverse(mark.end - mark.start));
+    let mut kept = BTreeMap::<usize, (Found, &Mark)>::new();
+    for mark in marks {
+        let (covered, marked) = (Sample::units_over(units, mark.start..mark.end), quoted(&text[mark.start..mark.end]));
+        if covered.is_empty() {
+            report.warn(format!("{place}: the {} mark {marked} holds only spaces, and is left out", mark.label));
+            continue;
+        }
+        if let Some((_, (_, other))) =
+            kept.range(..covered.end).next_back().filter(|(_, (span, _))| span.units().end > covered.start)
+        {
+            report.warn(format!(
+                "{place}: the {} mark {marked} overlaps the {} mark {}, and is left out: the longest stays, then the first",
+                mark.label,
+                other.label,
+                quoted(&text[other.start..other.end])
+            ));
+            continue;
+        }
+        let whole = units.bytes_of(covered.clone());
+        if whole.start < mark.start || whole.end > mark.end {
+            let whole = quoted(&text[whole]);
+            report.warn(format!("{place}: the {} mark {marked} splits a unit, and is learnt as {whole}", mark.label));
+        }
+        let label = labels.partition_point(|label| *label < mark.label) as u32;
+        kept.insert(
+            covered.start,
+            (Found { start: covered.start as u32, end: covered.end as u32, label, score: 1.0 }, mark),
+        );
+    }
+    kept.into_values().map(|(span, _)| span).collect()
+}
+
+/// Counts each label's marks, and warns of those with too few. `ruled` says whether a label has a rule.
+pub(super) fn count(samples: &[Sample], labels: &[String], ruled: impl Fn(&str) -> bool, report: &mut Report) {
+    report.labels = labels.iter().map(|name| LabelCount { name: name.clone(), marks: 0, examples: 0 }).collect();
+    for sample in samples {
+        let mut found: Vec<usize> = sample.spans.iter().map(|span| span.label as usize).collect();
+        found.sort_unstable();
+        for same in found.chunk_by(|a, b| a == b) {
+            report.labels[same[0]].marks += same.len();
+            report.labels[same[0]].examples += 1;
+        }
+    }
+    for (index, label) in labels.iter().enumerate() {
+        if report.labels[index].examples == 1 && !ruled(label) {
+            report.warn(format!("{label} has only one example; about five varied ones are needed to find others"));
+        }
+        if let Some(twin) = labels[..index].iter().find(|other| other.eq_ignore_ascii_case(label)) {
+            report.warn(format!("the labels {twin} and {label} differ only in case, and are learnt as two"));
+        }
+    }
+}
+
+/// For each sample, an earlier one that looks the same to the scorer but is marked otherwise, or a later one that is.
+pub(super) fn contradictions(samples: &[Sample]) -> Vec<Option<usize>> {
+    let mut first_with = HashMap::<&[u8], usize>::new();
+    let mut against = vec![None; samples.len()];
+    for (index, sample) in samples.iter().enumerate() {
+        let first = *first_with.entry(sample.text().key()).or_insert(index);
+        let other = &samples[first];
+        let shared = |span: &&Found| !sample.silent_on.contains(&span.label) && !other.silent_on.contains(&span.label);
+        if !sample.spans.iter().filter(shared).eq(other.spans.iter().filter(shared)) {
+            (against[index], against[first]) = (Some(first), Some(index));
+        }
+    }
+    against
+}
+
+/// Warns of words that are marked in one place, and have another label or none between the same neighbours elsewhere.
+pub(super) fn warn_of_slips(samples: &[Sample], examples: &[&Example], labels: &[String], report: &mut Report) {
+    /// The units that must agree on each side.
+    const CONTEXT: usize = 3;
+    let against = contradictions(samples);
+    for (index, other) in
+        against.iter().enumerate().filter_map(|(index, other)| Some((index, other.filter(|&o| o < index)?)))
+    {
+        let (here, there) = (place_of(examples[index], index), place_of(examples[other], other));
+        report.warn(format!("{here}: its marks contradict those of {there}, which a table cannot tell from it"));
+    }
+    let mut seen = HashMap::<&[u8], (usize, Option<usize>)>::new();
+    for (index, sample) in
+        samples.iter().enumerate().filter(|&(index, _)| against[index].is_none_or(|other| other > index))
+    {
+        let (unit_labels, mut warned) = (sample.labels(), false);
+        for (unit, &label) in unit_labels.iter().enumerate() {
+            let around = sample.units.folded(unit.saturating_sub(CONTEXT)..unit_labels.len().min(unit + CONTEXT + 1));
+            let own = sample.text().unit(unit);
+            if around.len() <= 2 * CONTEXT || own.kind != crate::text::Kind::Word {
+                continue;
+            }
+            let (other, other_label) = *seen.entry(around.key()).or_insert((index, label));
+            let is_silent =
+                |sample: &Sample, label: Option<usize>| label.is_some_and(|l| sample.silent_on.contains(&(l as u32)));
+            if label != other_label && !warned && !is_silent(sample, other_label) && !is_silent(&samples[other], label)
+            {
+                let name = |label: Option<usize>| label.map_or("unmarked", |label| &labels[label]);
+                report.warn(format!(
+                    "{}: {} is {} here, which contradicts {}, where it is {} among the same words",
+                    place_of(examples[index], index),
+                    quoted(&String::from_utf8_lossy(own.text)),
+                    name(label),
+                    place_of(examples[other], other),
+                    name(other_label)
+                ));
+                warned = true;
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What do tags teach each other? With five examples a label, a tag cannot afford to learn alone.
+//!
+//! A label's B and I tags share a part of their rows; so do all B tags, all I tags, and labels whose names share a
+//! word, such as `from.city` and `to.city`. The sharing is a symmetric linear map, so it serves for gradients too.
+
+use std::collections::BTreeMap;
+
+use super::settings::Settings;
+
+/// Groups of columns, each with the weight of its sum.
+pub(super) struct Ties {
+    groups: Vec<(f32, Vec<usize>)>,
+    sums: Vec<f32>,
+}
+
+impl Ties {
+    pub fn new(labels: &[String], settings: &Settings) -> Self {
+        let count = labels.len();
+        let both = |label: usize| [1 + label, 1 + count + label];
+        let mut groups: Vec<(f32, Vec<usize>)> =
+            (0..count).map(|label| (settings.tie_label, both(label).to_vec())).collect();
+        groups.extend([1, 1 + count].map(|first| (settings.tie_position, (first..first + count).collect())));
+        let mut by_word = BTreeMap::<String, Vec<usize>>::new();
+        for (label, name) in labels.iter().enumerate() {
+            for word in name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+                let columns = by_word.entry(word.to_lowercase()).or_default();
+                if !columns.contains(&(1 + label)) {
+                    columns.extend(both(label));
+                }
+            }
+        }
+        groups.extend(
+            by_word.into_values().filter(|columns| columns.len() > 2).map(|columns| (settings.tie_name, columns)),
+        );
+        // This makes a group's shared part vary `share` times as much as a tag's own, whatever the group's size.
+        for (share, columns) in &mut groups {
+            *share = ((1.0 + *share * columns.len() as f32).sqrt() - 1.0) / columns.len() as f32;
+        }
+        Self { sums: vec![0.0; groups.len()], groups }
+    }
+
+    #[inline(always)]
+    pub fn apply(&mut self, row: &mut [f32]) {
+        for ((weight, columns), sum) in self.groups.iter().zip(&mut self.sums) {
+            *sum = weight * columns.iter().map(|&column| row[column]).sum::<f32>();
+        }
+        for ((_, columns), sum) in self.groups.iter().zip(&self.sums) {
+            columns.iter().for_each(|&column| row[column] += sum);
+        }
+    }
+}

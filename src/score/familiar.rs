@@ -1,0 +1,44 @@
+//! Is this log line like any example? With its values replaced by their labels, most of its pairs of neighbouring
+//! units should have been seen.
+
+use std::collections::BTreeSet;
+
+use super::Found;
+use super::features::{mix, word_hash};
+use crate::table::Index;
+use crate::text::{Folded, Kind};
+
+/// Calls `visit` with each pair's hash and weight. Words tell messages apart far better than numbers and symbols do.
+#[inline(always)]
+fn pairs(text: Folded<'_>, spans: &[Found], mut visit: impl FnMut(u64, u32)) {
+    let (mut at, mut previous, mut spans) = (0, 0, spans.iter().peekable());
+    while at < text.len() {
+        let (hash, weight, next) = match spans.next_if(|span| span.start as usize == at) {
+            Some(span) => (mix(span.label.into(), 8), 1, span.end as usize),
+            None => {
+                let unit = text.unit(at);
+                (word_hash(unit), if unit.kind == Kind::Word { 2 } else { 1 }, at + 1)
+            }
+        };
+        visit(mix(previous, hash), weight);
+        (at, previous) = (next, hash);
+    }
+}
+
+/// The slots of an [`Index`] of the examples' pairs.
+pub(crate) fn learn<'a>(examples: impl IntoIterator<Item = (Folded<'a>, &'a [Found])>) -> Vec<u64> {
+    let mut seen = BTreeSet::new();
+    for (text, spans) in examples {
+        pairs(text, spans, |pair, _| _ = seen.insert(pair));
+    }
+    Index::build(&Vec::from_iter(seen.into_iter().take(crate::table::MAX_ROWS - 1)))
+}
+
+pub(crate) fn is_unfamiliar(seen: Index<'_>, text: Folded<'_>, spans: &[Found]) -> bool {
+    let (mut unseen, mut all) = (0u64, 0u64);
+    pairs(text, spans, |pair, weight| {
+        unseen += u64::from(weight) * u64::from(seen.row(pair) == 0);
+        all += u64::from(weight);
+    });
+    unseen * 100 > all * 50
+}

@@ -1,0 +1,117 @@
+//! What did we find in a text?
+
+use crate::Table;
+
+/// A span with its label as an index.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RawSpan {
+    /// The byte at which it starts.
+    pub start: u32,
+    /// The byte just past it.
+    pub end: u32,
+    /// An index into the table's labels.
+    pub label: u32,
+    /// See [`Span::score`].
+    pub score: f32,
+}
+
+/// A labelled stretch of a text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Span<'a> {
+    /// The byte of the caller's text at which the span starts.
+    pub start: usize,
+    /// The byte just past the span.
+    pub end: usize,
+    /// What the span is.
+    pub label: &'a str,
+    /// From 0 to 1: an estimate of the chance that both the label and the two ends are right.
+    pub score: f32,
+}
+
+/// One text's spans, borrowed from a block.
+#[derive(Clone, Copy)]
+pub struct SpansRef<'a> {
+    pub(crate) raw: &'a [RawSpan],
+    pub(crate) unfamiliar: bool,
+    pub(crate) table: &'a Table,
+}
+
+impl<'a> SpansRef<'a> {
+    /// See [`Spans::iter`].
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Span<'a>> + Clone + use<'a> {
+        let labels = self.table.labels();
+        self.raw.iter().map(|&RawSpan { start, end, label, score }| Span {
+            start: start as usize,
+            end: end as usize,
+            label: &labels[label as usize],
+            score,
+        })
+    }
+
+    /// The spans, with indices for labels.
+    pub fn raw(&self) -> &'a [RawSpan] {
+        self.raw
+    }
+
+    /// The table that made them.
+    pub fn table(&self) -> &'a Table {
+        self.table
+    }
+
+    /// See [`Spans::is_unfamiliar`].
+    pub fn is_unfamiliar(&self) -> bool {
+        self.unfamiliar
+    }
+
+    /// A copy that outlives the block.
+    pub fn to_spans(self) -> Spans {
+        Spans { raw: self.raw.to_vec(), unfamiliar: self.unfamiliar, table: self.table.clone() }
+    }
+}
+
+/// One text's spans. They stay valid past reloads and the engine.
+#[derive(Clone)]
+pub struct Spans {
+    raw: Vec<RawSpan>,
+    unfamiliar: bool,
+    table: Table,
+}
+
+/// The view of `spans` that a block would give.
+pub fn borrow_spans(spans: &Spans) -> SpansRef<'_> {
+    SpansRef { raw: &spans.raw, unfamiliar: spans.unfamiliar, table: &spans.table }
+}
+
+impl Spans {
+    /// The spans, sorted. They never overlap.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Span<'_>> + Clone {
+        borrow_spans(self).iter()
+    }
+
+    /// How many spans there are.
+    pub fn len(&self) -> usize {
+        self.raw.len()
+    }
+
+    /// Whether nothing was found.
+    pub fn is_empty(&self) -> bool {
+        self.raw.is_empty()
+    }
+
+    /// Whether the text is a log line unlike any example, so that its spans are guesses. Never so with a prose table.
+    pub fn is_unfamiliar(&self) -> bool {
+        self.unfamiliar
+    }
+
+    /// The revision of the table that made the spans.
+    pub fn revision(&self) -> u64 {
+        self.table.revision()
+    }
+}
+
+impl std::fmt::Debug for Spans {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,85 @@
+//! What does a table say of itself, and what does it keep of its examples? The two sections that are JSON.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Example, Mark, Method, Profile, Result, Speed};
+
+/// Which encoder a table's rows hold for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct EncoderId {
+    pub name: String,
+    /// BLAKE3 of the encoder's files, in hex.
+    pub fingerprint: String,
+    /// Whether it was the built-in encoder of the release that made the table.
+    pub builtin: bool,
+}
+
+impl std::fmt::Display for EncoderId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} ({:.12})", self.name.escape_debug(), self.fingerprint.escape_debug().to_string())
+    }
+}
+
+/// Regular expressions that overrule the rows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct RuleTexts {
+    /// Labels and patterns.
+    pub always: Vec<(String, String)>,
+    pub never: Vec<String>,
+}
+
+/// Later releases may add keys, which this one passes over.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct About {
+    pub name: String,
+    pub revision: u64,
+    pub labels: Vec<String>,
+    pub method: Method,
+    pub profile: Profile,
+    pub text_version: u32,
+    pub speed: Speed,
+    pub encoder: Option<EncoderId>,
+    /// Of the encoder's vectors; 0 with no encoder.
+    pub width: usize,
+    pub example_count: usize,
+    pub rules: RuleTexts,
+}
+
+/// Examples that were given together.
+#[derive(Clone, Debug)]
+pub(crate) struct Lesson {
+    /// What the examples were marked for. They say nothing about other labels.
+    pub labels: Vec<String>,
+    pub examples: Vec<Example>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredLesson {
+    labels: Vec<String>,
+    examples: Vec<StoredExample>,
+}
+
+/// Where an example came from is left out: it is private, and would make the bytes depend on a path.
+#[derive(Serialize, Deserialize)]
+struct StoredExample {
+    text: String,
+    marks: Vec<Mark>,
+}
+
+impl From<&Lesson> for StoredLesson {
+    fn from(lesson: &Lesson) -> Self {
+        let examples = lesson.examples.iter().map(|e| StoredExample { text: e.text().into(), marks: e.marks().into() });
+        Self { labels: lesson.labels.clone(), examples: examples.collect() }
+    }
+}
+
+impl StoredLesson {
+    /// `count` is of the examples restored so far, which numbers them for warnings.
+    pub fn restore(self, count: &mut usize) -> Result<Lesson> {
+        let examples = self.examples.into_iter().map(|stored| {
+            *count += 1;
+            Ok(Example::new(stored.text, stored.marks)?.with_origin(format!("stored example {count}")))
+        });
+        Ok(Lesson { labels: self.labels, examples: examples.collect::<Result<_>>()? })
+    }
+}

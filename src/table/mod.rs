@@ -1,0 +1,254 @@
+//! What has been learnt? A table: one mapped file, verified once, whose rows are then used where they lie.
+
+mod about;
+mod container;
+mod head;
+mod index;
+mod mapping;
+
+use std::ffi::CString;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+
+use self::about::StoredLesson;
+pub(crate) use self::about::{About, EncoderId, Lesson, RuleTexts};
+use self::container::{Directory, Kind, Section};
+pub(crate) use self::head::{Columns, Head, OwnedHead, Role, Transitions};
+use self::head::{PARTS, numbers};
+pub(crate) use self::index::{Index, MAX_ROWS};
+use crate::error::fail;
+use crate::example::check_label;
+use crate::{Error, ErrorKind, Example, Method, Profile, Result, Speed, text};
+
+pub(crate) const MAX_LABELS: usize = 1000;
+
+const ABOUT: Kind = *b"ABOU";
+const EXAMPLES: Kind = *b"EXAM";
+const FAMILIAR: Kind = *b"FAMI";
+const PROBE: Kind = *b"PROB";
+const ROLES: [Role; 2] = [Role::Surface, Role::Encoded];
+
+/// All that goes into a new table.
+pub(crate) struct Contents<'a> {
+    pub about: About,
+    pub heads: Vec<(Role, OwnedHead)>,
+    /// An [`Index`] of what the examples of a log table hold.
+    pub familiar: Vec<u64>,
+    /// The encoder's vectors for a fixed text, as they were where the table was learnt.
+    pub probe: Vec<f32>,
+    pub lessons: Option<&'a [Lesson]>,
+}
+
+struct Inner {
+    bytes: Mmap,
+    about: About,
+    c_labels: Vec<CString>,
+    directory: Directory,
+    /// Where each part of each head lies, ready for the way of a text.
+    heads: [[Range<usize>; PARTS.len()]; 2],
+    familiar: Range<usize>,
+}
+
+/// What was learnt from examples. Cloning one is cheap, and shares its memory.
+#[derive(Clone)]
+pub struct Table(Arc<Inner>);
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Table, format!("the table is malformed: {}", cause.to_string().escape_debug()))
+}
+
+impl Table {
+    /// Maps a sealed copy of the file and verifies it. The file may then be changed or removed.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::from_bytes(&mapping::read(path)?).map_err(|error| error.at(path.display()))
+    }
+
+    /// Maps the file itself, so that processes share its pages. This is for read-only file systems.
+    ///
+    /// # Safety
+    /// Nothing may write to or truncate the file while the table, or a result made with it, lives.
+    pub unsafe fn open_in_place(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        // SAFETY: passed on to the caller.
+        Self::verify(unsafe { mapping::in_place(path) }?).map_err(|error| error.at(path.display()))
+    }
+
+    /// Verifies a copy of `bytes`.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        container::stated_len(bytes)?;
+        Self::verify(mapping::sealed_copy(bytes)?)
+    }
+
+    fn verify(bytes: Mmap) -> Result<Self> {
+        let is_part = |kind| ROLES.iter().any(|&role| PARTS.iter().any(|part| part.kind(role) == kind));
+        let directory =
+            Directory::read(&bytes, |kind| [ABOUT, EXAMPLES, FAMILIAR, PROBE].contains(&kind) || is_part(kind))?;
+        let about: About = serde_json::from_slice(&bytes[directory.range(ABOUT)]).map_err(malformed)?;
+        if about.text_version != text::VERSION {
+            fail!(
+                Table,
+                "the table splits text by version {}, which this release lacks; update fsner",
+                about.text_version
+            );
+        }
+        if !(1..=MAX_LABELS).contains(&about.labels.len()) || about.encoder.is_some() != (about.width > 0) {
+            return Err(malformed("its labels or its encoder are missing"));
+        }
+        about.labels.iter().try_for_each(|label| check_label(label)).map_err(malformed)?;
+        let c_labels = about.labels.iter().map(|label| CString::new(label.as_str())).collect::<Result<_, _>>();
+        let heads = ROLES.map(|role| PARTS.map(|part| directory.range(part.kind(role))));
+        let familiar = directory.range(FAMILIAR);
+        let table =
+            Self(Arc::new(Inner { bytes, about, c_labels: c_labels.map_err(malformed)?, directory, heads, familiar }));
+
+        let (surface, encoded, width) = (table.head(Role::Surface), table.head(Role::Encoded), table.0.about.width);
+        surface.map_or(Ok(()), |head| head.check(0))?;
+        encoded.map_or(Ok(()), |head| head.check(width))?;
+        let has_rows = if width > 0 { encoded.is_some() } else { surface.is_some() && encoded.is_none() };
+        if !has_rows || table.familiar().is_some_and(|index| !index.is_sound(MAX_ROWS + 1)) {
+            return Err(malformed("a section is missing or of the wrong size"));
+        }
+        Ok(table)
+    }
+
+    pub(crate) fn build(contents: Contents<'_>) -> Result<Self> {
+        let Contents { about, heads, familiar, probe, lessons } = contents;
+        let mut sections =
+            vec![Section { kind: ABOUT, required: true, bytes: serde_json::to_vec(&about).map_err(malformed)? }];
+        sections.extend(heads.iter().flat_map(|(role, head)| head.sections(*role)));
+        let lessons =
+            lessons.map(|lessons| serde_json::to_vec(&lessons.iter().map(StoredLesson::from).collect::<Vec<_>>()));
+        let extras = [
+            (FAMILIAR, bytemuck::cast_slice(&familiar).to_vec()),
+            (PROBE, bytemuck::cast_slice(&probe).to_vec()),
+            (EXAMPLES, lessons.transpose().map_err(malformed)?.unwrap_or_default()),
+        ];
+        let extras = extras.into_iter().filter(|(_, bytes)| !bytes.is_empty());
+        sections.extend(extras.map(|(kind, bytes)| Section { kind, required: false, bytes }));
+        let bytes = container::write(&sections);
+        if bytes.len() as u64 > mapping::MAX_BYTES {
+            fail!(Examples, "the table would take {} bytes, and the most is {}", bytes.len(), mapping::MAX_BYTES);
+        }
+        Self::from_bytes(&bytes)
+    }
+
+    /// Writes the table through a temporary file and a rename, so that a crash leaves the old file or the new one.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        crate::files::replace(path.as_ref(), self.as_bytes())
+    }
+
+    /// The bytes of the table's file.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
+    /// The name that the table's revisions share.
+    pub fn name(&self) -> &str {
+        &self.0.about.name
+    }
+
+    /// Counts up as the table is extended.
+    pub fn revision(&self) -> u64 {
+        self.0.about.revision
+    }
+
+    /// The labels that the table finds, sorted.
+    pub fn labels(&self) -> &[String] {
+        &self.0.about.labels
+    }
+
+    /// How the table was learnt.
+    pub fn method(&self) -> Method {
+        self.0.about.method
+    }
+
+    /// What kind of text the table is for.
+    pub fn profile(&self) -> Profile {
+        self.0.about.profile
+    }
+
+    /// How much of its encoder the table uses.
+    pub fn speed(&self) -> Speed {
+        self.0.about.speed
+    }
+
+    /// The name of the encoder that the table needs, if it needs one.
+    pub fn encoder_name(&self) -> Option<&str> {
+        self.0.about.encoder.as_ref().map(|encoder| encoder.name.as_str())
+    }
+
+    /// The hash of that encoder's files, in hex.
+    pub fn encoder_fingerprint(&self) -> Option<&str> {
+        self.0.about.encoder.as_ref().map(|encoder| encoder.fingerprint.as_str())
+    }
+
+    /// How many examples the table was learnt from, whether or not it holds them.
+    pub fn example_count(&self) -> usize {
+        self.0.about.example_count
+    }
+
+    /// The examples that the table holds: all that it was learnt from, or none.
+    pub fn examples(&self) -> Result<Vec<Example>> {
+        Ok(self.lessons()?.into_iter().flat_map(|lesson| lesson.examples).collect())
+    }
+
+    pub(crate) fn lessons(&self) -> Result<Vec<Lesson>> {
+        let bytes = &self.0.bytes[self.0.directory.range(EXAMPLES)];
+        if bytes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let stored: Vec<StoredLesson> = serde_json::from_slice(bytes).map_err(malformed)?;
+        let mut count = 0;
+        stored.into_iter().map(|lesson| lesson.restore(&mut count).map_err(malformed)).collect()
+    }
+
+    pub(crate) fn about(&self) -> &About {
+        &self.0.about
+    }
+
+    pub(crate) fn head(&self, role: Role) -> Option<Head<'_>> {
+        let Inner { bytes, about, heads, .. } = &*self.0;
+        let ranges = &heads[role as usize];
+        let head = || Head::new(about.method, about.labels.len(), |part| &bytes[ranges[part as usize].clone()]);
+        (!ranges[0].is_empty()).then(head)
+    }
+
+    pub(crate) fn familiar(&self) -> Option<Index<'_>> {
+        (!self.0.familiar.is_empty()).then(|| Index(numbers(&self.0.bytes[self.0.familiar.clone()])))
+    }
+
+    #[cfg(feature = "onnx")]
+    pub(crate) fn probe(&self) -> &[f32] {
+        numbers(&self.0.bytes[self.0.directory.range(PROBE)])
+    }
+}
+
+/// The table's labels as C strings, which live as long as any clone of it.
+pub fn c_labels(table: &Table) -> &[CString] {
+    &table.0.c_labels
+}
+
+/// Whether the table was made with the built-in encoder of its release.
+pub fn uses_builtin_encoder(table: &Table) -> bool {
+    table.0.about.encoder.as_ref().is_some_and(|encoder| encoder.builtin)
+}
+
+/// The table's `always` rules, as labels and patterns, and its `never` patterns.
+pub fn rules_of(table: &Table) -> (&[(String, String)], &[String]) {
+    (&table.0.about.rules.always, &table.0.about.rules.never)
+}
+
+impl std::fmt::Debug for Table {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Table").field(&self.0.about).finish()
+    }
+}
+
+/// Whether `bytes` begin as a table does.
+pub(crate) fn is_table(bytes: &[u8]) -> bool {
+    bytes.starts_with(&container::MAGIC)
+}
