@@ -70,13 +70,27 @@ choice! {
 }
 
 choice! {
-    /// The arithmetic of the encoder on a CPU.
+    /// The arithmetic of the encoder.
     Precision {
-        /// `Int8`, unless this encoder's int8 vectors stray from its fp32 ones. The default.
+        /// The default. On a CPU `Int8`, unless this encoder's int8 vectors stray from its fp32 ones; on a GPU `Fp16`.
         Auto = "auto",
         /// Integer matrix products with fixed scales.
         Int8 = "int8",
+        /// Half-precision products. On a CPU this is slow, and serves to rehearse what a GPU would run.
+        Fp16 = "fp16",
         /// Single-precision floats throughout.
         Fp32 = "fp32",
+    }
+}
+
+choice! {
+    /// Where the encoder runs.
+    Device {
+        /// The default.
+        Cpu = "cpu",
+        /// An NVIDIA GPU, through ONNX Runtime's CUDA provider.
+        Cuda = "cuda",
+        /// An NVIDIA GPU, through its TensorRT provider.
+        TensorRt = "tensorrt",
     }
 }

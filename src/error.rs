@@ -28,6 +28,10 @@ pub enum ErrorKind {
     RuntimeMissing,
     /// ONNX Runtime was refused, or failed.
     Runtime,
+    /// The device that was asked for cannot be had, or ran out of memory.
+    Device,
+    /// The table's signature, name or revision is not one that the options allow.
+    Untrusted,
     /// The text is longer than can be tagged.
     TextTooLong,
     /// The stream has stopped: its other end is gone, or a stage died.

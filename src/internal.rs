@@ -2,10 +2,16 @@
 
 #[cfg(feature = "onnx")]
 pub use crate::encoder::{
-    Pieces, Runtime, Subwords, Vectoriser, cache_folder, cached_runtime_path, compact, find_runtime, load_runtime,
+    Driver, GPU_RUNTIME_ADVICE, Pieces, Runtime, Subwords, Vectoriser, cache_folder, cached_runtime_path, check_device,
+    compact, driver, find_runtime, load_runtime,
+};
+pub use crate::engine::check_trust;
+pub use crate::formats::{
+    ADDED_KEY, FieldError, Located, Reading, Utf16, decode, is_markup_label, locate, parse_examples, to_markup,
+    unescape,
 };
 pub use crate::learn::{Vectored, fit_and_tag};
 pub use crate::pipeline::{Arrival, Block, Inlet, Outlet, Parcel, pipeline};
 pub use crate::spans::{RawSpan, SpansRef, borrow_spans};
-pub use crate::table::{c_labels, rules_of, uses_builtin_encoder};
-pub use crate::text::{detect_profile, fold};
+pub use crate::table::{SecretKey, c_labels, rules_of, uses_builtin_encoder};
+pub use crate::text::{detect_profile, fold, is_unspaced};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::fail;
-use crate::{Precision, Result};
+use crate::{Device, Precision, PublicKey, Result};
 
 const MAX_THREADS: usize = 1024;
 
@@ -13,14 +13,38 @@ pub struct Options {
     threads: Option<usize>,
     pub(crate) encoder: Option<PathBuf>,
     pub(crate) runtime: Option<PathBuf>,
-    pub(crate) precision: Precision,
+    pub(crate) hardware: Hardware,
     pub(crate) cache: bool,
     pub(crate) min_score: f32,
+    pub(crate) trusted_keys: Vec<PublicKey>,
+    pub(crate) table_name: Option<String>,
+    pub(crate) min_revision: u64,
+    pub(crate) allow_rollback: bool,
+}
+
+/// Where and how an encoder computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Hardware {
+    pub device: Device,
+    pub number: u32,
+    pub memory: Option<u64>,
+    pub precision: Precision,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { threads: None, encoder: None, runtime: None, precision: Precision::Auto, cache: true, min_score: 0.0 }
+        Self {
+            threads: None,
+            encoder: None,
+            runtime: None,
+            hardware: Hardware { device: Device::Cpu, number: 0, memory: None, precision: Precision::Auto },
+            cache: true,
+            min_score: 0.0,
+            trusted_keys: Vec::new(),
+            table_name: None,
+            min_revision: 0,
+            allow_rollback: false,
+        }
     }
 }
 
@@ -32,39 +56,70 @@ impl Options {
 
     /// The most encoder sessions, and the threads of each stream. The default is the number of cores that the process
     /// may use, within its container's CPU limit.
-    pub fn threads(mut self, threads: usize) -> Self {
-        self.threads = Some(threads);
-        self
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
     }
 
     /// The folder (or ONNX file) of the table's encoder, if that is not the built-in one.
-    pub fn encoder(mut self, path: impl Into<PathBuf>) -> Self {
-        self.encoder = Some(path.into());
-        self
+    pub fn encoder(self, path: impl Into<PathBuf>) -> Self {
+        Self { encoder: Some(path.into()), ..self }
     }
 
     /// The ONNX Runtime library, or its folder. A process loads one, the first time that it needs one.
-    pub fn runtime(mut self, path: impl Into<PathBuf>) -> Self {
-        self.runtime = Some(path.into());
-        self
+    pub fn runtime(self, path: impl Into<PathBuf>) -> Self {
+        Self { runtime: Some(path.into()), ..self }
     }
 
-    /// The encoder's arithmetic on a CPU.
-    pub fn precision(mut self, precision: Precision) -> Self {
-        self.precision = precision;
-        self
+    /// Where the encoder runs. A device that cannot be had is an error; nothing falls back to the CPU.
+    pub fn device(self, device: Device) -> Self {
+        Self { hardware: Hardware { device, ..self.hardware }, ..self }
+    }
+
+    /// Which GPU, counted from 0 (the default).
+    pub fn device_number(self, number: u32) -> Self {
+        Self { hardware: Hardware { number, ..self.hardware }, ..self }
+    }
+
+    /// The most GPU memory, in bytes, for the encoder's weights and working space. The driver's own comes on top.
+    pub fn device_memory(self, bytes: u64) -> Self {
+        Self { hardware: Hardware { memory: Some(bytes), ..self.hardware }, ..self }
+    }
+
+    /// The encoder's arithmetic.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { hardware: Hardware { precision, ..self.hardware }, ..self }
     }
 
     /// Whether to remember recent answers, in a few megabytes for each thread. It never changes a result. Default: on.
-    pub fn cache(mut self, cache: bool) -> Self {
-        self.cache = cache;
-        self
+    pub fn cache(self, cache: bool) -> Self {
+        Self { cache, ..self }
     }
 
     /// Leaves out spans that score less than this, from 0 (the default) to 1.
-    pub fn min_score(mut self, score: f32) -> Self {
-        self.min_score = score;
+    pub fn min_score(self, min_score: f32) -> Self {
+        Self { min_score, ..self }
+    }
+
+    /// Adds a trusted key. With any, a table must be signed by one of them, and a new table must have the name of the
+    /// running one and no lower a revision.
+    pub fn trust(mut self, key: PublicKey) -> Self {
+        self.trusted_keys.push(key);
         self
+    }
+
+    /// Refuses tables of any other name, the first one too.
+    pub fn table_name(self, name: impl Into<String>) -> Self {
+        Self { table_name: Some(name.into()), ..self }
+    }
+
+    /// Refuses tables of a lower revision, the first one too.
+    pub fn min_revision(self, min_revision: u64) -> Self {
+        Self { min_revision, ..self }
+    }
+
+    /// Takes a table whatever its revision. Its signature and name are still checked.
+    pub fn allow_rollback(self, allow_rollback: bool) -> Self {
+        Self { allow_rollback, ..self }
     }
 
     pub(crate) fn thread_count(&self) -> usize {
@@ -78,6 +133,17 @@ impl Options {
         if !(0.0..=1.0).contains(&self.min_score) {
             fail!(Options, "the minimum score must be from 0 to 1, not {}", self.min_score);
         }
-        Ok(())
+        match self.hardware {
+            Hardware { device: Device::Cpu, number: 0, memory: None, .. } => Ok(()),
+            Hardware { device: Device::Cpu, .. } => {
+                fail!(Options, "a device number or a memory limit is for a GPU, but the device is cpu")
+            }
+            Hardware { device, precision: Precision::Int8, .. } => {
+                fail!(Options, "int8 runs on the CPU only; the device {device} takes fp16 or fp32")
+            }
+            Hardware { number: 1024.., .. } => fail!(Options, "there is no GPU number {}", self.hardware.number),
+            Hardware { memory: Some(0), .. } => fail!(Options, "the GPU memory limit must be above 0"),
+            _ => Ok(()),
+        }
     }
 }

@@ -75,8 +75,12 @@ impl Calibration {
         let mut batch = batch_of(parts, TEXT.lines())?;
         let (mut sites, mut exact) = (Vec::<Observed>::new(), Vec::new());
         {
-            let mut session =
-                Network::new(runtime, float_graph::write(weights, layers, true)?, Layout::Padded).session()?;
+            let mut session = Network::new(
+                runtime,
+                float_graph::write(weights, layers, float_graph::Form::Observed)?,
+                Layout::Padded,
+            )
+            .session()?;
             for window in 0..batch.len() {
                 let length = batch.window(window).len();
                 let outputs = session.padded_outputs(embeddings, &batch, &[window], length)?;

@@ -59,7 +59,7 @@ impl Config {
         if self.model_type.contains("roberta") { self.pad_token_id.unwrap_or(1).saturating_add(1) } else { 0 }
     }
 
-    fn parse(json: &[u8]) -> Result<Self> {
+    pub fn parse(json: &[u8]) -> Result<Self> {
         let invalid = |cause| Error::new(ErrorKind::Encoder, format!("config.json: {cause}"));
         let value: serde_json::Value = serde_json::from_slice(json).map_err(invalid)?;
         let kind = &value["model_type"];
@@ -123,7 +123,7 @@ impl Folder {
         Self::new(default_name(&folder), *hasher.finalize().as_bytes(), &manifest, tokenizer.into(), stored)
     }
 
-    fn new(
+    pub fn new(
         name: String,
         fingerprint: [u8; 32],
         manifest: &[u8],

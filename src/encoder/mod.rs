@@ -1,10 +1,13 @@
 //! How does a text become vectors? An encoder's files are read, written as a graph, and run by ONNX Runtime.
 
+#[cfg(feature = "builtin-encoder")]
+mod builtin;
 mod calibration;
 mod compact;
 mod embeddings;
 mod float_graph;
 mod folder;
+mod gpu;
 mod int_graph;
 mod kernels;
 mod onnx;
@@ -22,12 +25,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-
 use self::calibration::{Calibration, MIN_AGREEMENT, Parts};
 pub use self::compact::compact;
 use self::embeddings::Embeddings;
+use self::float_graph::Form;
 use self::folder::{Folder, Stored};
+use self::gpu::Accelerator;
+pub use self::gpu::{Driver, GPU_RUNTIME_ADVICE, check_device, driver};
 use self::onnx::Graph;
 pub use self::runtime::{Runtime, cache_folder, cached_runtime_path, find_runtime, load_runtime};
 use self::session::{Layout, Network};
@@ -37,11 +41,13 @@ pub use self::subwords::{Pieces, Subwords};
 pub use self::vectors::Vectoriser;
 use self::weights::Weights;
 pub(crate) use self::windows::{Batch, Window};
+use crate::cold::ColdLock;
 use crate::error::fail;
 use crate::learn::MarginStart;
+use crate::options::Hardware;
 use crate::table::EncoderId;
 use crate::text::Folded;
-use crate::{Options, Precision, Result, Speed};
+use crate::{Device, Options, Precision, Result, Speed};
 
 /// An encoder's files, read and fingerprinted. Comparing it with a table takes no runtime.
 pub(crate) struct Source {
@@ -56,6 +62,9 @@ impl Source {
             Some(path) => {
                 Ok(Self { folder: Folder::open(path).map_err(|error| error.at(path.display()))?, builtin: false })
             }
+            #[cfg(feature = "builtin-encoder")]
+            None => Ok(Self { folder: builtin::folder()?, builtin: true }),
+            #[cfg(not(feature = "builtin-encoder"))]
             None => fail!(EncoderMissing, "this build has no built-in encoder; name an encoder's folder"),
         }
     }
@@ -67,19 +76,23 @@ impl Source {
 
     /// Loads the encoder, or shares the copy that another engine in this process has loaded.
     pub fn load(self, speed: Speed, options: &Options) -> Result<Arc<Encoder>> {
-        type Key = ([u8; 32], Speed, Precision);
-        static LOADED: Mutex<Vec<(Key, Weak<Encoder>)>> = Mutex::new(Vec::new());
-        let key = (self.folder.fingerprint, speed, options.precision);
-        let mut loaded = LOADED.lock();
-        loaded.retain(|(_, encoder)| encoder.strong_count() > 0);
-        if let Some(encoder) = loaded.iter().filter(|(other, _)| *other == key).find_map(|(_, weak)| weak.upgrade()) {
-            return Ok(encoder);
-        }
-        let runtime = load_runtime(options.runtime.as_deref())?;
-        let place = format!("the encoder {}", self.folder.name);
-        let encoder = Arc::new(Encoder::new(self.folder, &runtime, speed, options).map_err(|error| error.at(place))?);
-        loaded.push((key, Arc::downgrade(&encoder)));
-        Ok(encoder)
+        type Key = ([u8; 32], Speed, Hardware);
+        static LOADED: ColdLock<Vec<(Key, Weak<Encoder>)>> = ColdLock::new(Vec::new());
+        let key = (self.folder.fingerprint, speed, options.hardware);
+        LOADED.with(|loaded| {
+            loaded.retain(|(_, encoder)| encoder.strong_count() > 0);
+            if let Some(encoder) = loaded.iter().filter(|(other, _)| *other == key).find_map(|(_, weak)| weak.upgrade())
+            {
+                return Ok(encoder);
+            }
+            check_device(options)?;
+            let runtime = load_runtime(options.runtime.as_deref())?;
+            let place = format!("the encoder {}", self.folder.name);
+            let encoder =
+                Arc::new(Encoder::new(self.folder, &runtime, speed, options).map_err(|error| error.at(place))?);
+            loaded.push((key, Arc::downgrade(&encoder)));
+            Ok(encoder)
+        })
     }
 }
 
@@ -88,45 +101,71 @@ pub(crate) struct Encoder {
     pub margin: Option<MarginStart>,
     subwords: Subwords,
     window: usize,
-    /// A user's ONNX graph has its own.
-    embeddings: Option<Embeddings>,
-    network: Network,
+    backend: Backend,
 }
+
+/// What turns a batch's subwords into states.
+enum Backend {
+    /// Sessions on their callers' threads. A user's ONNX graph has embeddings of its own.
+    Sessions(Network, Option<Embeddings>),
+    /// Fixed buckets on a device's thread.
+    Buckets(Accelerator, Embeddings),
+}
+
+/// The subwords in a batch for a device: enough to fill a large bucket of each usual length.
+const DEVICE_BUDGET: usize = 12_288;
 
 impl Encoder {
     fn new(folder: Folder, runtime: &Runtime, speed: Speed, options: &Options) -> Result<Self> {
         let subwords = Subwords::from_json(&folder.tokenizer)?;
         let (window, layers, all_layers) = (folder.window()?, folder.layers(speed)?, folder.layers(Speed::Accurate)?);
+        let Hardware { device, precision, .. } = options.hardware;
         let (config, tensors) = match folder.stored {
             Stored::Tensors(config, tensors) => (config, tensors),
-            Stored::Onnx(_) if options.precision == Precision::Int8 => {
-                fail!(Options, "an ONNX file runs as it was exported; int8 can be asked of safetensors only")
+            Stored::Onnx(_) if device != Device::Cpu => {
+                fail!(Device, "an ONNX file runs on the CPU only; the device {device} needs model.safetensors")
+            }
+            Stored::Onnx(_) if matches!(precision, Precision::Int8 | Precision::Fp16) => {
+                fail!(Options, "an ONNX file runs as it was exported; {precision} can be asked of safetensors only")
             }
             Stored::Onnx(bytes) => {
                 let alone = regex::bytes::Regex::new("DynamicQuantize|QAttention").is_ok_and(|r| r.is_match(&bytes));
                 let network = Network::new(runtime, Graph { bytes, weights: Vec::new() }, Layout::Ids { alone });
-                return Ok(Self { margin: None, subwords, window, embeddings: None, network });
+                return Ok(Self { margin: None, subwords, window, backend: Backend::Sessions(network, None) });
             }
         };
         let weights = Weights { config: &config, tensors: &tensors };
         let embeddings = Embeddings::read(weights, window, subwords.vocabulary())?;
-        let parts =
-            Parts { runtime, weights, embeddings: &embeddings, subwords: &subwords, layers: &all_layers, window };
-        let network = match int8_network(parts, &layers, folder.fingerprint, options.precision)? {
-            Some(network) => network,
-            None => Network::new(runtime, float_graph::write(weights, &layers, false)?, Layout::Padded),
+        let backend = if device != Device::Cpu || precision == Precision::Fp16 {
+            let half = precision != Precision::Fp32;
+            let graph = float_graph::write(weights, &layers, Form::Whole { half })?.bytes;
+            Backend::Buckets(
+                Accelerator::new(runtime, options.hardware, graph, half, [window, config.width])?,
+                embeddings,
+            )
+        } else {
+            let parts =
+                Parts { runtime, weights, embeddings: &embeddings, subwords: &subwords, layers: &all_layers, window };
+            let network = match int8_network(parts, &layers, folder.fingerprint, precision)? {
+                Some(network) => network,
+                None => Network::new(runtime, float_graph::write(weights, &layers, Form::Shared)?, Layout::Padded),
+            };
+            Backend::Sessions(network, Some(embeddings))
         };
         let mut margin = None;
         if tensors.has("margin.weight") {
             let weight = tensors.floats("margin.weight", &[0, config.width])?;
             margin = Some(MarginStart { weight, radius: tensors.floats("margin.radius", &[1])?[0] });
         }
-        Ok(Self { margin, subwords, window, embeddings: Some(embeddings), network })
+        Ok(Self { margin, subwords, window, backend })
     }
 
     /// The subwords that make one batch.
     pub fn budget(&self) -> usize {
-        self.network.budget()
+        match &self.backend {
+            Backend::Sessions(network, _) => network.budget(),
+            Backend::Buckets(..) => DEVICE_BUDGET,
+        }
     }
 
     /// Appends the subwords and windows of `text`, and returns the indices of its units in `subworded`.

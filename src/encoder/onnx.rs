@@ -210,6 +210,16 @@ impl Builder {
         tensor.name.clone()
     }
 
+    /// A tensor of half-precision floats that is written into the graph. Values beyond their range become its ends.
+    pub fn half_constant(&mut self, shape: &[usize], values: &[f32]) -> String {
+        let most = half::f16::MAX.to_f32();
+        let tensor = self.initializer::<u16>(shape);
+        tensor.element = element_code(TensorElementType::Float16);
+        tensor.bytes =
+            values.iter().flat_map(|value| half::f16::from_f32(value.clamp(-most, most)).to_le_bytes()).collect();
+        tensor.name.clone()
+    }
+
     /// A tensor that stays outside the graph, so that sessions share it.
     pub fn shared<T>(&mut self, shape: [usize; 2], values: Vec<T>) -> Result<String>
     where

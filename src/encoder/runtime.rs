@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use ort::environment::Environment;
 use ort::logging::{LogLevel, LoggerFunction};
-use parking_lot::Mutex;
 
+use crate::cold::ColdLock;
 use crate::error::fail;
 use crate::{Error, ErrorKind, Result};
 
@@ -50,22 +50,23 @@ pub fn cached_runtime_path() -> Option<PathBuf> {
 
 /// Loads the runtime from `setting` (a file or its folder), else from `FSNER_RUNTIME`, else from the usual places.
 pub fn load_runtime(setting: Option<&Path>) -> Result<Runtime> {
-    static LOADED: Mutex<Option<Runtime>> = Mutex::new(None);
+    static LOADED: ColdLock<Option<Runtime>> = ColdLock::new(None);
     let from_environment = std::env::var_os("FSNER_RUNTIME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let explicit = setting.or(from_environment.as_deref()).map(explicit_file).transpose()?;
-    let mut loaded = LOADED.lock();
-    if let Some(runtime) = &*loaded {
-        if let Some(path) = explicit.filter(|path| *path != runtime.path) {
-            log::warn!("ignoring {}: this process has already loaded {}", path.display(), runtime.path.display());
+    LOADED.with(|loaded| {
+        if let Some(runtime) = &*loaded {
+            if let Some(path) = explicit.filter(|path| *path != runtime.path) {
+                log::warn!("ignoring {}: this process has already loaded {}", path.display(), runtime.path.display());
+            }
+            return Ok(runtime.clone());
         }
-        return Ok(runtime.clone());
-    }
-    let runtime = match explicit {
-        Some(path) => start(&path).map_err(|error| error.at(path.display()))?,
-        None => search()?,
-    };
-    log::debug!("loaded ONNX Runtime {} from {}", runtime.version, runtime.path.display());
-    Ok(loaded.insert(runtime).clone())
+        let runtime = match explicit {
+            Some(path) => start(&path).map_err(|error| error.at(path.display()))?,
+            None => search()?,
+        };
+        log::debug!("loaded ONNX Runtime {} from {}", runtime.version, runtime.path.display());
+        Ok(loaded.insert(runtime).clone())
+    })
 }
 
 /// The file of the runtime that an engine would load.

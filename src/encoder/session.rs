@@ -5,7 +5,7 @@ use ort::session::{SessionInputValue, SessionOutputs};
 use ort::value::{Tensor, TensorElementType, TensorRef};
 
 use super::embeddings::Embeddings;
-use super::float_graph::MASKED;
+use super::float_graph;
 use super::int_graph::Operators;
 use super::onnx::Graph;
 use super::runtime::{self, Runtime};
@@ -103,15 +103,6 @@ fn by_length(
     Ok(())
 }
 
-/// Copies the states of `windows` from `[rows, length, width]` into the batch.
-fn unpad(batch: &mut Batch, windows: &[usize], length: usize, states: &[f32], width: usize) {
-    batch.states.resize(batch.ids.len() * width, 0.0);
-    for (&window, states) in windows.iter().zip(states.chunks_exact(length * width)) {
-        let subwords = batch.window(window);
-        batch.states[subwords.start * width..subwords.end * width].copy_from_slice(&states[..subwords.len() * width]);
-    }
-}
-
 /// A session and its input buffers.
 pub(super) struct Session {
     inner: ort::session::Session,
@@ -143,7 +134,7 @@ impl Session {
         length: usize,
     ) -> Result<()> {
         let outputs = self.padded_outputs(embeddings, batch, windows, length)?;
-        unpad(batch, windows, length, outputs[0].try_extract_tensor()?.1, embeddings.width());
+        batch.unpad(windows, length, outputs[0].try_extract_tensor()?.1, embeddings.width());
         Ok(())
     }
 
@@ -156,14 +147,9 @@ impl Session {
         length: usize,
     ) -> Result<SessionOutputs<'_>> {
         let (rows, width) = (windows.len(), embeddings.width());
-        self.embedded.clear();
         self.embedded.resize(rows * length * width, 0.0);
-        self.mask.clear();
-        for (&window, out) in windows.iter().zip(self.embedded.chunks_exact_mut(length * width)) {
-            let subwords = batch.window(window);
-            self.mask.extend((0..length).map(|at| if at < subwords.len() { 0.0 } else { MASKED }));
-            embeddings.embed(&batch.ids[subwords.clone()], &batch.cases[subwords], out);
-        }
+        self.mask.resize(rows * length, 0.0);
+        float_graph::pad(embeddings, batch, windows, length, &mut self.embedded, &mut self.mask);
         let embedded = TensorRef::from_array_view(([rows, length, width], &self.embedded[..]))?;
         let mask = TensorRef::from_array_view(([rows, 1, 1, length], &self.mask[..]))?;
         Ok(self.inner.run(ort::inputs![embedded, mask])?)
@@ -195,7 +181,7 @@ impl Session {
         let (sizes, states) = outputs.get("last_hidden_state").unwrap_or(&outputs[0]).try_extract_tensor::<f32>()?;
         match **sizes {
             [rows, found, width @ (1..)] if [rows as usize, found as usize] == shape => {
-                unpad(batch, windows, length, states, width as usize);
+                batch.unpad(windows, length, states, width as usize);
                 Ok(())
             }
             _ => fail!(Encoder, "the graph gives {sizes} for {shape:?} ids; a vector for each subword is needed"),

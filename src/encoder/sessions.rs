@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::Encoder;
-use super::session::Session;
+use super::session::{Network, Session};
 use super::subwords::Subworded;
 use super::windows::{Batch, Window};
+use super::{Backend, Encoder};
 use crate::Result;
 use crate::error::fail;
 use crate::pool::Pool;
@@ -32,7 +32,9 @@ impl Sessions {
     /// Makes the first session at once, so that a graph that cannot run is found out here.
     pub fn new(encoder: Arc<Encoder>, limit: usize) -> Result<Self> {
         let idle = Pool::new(limit);
-        idle.put(Box::new(encoder.network.session()?));
+        if let Backend::Sessions(network, _) = &encoder.backend {
+            idle.put(Box::new(network.session()?));
+        }
         let (spare, process) = (AtomicUsize::new(limit - 1), std::process::id());
         Ok(Self { encoder, idle, spare, waiting: Mutex::new(()), returned: Condvar::new(), process })
     }
@@ -40,21 +42,25 @@ impl Sessions {
     /// Encodes as many of the first `windows` as suit one batch; `batch.len()` then says how many.
     pub fn encode(&self, text: &Subworded, windows: &[Window], batch: &mut Batch) -> Result<()> {
         let encoder = &*self.encoder;
-        batch.fill(text, windows, encoder.subwords.frame, encoder.network.budget());
+        batch.fill(text, windows, encoder.subwords.frame, encoder.budget());
+        let (network, embeddings) = match &encoder.backend {
+            Backend::Sessions(network, embeddings) => (network, embeddings.as_ref()),
+            Backend::Buckets(accelerator, embeddings) => return accelerator.run(embeddings, batch),
+        };
         let forked = std::process::id() != self.process;
         let mut loan = Loan { sessions: self, session: None, forked };
-        let session = loan.session.insert(if forked { self.borrow_after_fork()? } else { self.borrow()? });
-        encoder.network.run(session, encoder.embeddings.as_ref(), batch)
+        let session = loan.session.insert(if forked { self.borrow_after_fork()? } else { self.borrow(network) });
+        network.run(session, embeddings, batch)
     }
 
-    fn borrow(&self) -> Result<Box<Session>> {
+    fn borrow(&self, network: &Network) -> Box<Session> {
         loop {
             if let Some(session) = self.idle.take() {
-                return Ok(session);
+                return session;
             }
             if self.spare.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |spare| spare.checked_sub(1)).is_ok() {
-                match self.encoder.network.session() {
-                    Ok(session) => return Ok(Box::new(session)),
+                match network.session() {
+                    Ok(session) => return Box::new(session),
                     // There is at least one other, and waiting for it loses no text.
                     Err(error) => log::warn!("going on with fewer encoder sessions: {error}"),
                 }

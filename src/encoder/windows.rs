@@ -86,6 +86,16 @@ impl Batch {
         self.starts[index] as usize..self.starts[index + 1] as usize
     }
 
+    /// Takes the states of `windows` from `[rows, length, width]`.
+    pub(super) fn unpad(&mut self, windows: &[usize], length: usize, states: &[f32], width: usize) {
+        self.states.resize(self.ids.len() * width, 0.0);
+        for (&window, states) in windows.iter().zip(states.chunks_exact(length * width)) {
+            let subwords = self.window(window);
+            self.states[subwords.start * width..subwords.end * width]
+                .copy_from_slice(&states[..subwords.len() * width]);
+        }
+    }
+
     /// Appends the vectors of `units`, which lie in `window`, number `index` of this batch: each the mean of its subwords'.
     pub fn pool(&self, index: usize, window: &Window, text: &Subworded, units: Range<usize>, out: &mut Vec<f32>) {
         let width = self.states.len() / self.ids.len();

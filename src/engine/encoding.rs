@@ -37,9 +37,9 @@ impl Encoding {
         })
     }
 
-    /// The encoder with the fingerprint of `wanted`: the one that the options name, or the built-in one.
-    pub fn find(wanted: &EncoderId, speed: Speed, options: &Options) -> Result<Self> {
-        let source = match &options.encoder {
+    /// The encoder with the fingerprint of `wanted`: the one at `path`, or the built-in one.
+    pub fn find(wanted: &EncoderId, speed: Speed, path: Option<&Path>, options: &Options) -> Result<Self> {
+        let source = match path {
             Some(path) => Source::open(Some(path))?,
             None => match Source::open(None) {
                 Ok(builtin) if wanted.builtin || builtin.id().fingerprint == wanted.fingerprint => builtin,
@@ -50,6 +50,11 @@ impl Encoding {
             fail!(EncoderMismatch, "the table was made with the encoder {wanted}, and this one is {}", source.id());
         }
         Self::load(source, speed, options)
+    }
+
+    /// A device that was asked for must be there, even if this table gives it nothing to do.
+    pub fn check_device(options: &Options) -> Result<()> {
+        crate::encoder::check_device(options)
     }
 
     /// Whether a reload can keep this encoder for `table`.

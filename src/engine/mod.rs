@@ -3,6 +3,7 @@
 #[cfg_attr(not(feature = "onnx"), path = "no_encoding.rs")]
 mod encoding;
 mod model;
+mod trust;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,6 +13,8 @@ use arc_swap::ArcSwap;
 
 pub(crate) use self::encoding::{Encoding, Queue};
 pub(crate) use self::model::Model;
+pub use self::trust::check_trust;
+use crate::cold::ColdLock;
 use crate::pipeline::{self, Block, Receiver, Sender, Work};
 use crate::pool::Pool;
 use crate::{Options, Result, Spans, Table};
@@ -35,6 +38,8 @@ pub(crate) struct Shared {
     pub model: ArcSwap<Model>,
     pub options: Options,
     pub threads: usize,
+    /// Keeps a reload from being checked against a table that another has just replaced.
+    reloading: ColdLock<()>,
     idle: Pool<Work>,
     counts: [AtomicU64; 4],
 }
@@ -72,8 +77,27 @@ impl Engine {
         options.check()?;
         let threads = options.thread_count();
         let options = options.clone().threads(threads);
+        Encoding::check_device(&options)?;
         let model = ArcSwap::from_pointee(Model::new(table, &options, None)?);
-        Ok(Self(Arc::new(Shared { model, options, threads, idle: Pool::new(threads + 1), counts: Default::default() })))
+        let (reloading, idle) = (ColdLock::new(()), Pool::new(threads + 1));
+        Ok(Self(Arc::new(Shared { model, options, threads, reloading, idle, counts: Default::default() })))
+    }
+
+    /// Opens the table at `path` and goes on with it, as [`Self::replace`] does.
+    pub fn reload(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.replace(Table::open(&path)?).map_err(|error| error.at(path.as_ref().display()))
+    }
+
+    /// Checks and tries `table`, loads its encoder if that differs, and then swaps it in. Tagging never waits for this.
+    /// Each text is tagged wholly by one table, and after an error the old one goes on serving.
+    pub fn replace(&self, table: Table) -> Result<()> {
+        let Shared { model, options, reloading, .. } = &*self.0;
+        reloading.with(|()| {
+            let new = Model::new(table, options, Some(&model.load_full()))?;
+            new.try_out(options)?;
+            model.store(Arc::new(new));
+            Ok(())
+        })
     }
 
     /// Tags any bytes, on the caller's thread.

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::Encoding;
+use super::{Encoding, check_trust};
+use crate::error::fail;
+use crate::pipeline::{Block, Work};
 use crate::score::Rules;
-use crate::{ErrorKind, Learner, Options, Result, Table};
+use crate::{Error, ErrorKind, Learner, Options, Result, Table};
 
 /// The text that a block should hold when there is no encoder: enough that a hand-over is lost in it.
 const SURFACE_BLOCK_BYTES: usize = 32 << 10;
+/// What a new table must be able to tag before it takes over.
+const TRIAL: [&str; 2] = ["", "Jan 5 10:20:30 host app[42]: Zoë paid €12 at 10.2.3.4"];
 
 pub(crate) struct Model {
     /// Differs for each model of the process, so that a cache knows when it is stale.
@@ -22,20 +26,37 @@ impl Model {
     /// `running` is the model to be replaced, whose encoder is kept if it serves.
     pub fn new(table: Table, options: &Options, running: Option<&Self>) -> Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(1);
+        check_trust(&table, options, running.map(|model| &model.table))?;
         let kept = running.and_then(|model| model.encoding.clone()).filter(|encoding| encoding.serves(&table));
         let encoding = match (&table.about().encoder, kept) {
             (None, _) => None,
             (Some(_), Some(kept)) => Some(kept),
-            (Some(wanted), None) => match Encoding::find(wanted, table.speed(), options) {
-                Err(error) if error.kind() == ErrorKind::EncoderMismatch && options.encoder.is_none() => {
-                    return Self::new(refit(&table, options, error)?, options, running);
+            (Some(wanted), None) => {
+                let mut found = Encoding::find(wanted, table.speed(), options.encoder.as_deref(), options);
+                // A folder that was given for the first table must not shut out a later one that needs none.
+                let is_builtins_turn = wanted.builtin && (options.encoder.is_none() || running.is_some());
+                if is_builtins_turn && options.encoder.is_some() && found.is_err() {
+                    found = Encoding::find(wanted, table.speed(), None, options);
                 }
-                found => Some(Arc::new(found?)),
-            },
+                match found {
+                    Err(error) if error.kind() == ErrorKind::EncoderMismatch && is_builtins_turn => {
+                        return Self::new(refit(&table, options, &error)?, options, running);
+                    }
+                    found => Some(Arc::new(found?)),
+                }
+            }
         };
         encoding.as_ref().map_or(Ok(()), |encoding| encoding.check_probe(&table))?;
         let rules = Rules::compile(&table.about().rules, table.labels())?;
         Ok(Self { number: COUNT.fetch_add(1, Ordering::Relaxed), table, rules, encoding })
+    }
+
+    /// Takes a text the whole way, on buffers of its own.
+    pub fn try_out(&self, options: &Options) -> Result<()> {
+        let mut block = Block::default();
+        TRIAL.iter().for_each(|text| block.push(text.as_bytes()));
+        Work::default().run(self, &options.clone().cache(false), &mut block);
+        (0..block.len()).try_for_each(|index| block.owned_result(index).map(drop))
     }
 
     pub fn block_bytes(&self) -> usize {
@@ -44,12 +65,15 @@ impl Model {
 }
 
 /// Learns again, in memory, a table that was made with another release's built-in encoder.
-fn refit(table: &Table, options: &Options, mismatch: crate::Error) -> Result<Table> {
-    let Ok(learner) = Learner::extending(table) else {
-        crate::error::fail!(
+fn refit(table: &Table, options: &Options, mismatch: &Error) -> Result<Table> {
+    if !options.trusted_keys.is_empty() {
+        fail!(
             EncoderMismatch,
-            "{mismatch}; it holds no examples to refit it from, so give its encoder's folder"
+            "{mismatch}; a refitted table would not be the signed one, so upgrade and sign it again"
         );
+    }
+    let Ok(learner) = Learner::extending(table) else {
+        fail!(EncoderMismatch, "{mismatch}; it holds no examples to refit it from, so give its encoder's folder");
     };
     log::warn!("{mismatch}; refitting it from its examples for this run. `fsner upgrade` does so for good");
     Ok(learner.revision(table.revision()).options(options.clone()).learn(&[])?.0)

@@ -8,7 +8,7 @@ use crate::learn::MarginStart;
 use crate::score::Scorer;
 use crate::table::{EncoderId, Head};
 use crate::text::Folded;
-use crate::{Options, Profile, Result, Speed, Table};
+use crate::{Device, Options, Profile, Result, Speed, Table};
 
 pub(crate) struct Encoding {
     pub id: EncoderId,
@@ -20,8 +20,15 @@ impl Encoding {
         fail!(EncoderMissing, "this build of fsner runs no encoders; learn with none")
     }
 
-    pub fn find(wanted: &EncoderId, _: Speed, _: &Options) -> Result<Self> {
+    pub fn find(wanted: &EncoderId, _: Speed, _: Option<&Path>, _: &Options) -> Result<Self> {
         fail!(EncoderMissing, "the table needs the encoder {wanted}, and this build of fsner runs no encoders")
+    }
+
+    pub fn check_device(options: &Options) -> Result<()> {
+        match options.hardware.device {
+            Device::Cpu => Ok(()),
+            device => fail!(Device, "the device {device} cannot be used: this build of fsner runs no encoders"),
+        }
     }
 
     pub fn serves(&self, _: &Table) -> bool {

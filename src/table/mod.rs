@@ -5,6 +5,7 @@ mod container;
 mod head;
 mod index;
 mod mapping;
+mod signing;
 
 use std::ffi::CString;
 use std::ops::Range;
@@ -19,6 +20,7 @@ use self::container::{Directory, Kind, Section};
 pub(crate) use self::head::{Columns, Head, OwnedHead, Role, Transitions};
 use self::head::{PARTS, numbers};
 pub(crate) use self::index::{Index, MAX_ROWS};
+pub use self::signing::{PublicKey, SecretKey};
 use crate::error::fail;
 use crate::example::check_label;
 use crate::{Error, ErrorKind, Example, Method, Profile, Result, Speed, text};
@@ -46,6 +48,7 @@ struct Inner {
     bytes: Mmap,
     about: About,
     c_labels: Vec<CString>,
+    signer: Option<PublicKey>,
     directory: Directory,
     /// Where each part of each head lies, ready for the way of a text.
     heads: [[Range<usize>; PARTS.len()]; 2],
@@ -87,6 +90,7 @@ impl Table {
         let is_part = |kind| ROLES.iter().any(|&role| PARTS.iter().any(|part| part.kind(role) == kind));
         let directory =
             Directory::read(&bytes, |kind| [ABOUT, EXAMPLES, FAMILIAR, PROBE].contains(&kind) || is_part(kind))?;
+        let signer = signing::signer(&bytes)?;
         let about: About = serde_json::from_slice(&bytes[directory.range(ABOUT)]).map_err(malformed)?;
         if about.text_version != text::VERSION {
             fail!(
@@ -100,10 +104,10 @@ impl Table {
         }
         about.labels.iter().try_for_each(|label| check_label(label)).map_err(malformed)?;
         let c_labels = about.labels.iter().map(|label| CString::new(label.as_str())).collect::<Result<_, _>>();
+        let c_labels = c_labels.map_err(malformed)?;
         let heads = ROLES.map(|role| PARTS.map(|part| directory.range(part.kind(role))));
         let familiar = directory.range(FAMILIAR);
-        let table =
-            Self(Arc::new(Inner { bytes, about, c_labels: c_labels.map_err(malformed)?, directory, heads, familiar }));
+        let table = Self(Arc::new(Inner { bytes, about, c_labels, signer, directory, heads, familiar }));
 
         let (surface, encoded, width) = (table.head(Role::Surface), table.head(Role::Encoded), table.0.about.width);
         surface.map_or(Ok(()), |head| head.check(0))?;
@@ -154,6 +158,11 @@ impl Table {
     /// Counts up as the table is extended.
     pub fn revision(&self) -> u64 {
         self.0.about.revision
+    }
+
+    /// The key that signed the table, if any did. The signature has been checked; whether to trust the key has not.
+    pub fn signer(&self) -> Option<PublicKey> {
+        self.0.signer
     }
 
     /// The labels that the table finds, sorted.

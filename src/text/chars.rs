@@ -80,7 +80,7 @@ fn class_of(c: char) -> Class {
 }
 
 /// Scripts in which a space does not end a name: Chinese, Japanese, Korean, Thai, Lao, Burmese and Khmer.
-fn is_unspaced(c: char) -> bool {
+pub fn is_unspaced(c: char) -> bool {
     matches!(
         u32::from(c),
         0x0E00..=0x0EFF

@@ -12,6 +12,7 @@ mod tests;
 
 use std::ops::Range;
 
+pub use chars::is_unspaced;
 pub use detect::detect_profile;
 
 use crate::Profile;

@@ -1,0 +1,157 @@
+//! `fsner learn`: a table from examples, and a report on what they taught.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fsner::{Learner, Method, Profile, Report, Speed, Table};
+
+use crate::input::is_stdin;
+use crate::setup::{EngineArgs, one_of, with_runtime};
+use crate::terminal::{self, Counting, count, width};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files of typed markup, JSON lines or CoNLL columns, or tables; - is standard input
+    #[arg(required_unless_present = "add")]
+    examples: Vec<PathBuf>,
+    /// Where to write the table
+    #[arg(short, long, value_name = "TABLE")]
+    output: PathBuf,
+    /// Start from this table's examples, rules and options, and count its revision up
+    #[arg(long, value_name = "OLD_TABLE")]
+    add: Option<PathBuf>,
+    /// Each line is a JSON object, with marks inside this key or dotted path
+    #[arg(long, value_name = "NAME")]
+    field: Option<String>,
+    /// How to learn [default: fitted]
+    #[arg(long, value_parser = one_of::<Method>(&["fitted", "prototype", "margin"]))]
+    method: Option<Method>,
+    /// What kind of text this is [default: auto]
+    #[arg(long, value_parser = profile())]
+    profile: Option<ProfileChoice>,
+    /// How much of the encoder to use [default: accurate]
+    #[arg(long, value_parser = one_of::<Speed>(&["accurate", "fast"]))]
+    speed: Option<Speed>,
+    /// The table's name
+    #[arg(long)]
+    name: Option<String>,
+    /// The table's revision [default: 1, or one more than the old table's]
+    #[arg(long, value_name = "N")]
+    revision: Option<u64>,
+    /// Give this label to every match, or to its first group; may be repeated
+    #[arg(long, value_name = "LABEL=REGEX", value_parser = rule)]
+    always: Vec<(String, String)>,
+    /// Drop every span that lies wholly inside a match; may be repeated
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    never: Vec<String>,
+    /// Leave the examples' text out of the table, which then cannot be added to
+    #[arg(long)]
+    no_examples: bool,
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+/// `None` is `auto`.
+#[derive(Clone, Copy)]
+pub struct ProfileChoice(pub Option<Profile>);
+
+pub fn profile() -> impl TypedValueParser<Value = ProfileChoice> {
+    PossibleValuesParser::new(["auto", "prose", "logs"]).map(|name| ProfileChoice(name.parse().ok()))
+}
+
+fn rule(text: &str) -> Result<(String, String), &'static str> {
+    let (label, regex) = text.split_once('=').ok_or("expected a label, = and a regular expression")?;
+    Ok((label.into(), regex.into()))
+}
+
+pub fn run(args: Args) -> Result<()> {
+    refuse_to_overwrite_examples(&args)?;
+    let examples = crate::examples::read(&args.examples, args.field.as_deref())?;
+    let learner = learner(&args)?;
+    let bar = terminal::progress("Learning", Counting::Time);
+    let (table, report) = with_runtime(|| learner.learn(&examples))?;
+    drop(bar);
+    table.save(&args.output)?;
+    tell(&table, &report, &args);
+    Ok(())
+}
+
+fn refuse_to_overwrite_examples(args: &Args) -> Result<()> {
+    let Ok(output) = args.output.canonicalize() else { return Ok(()) };
+    let is_input =
+        args.examples.iter().any(|path| !is_stdin(path) && path.canonicalize().is_ok_and(|path| path == output));
+    ensure!(
+        !is_input || Table::open(&output).is_ok(),
+        "{} holds the examples; write the table elsewhere",
+        args.output.display()
+    );
+    Ok(())
+}
+
+fn learner(args: &Args) -> Result<Learner> {
+    let mut options = args.engine.options();
+    let encoder = args.engine.encoder()?;
+    let mut learner = match &args.add {
+        None => Learner::new(),
+        Some(path) => {
+            let old = Table::open(path)?;
+            let learner = Learner::extending(&old).map_err(|error| anyhow::anyhow!("{}: {error}", path.display()))?;
+            if encoder.is_none()
+                && let Some(folder) = args.engine.encoder_folder(&old)?
+            {
+                options = options.encoder(folder);
+            }
+            learner
+        }
+    };
+    learner = learner.options(options).keep_examples(!args.no_examples);
+    if let Some(encoder) = encoder {
+        learner = learner.encoder(encoder);
+    }
+    if let Some(method) = args.method {
+        learner = learner.method(method);
+    }
+    if let Some(ProfileChoice(Some(profile))) = args.profile {
+        learner = learner.profile(profile);
+    }
+    if let Some(speed) = args.speed {
+        learner = learner.speed(speed);
+    }
+    if let Some(name) = &args.name {
+        learner = learner.name(name);
+    }
+    if let Some(revision) = args.revision {
+        learner = learner.revision(revision);
+    }
+    let learner = args.always.iter().fold(learner, |learner, (label, regex)| learner.always(label, regex));
+    Ok(args.never.iter().fold(learner, |learner, regex| learner.never(regex)))
+}
+
+fn tell(table: &Table, report: &Report, args: &Args) {
+    let wide = width("label", report.labels.iter().map(|label| &*label.name));
+    let mut seen = format!(
+        "Learnt {} from {} (profile {}, method {}, encoder {}).\n  {:wide$}  marks  examples",
+        count(table.labels().len(), "label"),
+        count(table.example_count(), "example"),
+        table.profile(),
+        table.method(),
+        table.encoder_name().unwrap_or("none"),
+        "label",
+    );
+    for label in &report.labels {
+        let _ = write!(seen, "\n  {:wide$}  {:5}  {:8}", label.name, label.marks, label.examples);
+    }
+    log::info!("{seen}");
+    terminal::warn_of(&report.warnings);
+    if !report.unreproduced.is_empty() {
+        log::warn!("the table does not reproduce {}:", count(report.unreproduced.len(), "example"));
+        terminal::warn_of(&report.unreproduced);
+    }
+    let held = match args.no_examples {
+        false => "It holds the text of the examples; --no-examples leaves that out.",
+        true => "It does not hold the text of the examples.",
+    };
+    log::info!("Wrote {}, revision {}. {held}", args.output.display(), table.revision());
+}

@@ -1,0 +1,15 @@
+//! `fsner runtime`: which ONNX Runtime would be used? For Makefiles and tests, and to fetch it ahead of need.
+
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::Result;
+
+use crate::setup::with_runtime;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<()> {
+    let runtime = with_runtime(|| fsner::internal::load_runtime(None))?;
+    crate::print([runtime.path.as_os_str().as_bytes(), b"\n"].concat())
+}

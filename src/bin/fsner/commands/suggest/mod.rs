@@ -1,0 +1,152 @@
+//! `fsner suggest`: which few lines are most worth marking? They are printed as typed markup, ready to be corrected.
+
+mod choose;
+mod pool;
+
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use fsner::internal::{ADDED_KEY, FieldError, fold, is_markup_label, locate, to_markup, unescape};
+use fsner::{Example, Mark, Profile, Spans, Table};
+
+use self::choose::Chooser;
+use self::pool::Pool;
+use super::learn::{ProfileChoice, profile};
+use crate::lines::{Line, Lines};
+use crate::render::json;
+use crate::setup::{TaggerArgs, tag_all};
+use crate::terminal::{self, Counting, count};
+
+/// Nobody marks a longer line by hand.
+const MAX_LINE_BYTES: usize = 64 << 10;
+
+/// The profile is told from this many lines.
+const SAMPLE_LINES: usize = 200;
+
+/// A table is asked how sure it is of this many candidates, or four for each that is wanted.
+const SHORTLIST: usize = 400;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Raw lines [default: standard input]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Prefer lines that this table is unsure of or that are unlike its examples, and mark them as it would
+    #[arg(long)]
+    table: Option<PathBuf>,
+    /// The most lines to print
+    #[arg(short = 'n', long, value_name = "N", default_value = "10")]
+    count: NonZeroUsize,
+    /// Each line is a JSON object: look at this key or dotted path, and put the marks inside it
+    #[arg(long, value_name = "NAME")]
+    field: Option<String>,
+    /// What kind of text this is [default: the table's, else auto]
+    #[arg(long, value_parser = profile())]
+    profile: Option<ProfileChoice>,
+    #[command(flatten)]
+    tagger: TaggerArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let table = args.table.as_ref().map(Table::open).transpose()?;
+    let engine = table.clone().map(|table| args.tagger.engine(table)).transpose()?;
+    let profile = args.profile.and_then(|choice| choice.0).or(table.as_ref().map(Table::profile));
+    let (pool, profile) = gather(&args, profile)?;
+    let groups = pool.into_groups();
+
+    let mut chooser = Chooser::new(&groups);
+    for example in table.iter().flat_map(|table| table.examples().unwrap_or_default()) {
+        chooser.cover(&fold(profile, example.text().as_bytes()));
+    }
+    let wanted = args.count.get();
+    let mut shortlist: Vec<usize> = (0..groups.len()).collect();
+    let mut results = Vec::new();
+    if let Some(engine) = &engine {
+        shortlist = chooser.shortlist(SHORTLIST.max(wanted.saturating_mul(4)));
+        results = tag_all(engine, &shortlist.iter().map(|&index| &*groups[index].text).collect::<Vec<_>>())?;
+    }
+    let doubts = shortlist.iter().enumerate().map(|(rank, &index)| (index, results.get(rank).map_or(0.0, doubt)));
+    let chosen = chooser.choose(&doubts.collect::<Vec<_>>(), wanted);
+
+    let mut out = String::new();
+    for &rank in &chosen {
+        let group = &groups[shortlist[rank]];
+        let markup = mark(&group.text, results.get(rank))?;
+        out += &match &group.around {
+            None => markup,
+            Some((before, after)) => {
+                let mut line = Vec::new();
+                json::write_verbatim(&mut line, before);
+                json::write_string(&mut line, &markup);
+                json::write_verbatim(&mut line, after);
+                String::from_utf8(line)?
+            }
+        };
+        out.push('\n');
+    }
+    for label in table.iter().flat_map(Table::labels).filter(|label| !is_markup_label(label)) {
+        log::warn!("markup cannot spell the label {label:?}, so its spans are left unmarked");
+    }
+    if chosen.len() < wanted {
+        log::info!("Found {} worth marking.", count(chosen.len(), "line"));
+    }
+    crate::print(if std::io::stdout().is_terminal() { terminal::harmless_lines(&out) } else { out })
+}
+
+/// A line's text, and under `--field` what stands before and after it.
+type Candidate<'a> = (String, Option<(&'a str, &'a str)>);
+
+fn candidate<'a>(line: &'a str, field: Option<&str>) -> Result<Candidate<'a>, FieldError> {
+    let Some(field) = field else { return Ok((line.to_owned(), None)) };
+    let quoted = locate(line, field, ADDED_KEY)?.field?;
+    let mut text = Vec::new();
+    unescape(&line[quoted.clone()], &mut text);
+    Ok((String::from_utf8_lossy(&text).into_owned(), Some((&line[..quoted.start], &line[quoted.end..]))))
+}
+
+fn gather(args: &Args, profile: Option<Profile>) -> Result<(Pool, Profile)> {
+    let mut lines = Lines::open(&args.files, MAX_LINE_BYTES)?;
+    let bar = terminal::progress("Reading", Counting::Bytes(lines.total_bytes()));
+    let mut pool = Pool::new(profile, SAMPLE_LINES);
+    let (mut used, mut skipped, mut first_cause) = (0, 0, None);
+    while lines.wait()? {
+        while let Some(line) = lines.next_ready() {
+            let added = match line {
+                Line::TooLong => Err(format!("the line is longer than {MAX_LINE_BYTES} bytes")),
+                Line::Text(line) if line.trim_ascii().is_empty() => continue,
+                Line::Text(line) => candidate(&String::from_utf8_lossy(line), args.field.as_deref())
+                    .map(|(text, around)| pool.add(text, around))
+                    .map_err(|cause| cause.to_string()),
+            };
+            match added {
+                Ok(()) => used += 1,
+                Err(cause) => {
+                    skipped += 1;
+                    first_cause.get_or_insert(cause);
+                }
+            }
+        }
+        bar.set_position(lines.position());
+    }
+    if let Some(cause) = first_cause {
+        let passed_over = format!("passed over {}, the first because {cause}", count(skipped, "line"));
+        ensure!(used > 0, "{passed_over}");
+        log::warn!("{passed_over}");
+    }
+    let profile = pool.settle();
+    Ok((pool, profile))
+}
+
+/// From 0 to 1.
+fn doubt(spans: &Spans) -> f32 {
+    let lowest = spans.iter().map(|span| span.score).fold(1.0, f32::min);
+    if spans.is_unfamiliar() { 1.0 } else { (2.0 * (1.0 - lowest)).clamp(0.0, 1.0) }
+}
+
+fn mark(text: &str, spans: Option<&Spans>) -> Result<String> {
+    let spans = spans.into_iter().flat_map(Spans::iter).filter(|span| is_markup_label(span.label));
+    let marks = spans.map(|span| Mark { start: span.start, end: span.end, label: span.label.into() });
+    Ok(to_markup(&Example::new(text, marks.collect())?).expect("spans never overlap, and their labels can be spelt"))
+}

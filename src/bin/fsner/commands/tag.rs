@@ -1,0 +1,157 @@
+//! `fsner tag`: one answer for each line, in order, as fast as lines come and as soon as they pause.
+
+use std::num::NonZeroUsize;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use fsner::internal::{Parcel, pipeline};
+use fsner::{Engine, Table};
+use indicatif::ProgressBar;
+
+use crate::batch::Batch;
+use crate::lines::{Line, Lines};
+use crate::render::{RenderArgs, Renderer};
+use crate::setup::TaggerArgs;
+use crate::terminal::{self, Counting, count};
+
+/// What a line weighs in a batch beyond its bytes, so that a run of empty ones is bounded too.
+const LINE_WEIGHT: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A table made by `fsner learn`
+    table: PathBuf,
+    /// One text a line [default: standard input]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A longer line gets an error, and is not held in memory
+    #[arg(long, value_name = "N", default_value = "16777216")]
+    max_line_bytes: NonZeroUsize,
+    /// At the end, report lines, rate, cache hits, and the shares unfamiliar and sent to the encoder
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    render: RenderArgs,
+    #[command(flatten)]
+    tagger: TaggerArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let table = Table::open(&args.table)?;
+    let renderer = Arc::new(args.render.renderer(table.labels())?);
+    let limit = args.max_line_bytes.get();
+    let lines = Lines::open(&args.files, limit)?;
+    let engine = args.tagger.engine(table)?;
+    let bar = progress(&lines);
+    let reader = Reader { lines, limit, renderer, batch_bytes: engine.block_bytes(), bar: bar.clone() };
+
+    let (started, mut writer) = (Instant::now(), Writer::default());
+    let outcome = match engine.threads() {
+        1 => in_turns(&engine, reader, &mut writer),
+        _ => side_by_side(&engine, reader, &mut writer),
+    };
+    bar.finish_and_clear();
+    if writer.failed > 0 && outcome.is_ok() {
+        log::warn!("{} could not be tagged; the output says why", count(writer.failed, "line"));
+    }
+    if args.stats {
+        terminal::say(&stats(&engine, &writer, started.elapsed()));
+    }
+    outcome
+}
+
+/// A bar would get in the way of results on the terminal, and those may come through a pipe as well.
+fn progress(lines: &Lines) -> ProgressBar {
+    let output = std::io::stdout().as_fd().try_clone_to_owned().and_then(|fd| std::fs::File::from(fd).metadata());
+    match output.is_ok_and(|output| output.is_file()) {
+        true => terminal::progress("Tagging", Counting::Bytes(lines.total_bytes())),
+        false => ProgressBar::hidden(),
+    }
+}
+
+fn in_turns(engine: &Engine, mut reader: Reader, writer: &mut Writer) -> Result<()> {
+    let mut batch = Batch::default();
+    while reader.lines.wait()? {
+        reader.fill(&mut batch);
+        batch.unpack();
+        engine.tag_block(batch.block());
+        batch.pack();
+        writer.write(&batch)?;
+    }
+    Ok(())
+}
+
+fn side_by_side(engine: &Engine, mut reader: Reader, writer: &mut Writer) -> Result<()> {
+    let (mut inlet, mut outlet) = pipeline::<Batch>(engine)?;
+    // Not scoped: when the output fails, this thread may be waiting for input that never comes.
+    let reading = std::thread::Builder::new().name("fsner-read".into()).spawn(move || -> Result<()> {
+        while reader.lines.wait()? {
+            let mut batch = inlet.parcel()?;
+            let bytes = reader.fill(&mut batch);
+            inlet.send(batch, bytes)?;
+        }
+        Ok(())
+    })?;
+    while let Some(batch) = outlet.recv()? {
+        writer.write(&batch)?;
+        outlet.recycle(batch);
+    }
+    reading.join().map_err(|_| anyhow!("the thread that reads the input died"))?
+}
+
+struct Reader {
+    lines: Lines,
+    limit: usize,
+    renderer: Arc<Renderer>,
+    batch_bytes: usize,
+    bar: ProgressBar,
+}
+
+impl Reader {
+    /// Takes the lines that have come in, up to a batch's worth, and waits for no more. Returns their weight.
+    fn fill(&mut self, batch: &mut Batch) -> usize {
+        batch.start(&self.renderer);
+        let mut bytes = 0;
+        while bytes < self.batch_bytes
+            && let Some(line) = self.lines.next_ready()
+        {
+            bytes += LINE_WEIGHT + if let Line::Text(text) = line { text.len() } else { 0 };
+            batch.push(line, self.limit);
+        }
+        self.bar.set_position(self.lines.position());
+        bytes
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    lines: usize,
+    failed: usize,
+}
+
+impl Writer {
+    /// A batch is large while input flows and small when it pauses, so writing each at once serves both.
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        self.lines += batch.len();
+        self.failed += batch.failed;
+        crate::print(&batch.output)
+    }
+}
+
+fn stats(engine: &Engine, writer: &Writer, elapsed: Duration) -> String {
+    let stats = engine.stats();
+    let percent = |part: u64| 100.0 * part as f64 / stats.texts.max(1) as f64;
+    format!(
+        "{} in {:.2} s, {:.0} lines/s; cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, errors {}",
+        count(writer.lines, "line"),
+        elapsed.as_secs_f64(),
+        writer.lines as f64 / elapsed.as_secs_f64().max(1e-9),
+        percent(stats.cache_hits),
+        percent(stats.unfamiliar),
+        percent(stats.encoded),
+        writer.failed,
+    )
+}

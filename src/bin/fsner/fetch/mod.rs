@@ -1,0 +1,51 @@
+//! How do we get what the library never fetches? Both things are fetched once, into a cache, and said aloud.
+
+pub mod hub;
+pub mod runtime;
+
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+/// An environment variable, unless it is unset or empty.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Copies all of `from`, and checks it against a SHA-256 in hex if one is known.
+fn copy_checked(mut from: impl Read, mut to: impl Write, sha256: Option<&str>) -> Result<()> {
+    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    loop {
+        let read = match from.read(&mut buffer) {
+            Ok(0) => break,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            read => read?,
+        };
+        hasher.update(&buffer[..read]);
+        to.write_all(&buffer[..read])?;
+    }
+    let found: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    ensure!(sha256.is_none_or(|expected| expected == found), "its SHA-256 is {found}, not {}", sha256.unwrap_or(""));
+    Ok(())
+}
+
+/// Writes a file that appears whole or not at all, so that a broken download or a second process does no harm.
+fn store(from: impl Read, path: &Path, sha256: Option<&str>) -> Result<()> {
+    let cannot_write = || format!("cannot write {}", path.display());
+    let folder = make_parent(path)?;
+    let readable = std::fs::Permissions::from_mode(0o644);
+    let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder).with_context(cannot_write)?;
+    copy_checked(from, &mut file, sha256)?;
+    file.as_file().sync_all().with_context(cannot_write)?;
+    file.persist(path).with_context(cannot_write)?;
+    Ok(())
+}
+
+fn make_parent(path: &Path) -> Result<PathBuf> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    Ok(folder.to_owned())
+}

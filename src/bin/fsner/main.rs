@@ -1,0 +1,101 @@
+//! The `fsner` program: which command was asked for, and with what status does it end?
+
+mod batch;
+mod commands;
+mod config;
+mod examples;
+mod fetch;
+mod input;
+mod lines;
+mod render;
+mod setup;
+mod terminal;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{convert, eval, inspect, learn, runtime, suggest, tag};
+
+/// Show it a few examples of what you want found; it finds the rest.
+#[derive(Parser)]
+#[command(name = "fsner", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Mark a few lines, learn a table from them, and tag a stream:
+
+  $ cat ssh.txt
+  Failed password for [root](user) from [10.2.3.4](ip) port [50215](port) ssh2
+  ...
+  $ fsner learn ssh.txt -o ssh.fsner
+  $ tail -F auth.log | fsner tag ssh.fsner";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Learn a table from examples
+    Learn(learn::Args),
+    /// Find spans in each line of files or standard input
+    Tag(tag::Args),
+    /// Score a table against examples
+    Eval(eval::Args),
+    /// Print the lines most worth marking
+    Suggest(suggest::Args),
+    /// Describe a table
+    Inspect(inspect::Args),
+    /// Print examples, or those that a table holds, as JSON lines
+    Convert(convert::Args),
+    /// Print the path of ONNX Runtime, fetching it if there is none
+    Runtime(runtime::Args),
+}
+
+/// A mistake in the command line or the config, as opposed to a failure of the work.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+fn main() -> ExitCode {
+    // SAFETY: no other thread exists yet, so nothing reads the environment meanwhile.
+    // Some releases of ONNX Runtime report to their maker unless this is set before they are loaded.
+    unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
+    terminal::start_logging();
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<OutputClosed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::report_failure(&error);
+            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run() -> anyhow::Result<()> {
+    match config::parse::<Cli>()?.command {
+        Command::Learn(args) => learn::run(args),
+        Command::Tag(args) => tag::run(args),
+        Command::Eval(args) => eval::run(args),
+        Command::Suggest(args) => suggest::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Convert(args) => convert::run(args),
+        Command::Runtime(args) => runtime::run(args),
+    }
+}
+
+/// Whoever read our output has had enough, as `head` does. That is no failure.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
+struct OutputClosed;
+
+/// Writes results to standard output, at once.
+fn print(results: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    use io::Write;
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(results.as_ref()).and_then(|()| stdout.flush()) {
+        Ok(()) => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(OutputClosed.into()),
+        Err(error) => anyhow::bail!("cannot write to standard output: {error}"),
+    }
+}

@@ -1,0 +1,113 @@
+//! What is left of a line once its spans are taken out? Whatever is in doubt here is withheld, never passed on.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Answer, Field, Object, RenderArgs, cover, json};
+use crate::Usage;
+use crate::terminal::harmless;
+
+/// Values are easy to guess, so a pseudonym is only as good as its key.
+const MIN_SECRET_BYTES: usize = 16;
+
+/// Pseudonyms are stored and joined on, so this string, the hash and the length must never change.
+const KEY_CONTEXT: &str = "fsner redact pseudonym 1";
+const PSEUDONYM_DIGITS: usize = 16;
+
+const WITHHELD: &str = "<withheld: unfamiliar>";
+
+pub struct Redactor {
+    /// Empty for all.
+    labels: Vec<String>,
+    key: Option<[u8; 32]>,
+    withhold_unfamiliar: bool,
+    on_terminal: bool,
+}
+
+impl Redactor {
+    pub fn new(args: &RenderArgs, known: &[&str], on_terminal: bool) -> Result<Self> {
+        // A misspelt label would let all its values pass.
+        if let Some(label) = args.redact_labels.iter().find(|label| !known.contains(&label.as_str())) {
+            Err(Usage(format!("the table has no label {label:?} to redact; it has {}", known.join(", "))))?;
+        }
+        Ok(Self {
+            labels: args.redact_labels.clone(),
+            key: args.redact_key.as_deref().map(read_key).transpose()?,
+            withhold_unfamiliar: args.withhold_unfamiliar,
+            on_terminal,
+        })
+    }
+
+    pub fn write_line(&self, out: &mut Vec<u8>, answer: &Answer) {
+        let write = |out: &mut Vec<u8>, text: &str| match self.on_terminal {
+            true => out.extend_from_slice(harmless(text).as_bytes()),
+            false => out.extend_from_slice(text.as_bytes()),
+        };
+        match &answer.error {
+            Some(error) => write(out, &format!("<error: {}>", harmless(error))),
+            None => self.write_text(out, answer, write),
+        }
+    }
+
+    pub fn write_object(&self, out: &mut Vec<u8>, field: &Field, object: Option<Object>, answer: &Answer) {
+        let (Some(object), None) = (object, &answer.error) else {
+            let withheld = Answer::failed("", answer.error.clone().unwrap_or_default());
+            return field.write_alone(out, |out| json::Style::default().write_findings(out, &withheld));
+        };
+        let rewrite = |out: &mut Vec<u8>| {
+            out.push(b'"');
+            self.write_text(out, answer, json::write_unquoted);
+            out.push(b'"');
+        };
+        object.write(out, field, Some(&rewrite), |out| {
+            out.extend_from_slice(b"{\"redacted\":");
+            let redacted = answer.spans.iter().filter(|span| self.is_chosen(span.label)).count();
+            out.extend_from_slice(itoa::Buffer::new().format(redacted).as_bytes());
+            out.extend_from_slice(if answer.unfamiliar { b",\"unfamiliar\":true}" } else { b"}" });
+        });
+    }
+
+    fn is_chosen(&self, label: &str) -> bool {
+        self.labels.is_empty() || self.labels.iter().any(|chosen| chosen == label)
+    }
+
+    fn write_text(&self, out: &mut Vec<u8>, answer: &Answer, write: impl Fn(&mut Vec<u8>, &str)) {
+        if answer.unfamiliar && self.withhold_unfamiliar {
+            return write(out, WITHHELD);
+        }
+        let chosen = answer.spans.iter().filter(|span| self.is_chosen(span.label));
+        let mut done = 0;
+        for (range, label) in cover::covers(answer.text, chosen.map(|span| (span.shown.clone(), span.label))) {
+            write(out, &answer.text[done..range.start]);
+            done = range.end;
+            out.push(b'<');
+            write(out, label);
+            if let Some(key) = &self.key {
+                // The label stays out of the hash, so that a value is known again under another label or table.
+                let hash = blake3::keyed_hash(key, answer.text[range].as_bytes()).to_hex();
+                out.push(b':');
+                out.extend_from_slice(&hash.as_bytes()[..PSEUDONYM_DIGITS]);
+            }
+            out.push(b'>');
+        }
+        write(out, &answer.text[done..]);
+    }
+}
+
+/// White space around the secret, and a byte-order mark, don't count: editors add them, and hosts would then disagree.
+fn read_key(path: &Path) -> Result<[u8; 32]> {
+    use std::io::Read;
+    const MOST_BYTES: usize = 1 << 16;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read the key {}", path.display()))?;
+    let secret = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+    ensure!(
+        secret.len() >= MIN_SECRET_BYTES && bytes.len() <= MOST_BYTES,
+        "the key {} must hold {MIN_SECRET_BYTES} to {MOST_BYTES} bytes; `head -c 32 /dev/urandom | base64` makes one",
+        path.display()
+    );
+    Ok(blake3::derive_key(KEY_CONTEXT, secret))
+}

@@ -1,0 +1,160 @@
+//! Where in a line of JSON does a field stand? Positions are returned, not values, so that the rest of the line can
+//! be passed on byte for byte, with its key order and the spelling of its numbers.
+
+use std::ops::Range;
+
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+/// The key under which all that we add to an object goes, unless the user names another.
+pub const ADDED_KEY: &str = "fsner";
+
+/// Why a line has no text to tag. The messages quote nothing from the line, which may be under redaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FieldError {
+    /// Holds the column, from 1.
+    #[error("the line is not JSON (column {0})")]
+    NotJson(usize),
+    /// An array, say.
+    #[error("the line is not a JSON object")]
+    NotObject,
+    /// Neither as a literal key nor as a dotted path.
+    #[error("the object lacks the field")]
+    Missing,
+    /// A number or null, say.
+    #[error("the field is not a string")]
+    NotString,
+    /// Parsers differ on which one counts, and redaction would leave the other in clear.
+    #[error("the object holds the field twice")]
+    Repeated,
+}
+
+/// Byte positions in a line that is a JSON object.
+#[derive(Clone, Debug)]
+pub struct Located {
+    /// The field's string, with its quotes.
+    pub field: Result<Range<usize>, FieldError>,
+    /// The value that the top-level key `added` already has.
+    pub added: Option<Range<usize>>,
+}
+
+/// Finds `field`, a key or a dotted path. At each level, a literal key wins over a path.
+pub fn locate(line: &str, field: &str, added: &str) -> Result<Located, FieldError> {
+    if !line.trim_start().starts_with('{') {
+        return Err(match serde_json::from_str::<&RawValue>(line) {
+            Ok(_) => FieldError::NotObject,
+            Err(error) => FieldError::NotJson(error.column().max(1)),
+        });
+    }
+    let found = search(line, field, Some(added)).map_err(|error| FieldError::NotJson(error.column()))?;
+    let range = |value: &str| {
+        let start = value.as_ptr().addr() - line.as_ptr().addr();
+        start..start + value.len()
+    };
+    let string = found.field.and_then(|value| value.starts_with('"').then_some(value).ok_or(FieldError::NotString));
+    Ok(Located { field: string.map(range), added: found.added.map(range) })
+}
+
+/// Appends the text of a JSON string that [`locate`] found, as UTF-8. Half a surrogate pair becomes U+FFFD.
+pub fn unescape(quoted: &str, text: &mut Vec<u8>) {
+    if !quoted.contains('\\') {
+        return text.extend_from_slice(&quoted.as_bytes()[1..quoted.len() - 1]);
+    }
+    let start = text.len();
+    let read = Bytes(|bytes: &[u8]| text.extend_from_slice(bytes));
+    read.deserialize(&mut serde_json::Deserializer::from_str(quoted)).expect("`locate` checked the string");
+    // serde_json gives a lone surrogate in three bytes, as many as its replacement takes.
+    for at in start..text.len().saturating_sub(2) {
+        if text[at] == 0xED && text[at + 1] >= 0xA0 {
+            text[at..at + 3].copy_from_slice("\u{FFFD}".as_bytes());
+        }
+    }
+}
+
+struct Found<'a> {
+    field: Result<&'a str, FieldError>,
+    added: Option<&'a str>,
+}
+
+fn search<'a>(object: &'a str, path: &str, added: Option<&str>) -> serde_json::Result<Found<'a>> {
+    let mut parser = serde_json::Deserializer::from_str(object);
+    let found = parser.deserialize_map(Search { path, added })?;
+    parser.end().map(|()| found)
+}
+
+#[derive(Clone, Copy)]
+struct Search<'s> {
+    path: &'s str,
+    added: Option<&'s str>,
+}
+
+enum Key<'s> {
+    Field,
+    /// Leads towards the field; holds the rest of the path.
+    Parent(&'s str),
+    Added,
+    Other,
+}
+
+impl<'s> Search<'s> {
+    fn classify(self, key: &[u8]) -> Key<'s> {
+        match self.path.as_bytes().strip_prefix(key) {
+            Some([]) => Key::Field,
+            Some([b'.', ..]) => Key::Parent(&self.path[key.len() + 1..]),
+            _ if self.added.is_some_and(|added| added.as_bytes() == key) => Key::Added,
+            _ => Key::Other,
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for Search<'_> {
+    type Value = Found<'a>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Found<'a>, A::Error> {
+        const MISSING: Result<&str, FieldError> = Err(FieldError::Missing);
+        let once = |old, new| match (old, new) {
+            (MISSING, only) | (only, MISSING) => only,
+            _ => Err(FieldError::Repeated),
+        };
+        let (mut literal, mut nested, mut added) = (MISSING, MISSING, None);
+        while let Some(key) = map.next_key_seed(Bytes(|key: &[u8]| self.classify(key)))? {
+            let value = map.next_value::<&RawValue>()?.get();
+            match key {
+                Key::Field => literal = once(literal, Ok(value)),
+                Key::Parent(path) if value.starts_with('{') => {
+                    nested = once(nested, search(value, path, None).map_err(serde::de::Error::custom)?.field);
+                }
+                Key::Added => added = Some(value),
+                Key::Parent(_) | Key::Other => {}
+            }
+        }
+        Ok(Found { field: if literal == MISSING { nested } else { literal }, added })
+    }
+}
+
+/// Hands a JSON string's unescaped bytes to a function, without copying them.
+struct Bytes<F>(F);
+
+impl<'a, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'a> for Bytes<F> {
+    type Value = T;
+
+    fn deserialize<D: Deserializer<'a>>(self, parser: D) -> Result<T, D::Error> {
+        parser.deserialize_bytes(self)
+    }
+}
+
+impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for Bytes<F> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<T, E> {
+        Ok((self.0)(bytes))
+    }
+}

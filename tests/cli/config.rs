@@ -1,0 +1,36 @@
+//! `--config`: a file of flags.
+
+use crate::{Desk, LINE};
+
+#[test]
+fn the_file_fills_in_what_flags_leave_open() {
+    let desk = Desk::with_table();
+    desk.write("etc/key", "a secret that is long enough");
+    let config = "\u{FEFF}format = 'redact'\r\nredact_key = 'key'\r\nredact-labels = ['ip', 'user']\r\nmethod = 'fitted'\r\n\
+                  threads = 1\r\nmin-score = 0.1\r\nstats = true\r\nno-cache = false\r\n";
+    desk.write("etc/fsner.toml", config);
+    let with = |flags: &str| desk.run(&format!("tag ssh.fsner --config etc/fsner.toml {flags}"), LINE).ok();
+    let out = with("").says("1 line in").out;
+    assert!(out.contains("for <user:") && out.contains("from <ip:") && out.contains("50215"), "{out}");
+    assert!(with("--redact-labels ip -- -").out.contains("for carol from <ip:"));
+    assert_eq!(with("--format jsonl").says("nothing is redacted").row()["text"], LINE);
+}
+
+#[test]
+fn a_bad_key_or_value_is_refused_with_its_line() {
+    let desk = Desk::with_table();
+    for (line, cause) in [
+        ("thread = 2", "unknown key \"thread\""),
+        ("[tag]", "unknown key \"tag\""),
+        ("config = 'x'", "unknown key \"config\""),
+        ("threads = 0", "threads: invalid value '0'"),
+        ("threads = [1]", "threads: expected a string or a number"),
+        ("format = 'xml'", "format: invalid value 'xml'"),
+        ("stats = 'yes'", "stats: expected true or false"),
+        ("threads 2", "this is not TOML"),
+    ] {
+        desk.write("c.toml", format!("# A comment\n{line}\n"));
+        desk.run("tag ssh.fsner --config c.toml --threads 1", LINE).fails(2, &format!("c.toml:2: {cause}"));
+    }
+    desk.run("tag ssh.fsner --config absent.toml", LINE).fails(1, "cannot read absent.toml");
+}

@@ -1,0 +1,131 @@
+//! The program, run as its users run it.
+
+mod config;
+mod guide;
+mod learn;
+mod redact;
+mod suggest;
+mod tag;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_fsner");
+
+/// A line that a table of `examples/ssh.txt` has not seen.
+const LINE: &str = "Dec 24 18:02:11 web1 sshd[4242]: Failed password for carol from 192.0.2.77 port 50215 ssh2";
+const LINE_SPANS: [(&str, &str); 5] =
+    [("time", "Dec 24 18:02:11"), ("pid", "4242"), ("user", "carol"), ("ip", "192.0.2.77"), ("port", "50215")];
+const STRANGE_LINE: &str = "kernel: usb 1-1: new high-speed USB device number 4 using xhci_hcd";
+
+/// A scratch folder to run in, with the samples under `examples/`.
+struct Desk(tempfile::TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink(checkout("examples"), folder.path().join("examples")).unwrap();
+        Self(folder)
+    }
+
+    /// With the table `ssh.fsner` on it.
+    fn with_table() -> Self {
+        let desk = Self::new();
+        desk.run("learn examples/ssh.txt -o ssh.fsner", "").ok();
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).env_remove("RUST_LOG").env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// `words` are split at spaces.
+    fn command(&self, words: &str) -> Command {
+        let mut command = self.program(PROGRAM);
+        command.args(words.split_whitespace());
+        command
+    }
+
+    fn run(&self, words: &str, input: impl AsRef<[u8]>) -> Ran {
+        run(&mut self.command(words), input)
+    }
+}
+
+fn checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
+    let mut child = command.spawn().unwrap();
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
+    let output = std::thread::scope(|scope| {
+        // A program that refuses its flags reads nothing, so the write may fail.
+        scope.spawn(move || stdin.write_all(input));
+        child.wait_with_output().unwrap()
+    });
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+#[derive(Debug)]
+struct Ran {
+    status: Option<i32>,
+    out: String,
+    err: String,
+}
+
+impl Ran {
+    #[track_caller]
+    fn ok(self) -> Self {
+        assert_eq!(self.status, Some(0), "{}", self.err);
+        self
+    }
+
+    #[track_caller]
+    fn says(self, words: &str) -> Self {
+        assert!(self.err.contains(words), "{words:?} is not in {:?}", self.err);
+        self
+    }
+
+    #[track_caller]
+    fn fails(self, status: i32, words: &str) -> Self {
+        assert_eq!((self.status, &*self.out), (Some(status), ""), "{}", self.err);
+        self.says(words)
+    }
+
+    #[track_caller]
+    fn rows(self) -> Vec<Value> {
+        self.ok().out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    fn row(self) -> Value {
+        let [row] = self.rows().try_into().unwrap();
+        row
+    }
+}
+
+/// Each span's label and text.
+fn spans(row: &Value) -> Vec<(&str, &str)> {
+    let spans = row["spans"].as_array().unwrap().iter();
+    spans.map(|span| (span["label"].as_str().unwrap(), span["text"].as_str().unwrap())).collect()
+}
