@@ -13,6 +13,14 @@ use toml::{Spanned, Value};
 
 use crate::Usage;
 
+/// The flag is acted on by [`parse`], before any command sees it.
+#[derive(clap::Args)]
+pub struct ConfigArgs {
+    /// A TOML file of flags, such as `threads = 2`; flags given here win
+    #[arg(long, value_name = "FILE.toml")]
+    config: Option<PathBuf>,
+}
+
 /// Parses the command line, and fills in what it leaves open from the file that it names.
 pub fn parse<P: Parser>() -> Result<P> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
@@ -109,7 +117,7 @@ fn spell(flag: &Arg, value: &Value, file: &Path) -> Result<Vec<OsString>, String
 fn beside(file: &Path, text: &str, hint: ValueHint) -> OsString {
     let path = file.parent().unwrap_or(Path::new("")).join(text);
     match hint {
-        ValueHint::AnyPath | ValueHint::FilePath => path.into(),
+        ValueHint::AnyPath | ValueHint::FilePath if !crate::keys::is_spelt_out(Path::new(text)) => path.into(),
         // An encoder is a folder or a name.
         ValueHint::DirPath if path.exists() && !["builtin", "none"].contains(&text) => path.into(),
         _ => text.into(),

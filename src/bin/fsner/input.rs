@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -19,4 +19,16 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
         return Ok(Box::new(std::io::stdin()));
     }
     Ok(Box::new(std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
+
+/// A slip of the hand must not put a table where an input was. `what` is what the inputs hold.
+pub fn refuse_to_overwrite(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>, what: &str) -> Result<()> {
+    let Ok(real) = output.canonicalize() else { return Ok(()) };
+    let is_input = inputs.into_iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == real));
+    ensure!(
+        !is_input || !real.is_file() || fsner::Table::open(&real).is_ok(),
+        "{} holds {what}; write the table elsewhere",
+        output.display()
+    );
+    Ok(())
 }

@@ -6,16 +6,18 @@ mod config;
 mod examples;
 mod fetch;
 mod input;
+mod keys;
 mod lines;
 mod render;
 mod setup;
 mod terminal;
+mod watch;
 
 use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{convert, eval, inspect, learn, runtime, suggest, tag};
+use commands::*;
 
 /// Show it a few examples of what you want found; it finds the rest.
 #[derive(Parser)]
@@ -48,7 +50,18 @@ enum Command {
     Inspect(inspect::Args),
     /// Print examples, or those that a table holds, as JSON lines
     Convert(convert::Args),
+    /// Refit a table from its examples, for this release's built-in encoder
+    Upgrade(upgrade::Args),
+    /// Make a pair of keys for signing tables
+    Keygen(keygen::Args),
+    /// Sign a table
+    Sign(sign::Args),
+    /// Check a table's signature, name and revision
+    Verify(verify::Args),
+    /// Verify and try a new table, then put it in place of the old one
+    Install(install::Args),
     /// Print the path of ONNX Runtime, fetching it if there is none
+    #[cfg(feature = "onnx")]
     Runtime(runtime::Args),
 }
 
@@ -67,7 +80,9 @@ fn main() -> ExitCode {
         Err(error) if error.is::<OutputClosed>() => ExitCode::SUCCESS,
         Err(error) => {
             terminal::report_failure(&error);
-            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+            let bad_options =
+                error.downcast_ref::<fsner::Error>().is_some_and(|e| e.kind() == fsner::ErrorKind::Options);
+            ExitCode::from(if bad_options || error.is::<Usage>() { 2 } else { 1 })
         }
     }
 }
@@ -80,6 +95,12 @@ fn run() -> anyhow::Result<()> {
         Command::Suggest(args) => suggest::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Convert(args) => convert::run(args),
+        Command::Upgrade(args) => upgrade::run(args),
+        Command::Keygen(args) => keygen::run(args),
+        Command::Sign(args) => sign::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Install(args) => install::run(args),
+        #[cfg(feature = "onnx")]
         Command::Runtime(args) => runtime::run(args),
     }
 }

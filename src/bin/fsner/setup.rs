@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fsner::{EncoderChoice, Engine, ErrorKind, Options, Precision, Spans, Table};
+use fsner::internal::{check_trust, uses_builtin_encoder};
+use fsner::{Device, EncoderChoice, Engine, Options, Precision, Spans, Table};
 
-use crate::fetch::{self, hub};
+use crate::config::ConfigArgs;
+use crate::fetch::hub;
 use crate::terminal::{Counting, progress};
 
 /// What learning and tagging both take.
@@ -22,15 +24,41 @@ pub struct EngineArgs {
     /// The most cores to keep busy [default: all]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// The encoder's arithmetic [default: auto, which is int8 unless this encoder's int8 vectors stray]
+    /// Where the encoder runs; nothing falls back to the CPU [default: cpu]
+    #[arg(long, value_parser = one_of::<Device>(&["cpu", "cuda", "tensorrt"]))]
+    device: Option<Device>,
+    /// Which GPU, counted from 0 [default: 0]
+    #[arg(long, value_name = "N")]
+    device_number: Option<u32>,
+    /// The most GPU memory for the encoder, such as 512MiB or 2GiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    device_memory: Option<u64>,
+    /// The encoder's arithmetic [default: auto, which is fp16 on a GPU, else int8 unless its vectors stray]
     #[arg(long, value_parser = one_of::<Precision>(&["auto", "int8", "fp16", "fp32"]))]
     precision: Option<Precision>,
     /// ONNX Runtime's library, or its folder [default: $FSNER_RUNTIME, else found or fetched]
     #[arg(long, value_name = "PATH")]
     runtime: Option<PathBuf>,
-    /// A TOML file of flags, such as `threads = 2`; flags given here win
-    #[arg(long, value_name = "FILE.toml")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArgs,
+}
+
+/// Which tables may be used.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Updates")]
+pub struct TrustArgs {
+    /// Take only tables signed by this public key, or by one in this file; may be repeated
+    #[arg(long, value_name = "KEY_OR_FILE")]
+    trust: Vec<PathBuf>,
+    /// Take only tables of this name [default: with --trust, that of the table being replaced]
+    #[arg(long, value_name = "NAME")]
+    table_name: Option<String>,
+    /// Take no table of a lower revision
+    #[arg(long, value_name = "N")]
+    min_revision: Option<u64>,
+    /// Take a table whatever its revision
+    #[arg(long)]
+    allow_rollback: bool,
 }
 
 /// What the commands that tag take.
@@ -44,6 +72,8 @@ pub struct TaggerArgs {
     /// Tag every line anew, even one that folds as an earlier one did
     #[arg(long)]
     no_cache: bool,
+    #[command(flatten)]
+    trust: TrustArgs,
 }
 
 /// Parses one of the library's named choices, and lists them in the help.
@@ -58,12 +88,54 @@ fn share(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
 }
 
+/// Bytes, with a suffix as GNU tools take it: `M` and `MiB` are 1024², and `MB` is 1000².
+fn size(text: &str) -> Result<u64, &'static str> {
+    let parse = || {
+        let (number, suffix) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+        let suffix = suffix.to_ascii_uppercase();
+        let unit = match suffix.as_bytes() {
+            [] | b"B" => 1.0,
+            [prefix, base @ ..] => {
+                let power = 1 + b"KMGT".iter().position(|known| known == prefix)? as i32;
+                f64::powi(if base == b"B" { 1000.0 } else { matches!(base, b"" | b"IB").then_some(1024.0)? }, power)
+            }
+        };
+        Some(number.trim().parse::<f64>().ok()? * unit).filter(|bytes| (1.0..u64::MAX as f64).contains(bytes))
+    };
+    parse().map(|bytes| bytes as u64).ok_or("expected a size such as 512MiB or 2GiB")
+}
+
+impl TrustArgs {
+    pub fn has_keys(&self) -> bool {
+        !self.trust.is_empty()
+    }
+
+    pub fn apply(&self, mut options: Options) -> Result<Options> {
+        for key_or_file in &self.trust {
+            options = crate::keys::public(key_or_file)?.into_iter().fold(options, Options::trust);
+        }
+        if let Some(name) = &self.table_name {
+            options = options.table_name(name);
+        }
+        Ok(options.min_revision(self.min_revision.unwrap_or(0)).allow_rollback(self.allow_rollback))
+    }
+}
+
 impl EngineArgs {
     /// All but the encoder.
     pub fn options(&self) -> Options {
         let mut options = Options::new();
         if let Some(threads) = self.threads {
             options = options.threads(threads.get());
+        }
+        if let Some(device) = self.device {
+            options = options.device(device);
+        }
+        if let Some(number) = self.device_number {
+            options = options.device_number(number);
+        }
+        if let Some(bytes) = self.device_memory {
+            options = options.device_memory(bytes);
         }
         if let Some(precision) = self.precision {
             options = options.precision(precision);
@@ -80,6 +152,7 @@ impl EngineArgs {
         Ok(Some(match path.to_str() {
             Some("builtin") => EncoderChoice::Builtin,
             Some("none") => EncoderChoice::None,
+            _ if !cfg!(feature = "onnx") => bail!("this build of fsner runs no encoders"),
             _ if path.exists() => EncoderChoice::Folder { path: path.clone(), name: None },
             Some(name) if hub::is_name(name) => {
                 EncoderChoice::Folder { path: hub::folder(name)?, name: Some(name.into()) }
@@ -91,40 +164,45 @@ impl EngineArgs {
     /// The folder of a table's encoder: the one that the flag names, or else the one that the table names.
     /// `None` leaves it to the library, which has the built-in one.
     pub fn encoder_folder(&self, table: &Table) -> Result<Option<PathBuf>> {
-        let Some(name) = table.encoder_name() else { return Ok(None) };
-        Ok(match self.encoder()? {
-            Some(EncoderChoice::Folder { path, .. }) => Some(path),
-            Some(EncoderChoice::None) => {
+        Ok(match (self.encoder()?, table.encoder_name()) {
+            // A table that needs none may be replaced by one that does.
+            (Some(EncoderChoice::Folder { path, .. }), _) => Some(path),
+            (Some(EncoderChoice::None), Some(name)) => {
                 bail!("the table needs the encoder {name}; learn it again with --encoder none")
             }
-            Some(_) => None,
-            None if fsner::internal::uses_builtin_encoder(table) || !hub::is_name(name) => None,
-            None if name.contains('/') => Some(hub::folder(name)?),
-            // A name with no owner may be that of a private folder, which the hub is not to hear.
-            None => hub::cached(name),
+            (None, Some(name)) if cfg!(feature = "onnx") && !uses_builtin_encoder(table) && hub::is_name(name) => {
+                // A name with no owner may be that of a private folder, which the hub is not to hear.
+                if name.contains('/') { Some(hub::folder(name)?) } else { hub::cached(name) }
+            }
+            _ => None,
         })
     }
-}
 
-impl TaggerArgs {
-    pub fn engine(&self, table: Table) -> Result<Engine> {
-        let mut options = self.engine.options().cache(!self.no_cache);
-        if let Some(min_score) = self.min_score {
-            options = options.min_score(min_score);
-        }
-        if let Some(folder) = self.engine.encoder_folder(&table)? {
+    /// An engine for `table`, with what it needs fetched. `options` build on [`Self::options`].
+    pub fn open(&self, table: Table, mut options: Options) -> Result<Engine> {
+        // Nothing is downloaded on the word of a table that is not trusted.
+        check_trust(&table, &options, None)?;
+        if let Some(folder) = self.encoder_folder(&table)? {
             options = options.encoder(folder);
         }
         with_runtime(|| Engine::new(table.clone(), &options))
     }
 }
 
+impl TaggerArgs {
+    pub fn engine(&self, table: Table) -> Result<Engine> {
+        let options = self.engine.options().cache(!self.no_cache).min_score(self.min_score.unwrap_or(0.0));
+        self.engine.open(table, self.trust.apply(options)?)
+    }
+}
+
 /// Does `work`, and if that finds no ONNX Runtime, fetches it and tries again.
 pub fn with_runtime<T>(work: impl Fn() -> fsner::Result<T>) -> Result<T> {
     match work() {
-        Err(error) if error.kind() == ErrorKind::RuntimeMissing => {
+        #[cfg(feature = "onnx")]
+        Err(error) if error.kind() == fsner::ErrorKind::RuntimeMissing => {
             log::debug!("{error}");
-            fetch::runtime::fetch()?;
+            crate::fetch::runtime::fetch()?;
             Ok(work()?)
         }
         result => Ok(result?),
@@ -140,4 +218,14 @@ pub fn tag_all(engine: &Engine, texts: &[&str]) -> Result<Vec<Spans>> {
         bar.inc(texts.len() as u64);
     }
     Ok(results)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sizes_take_binary_and_decimal_suffixes() {
+        let sizes = ["7", "7B", "2k", "512MiB", "1.5 G", "2GB"].map(|text| super::size(text).unwrap());
+        assert_eq!(sizes, [7, 7, 2048, 512 << 20, 3 << 29, 2_000_000_000]);
+        assert!(["", "0", "-1M", "2X", "2GiBs", "inf", "1e9", "99999999999T"].iter().all(|t| super::size(t).is_err()));
+    }
 }

@@ -36,6 +36,7 @@ pub fn run(args: Args) -> Result<()> {
             "holds_examples": holds_examples,
             "always": always.iter().map(|(label, regex)| json!({"label": label, "regex": regex})).collect::<Vec<_>>(),
             "never": never,
+            "signer": table.signer().map(|key| key.to_string()),
             "bytes": table.as_bytes().len(),
         });
         let mut out = Vec::new();
@@ -55,6 +56,7 @@ pub fn run(args: Args) -> Result<()> {
             encoder.map_or("none".into(), |(name, hash)| format!("{name}, {}, fingerprint {hash}", table.speed())),
         ),
         ("examples", format!("{}; {held}", table.example_count())),
+        ("signer", table.signer().map_or("none".into(), |key| key.to_string())),
         ("size", format!("{} bytes", table.as_bytes().len())),
     ];
     let always = always.iter().map(|(label, regex)| ("always", format!("{label}={regex}")));

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fsner::{Learner, Method, Profile, Report, Speed, Table};
+use fsner::{Example, Learner, Method, Profile, Report, Speed, Table};
 
-use crate::input::is_stdin;
+use crate::input::refuse_to_overwrite;
 use crate::setup::{EngineArgs, one_of, with_runtime};
 use crate::terminal::{self, Counting, count, width};
 
@@ -67,27 +67,26 @@ fn rule(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    refuse_to_overwrite_examples(&args)?;
+    refuse_to_overwrite(&args.output, &args.examples, "the examples")?;
     let examples = crate::examples::read(&args.examples, args.field.as_deref())?;
-    let learner = learner(&args)?;
-    let bar = terminal::progress("Learning", Counting::Time);
-    let (table, report) = with_runtime(|| learner.learn(&examples))?;
-    drop(bar);
+    let (table, report) = learn(&learner(&args)?, &examples)?;
     table.save(&args.output)?;
     tell(&table, &report, &args);
     Ok(())
 }
 
-fn refuse_to_overwrite_examples(args: &Args) -> Result<()> {
-    let Ok(output) = args.output.canonicalize() else { return Ok(()) };
-    let is_input =
-        args.examples.iter().any(|path| !is_stdin(path) && path.canonicalize().is_ok_and(|path| path == output));
-    ensure!(
-        !is_input || Table::open(&output).is_ok(),
-        "{} holds the examples; write the table elsewhere",
-        args.output.display()
-    );
-    Ok(())
+/// Learns, showing progress.
+pub fn learn(learner: &Learner, examples: &[Example]) -> Result<(Table, Report)> {
+    let _bar = terminal::progress("Learning", Counting::Time);
+    with_runtime(|| learner.learn(examples))
+}
+
+pub fn warn_of_report(report: &Report) {
+    terminal::warn_of(&report.warnings);
+    if !report.unreproduced.is_empty() {
+        log::warn!("the table does not reproduce {}:", count(report.unreproduced.len(), "example"));
+        terminal::warn_of(&report.unreproduced);
+    }
 }
 
 fn learner(args: &Args) -> Result<Learner> {
@@ -144,11 +143,7 @@ fn tell(table: &Table, report: &Report, args: &Args) {
         let _ = write!(seen, "\n  {:wide$}  {:5}  {:8}", label.name, label.marks, label.examples);
     }
     log::info!("{seen}");
-    terminal::warn_of(&report.warnings);
-    if !report.unreproduced.is_empty() {
-        log::warn!("the table does not reproduce {}:", count(report.unreproduced.len(), "example"));
-        terminal::warn_of(&report.unreproduced);
-    }
+    warn_of_report(report);
     let held = match args.no_examples {
         false => "It holds the text of the examples; --no-examples leaves that out.",
         true => "It does not hold the text of the examples.",

@@ -3,7 +3,13 @@
 pub mod convert;
 pub mod eval;
 pub mod inspect;
+pub mod install;
+pub mod keygen;
 pub mod learn;
+#[cfg(feature = "onnx")]
 pub mod runtime;
+pub mod sign;
 pub mod suggest;
 pub mod tag;
+pub mod upgrade;
+pub mod verify;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use fsner::Engine;
 use fsner::internal::{Parcel, pipeline};
-use fsner::{Engine, Table};
 use indicatif::ProgressBar;
 
 use crate::batch::Batch;
@@ -16,6 +16,7 @@ use crate::lines::{Line, Lines};
 use crate::render::{RenderArgs, Renderer};
 use crate::setup::TaggerArgs;
 use crate::terminal::{self, Counting, count};
+use crate::watch::{Reloads, WatchArgs};
 
 /// What a line weighs in a batch beyond its bytes, so that a run of empty ones is bounded too.
 const LINE_WEIGHT: usize = 16;
@@ -37,16 +38,19 @@ pub struct Args {
     render: RenderArgs,
     #[command(flatten)]
     tagger: TaggerArgs,
+    #[command(flatten)]
+    watch: WatchArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let table = Table::open(&args.table)?;
+    let (table, watch) = args.watch.open(&args.table)?;
     let renderer = Arc::new(args.render.renderer(table.labels())?);
     let limit = args.max_line_bytes.get();
     let lines = Lines::open(&args.files, limit)?;
     let engine = args.tagger.engine(table)?;
+    let watcher = watch.start(&engine, renderer.admission())?;
     let bar = progress(&lines);
-    let reader = Reader { lines, limit, renderer, batch_bytes: engine.block_bytes(), bar: bar.clone() };
+    let reader = Reader { lines, limit, renderer, engine: engine.clone(), bar: bar.clone() };
 
     let (started, mut writer) = (Instant::now(), Writer::default());
     let outcome = match engine.threads() {
@@ -58,7 +62,7 @@ pub fn run(args: Args) -> Result<()> {
         log::warn!("{} could not be tagged; the output says why", count(writer.failed, "line"));
     }
     if args.stats {
-        terminal::say(&stats(&engine, &writer, started.elapsed()));
+        terminal::say(&stats(&engine, &writer, &watcher.reloads(), started.elapsed()));
     }
     outcome
 }
@@ -106,7 +110,7 @@ struct Reader {
     lines: Lines,
     limit: usize,
     renderer: Arc<Renderer>,
-    batch_bytes: usize,
+    engine: Engine,
     bar: ProgressBar,
 }
 
@@ -114,8 +118,9 @@ impl Reader {
     /// Takes the lines that have come in, up to a batch's worth, and waits for no more. Returns their weight.
     fn fill(&mut self, batch: &mut Batch) -> usize {
         batch.start(&self.renderer);
-        let mut bytes = 0;
-        while bytes < self.batch_bytes
+        // A reload may bring an encoder, and so change how much a batch should hold.
+        let (mut bytes, batch_bytes) = (0, self.engine.block_bytes());
+        while bytes < batch_bytes
             && let Some(line) = self.lines.next_ready()
         {
             bytes += LINE_WEIGHT + if let Line::Text(text) = line { text.len() } else { 0 };
@@ -141,11 +146,15 @@ impl Writer {
     }
 }
 
-fn stats(engine: &Engine, writer: &Writer, elapsed: Duration) -> String {
+fn stats(engine: &Engine, writer: &Writer, reloads: &Reloads, elapsed: Duration) -> String {
     let stats = engine.stats();
     let percent = |part: u64| 100.0 * part as f64 / stats.texts.max(1) as f64;
+    let reloads = match (reloads.done(), reloads.failed()) {
+        (0, 0) => String::new(),
+        (done, failed) => format!("; tables reloaded {done}, refused {failed}"),
+    };
     format!(
-        "{} in {:.2} s, {:.0} lines/s; cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, errors {}",
+        "{} in {:.2} s, {:.0} lines/s; cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, errors {}{reloads}",
         count(writer.lines, "line"),
         elapsed.as_secs_f64(),
         writer.lines as f64 / elapsed.as_secs_f64().max(1e-9),

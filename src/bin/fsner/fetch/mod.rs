@@ -1,6 +1,7 @@
 //! How do we get what the library never fetches? Both things are fetched once, into a cache, and said aloud.
 
 pub mod hub;
+#[cfg(feature = "onnx")]
 pub mod runtime;
 
 use std::io::{self, Read, Write};

@@ -16,6 +16,7 @@ pub use answer::{Answer, Found, Tagged};
 use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::NonEmptyStringValueParser;
+use fsner::Table;
 use fsner::internal::{ADDED_KEY, Located};
 
 use crate::Usage;
@@ -137,6 +138,12 @@ impl RenderArgs {
 impl Renderer {
     pub fn field(&self) -> Option<&Field> {
         self.field.as_ref()
+    }
+
+    /// What a watcher asks before it takes a table: whether that would let through what is to be redacted.
+    pub fn admission(&self) -> impl Fn(&Table) -> Result<()> + Send + use<> {
+        let redactor = if let Style::Redact(redactor) = &self.style { Some(redactor.clone()) } else { None };
+        move |table| redactor.iter().try_for_each(|redactor| redactor.admit(table))
     }
 
     /// Appends exactly one line. Under `--field`, `object` is the input line if that is a JSON object.

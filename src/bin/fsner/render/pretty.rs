@@ -33,7 +33,9 @@ impl Pretty {
         };
         let mut done = 0;
         for span in answer.spans {
-            let index = self.labels.iter().flatten().position(|label| label == span.label).unwrap_or(0);
+            // A label that came with a later table has no turn, but must keep its colour.
+            let turn = self.labels.iter().flatten().position(|label| label == span.label);
+            let index = turn.unwrap_or_else(|| span.label.bytes().map(usize::from).sum());
             let colour = COLOURS[index % COLOURS.len()].on_default();
             paint(Style::new(), &answer.text[done..span.shown.start]);
             paint(colour.dimmed(), "[");

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use fsner::{Profile, Table};
 
 use super::{Answer, Field, Object, RenderArgs, cover, json};
 use crate::Usage;
@@ -17,6 +18,7 @@ const PSEUDONYM_DIGITS: usize = 16;
 
 const WITHHELD: &str = "<withheld: unfamiliar>";
 
+#[derive(Clone)]
 pub struct Redactor {
     /// Empty for all.
     labels: Vec<String>,
@@ -27,16 +29,20 @@ pub struct Redactor {
 
 impl Redactor {
     pub fn new(args: &RenderArgs, known: &[&str], on_terminal: bool) -> Result<Self> {
-        // A misspelt label would let all its values pass.
-        if let Some(label) = args.redact_labels.iter().find(|label| !known.contains(&label.as_str())) {
-            Err(Usage(format!("the table has no label {label:?} to redact; it has {}", known.join(", "))))?;
-        }
+        check_labels(&args.redact_labels, known)?;
         Ok(Self {
             labels: args.redact_labels.clone(),
             key: args.redact_key.as_deref().map(read_key).transpose()?,
             withhold_unfamiliar: args.withhold_unfamiliar,
             on_terminal,
         })
+    }
+
+    pub fn admit(&self, table: &Table) -> Result<()> {
+        if self.withhold_unfamiliar && table.profile() != Profile::Logs {
+            Err(Usage("--withhold-unfamiliar needs a table for logs, and this one is for prose".into()))?;
+        }
+        check_labels(&self.labels, &table.labels().iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     pub fn write_line(&self, out: &mut Vec<u8>, answer: &Answer) {
@@ -95,18 +101,21 @@ impl Redactor {
     }
 }
 
+/// A label that is misspelt, or gone from a new table, would let all its values pass.
+fn check_labels(chosen: &[String], known: &[&str]) -> Result<()> {
+    match chosen.iter().find(|label| !known.contains(&label.as_str())) {
+        Some(label) => Err(Usage(format!("the table has no label {label:?} to redact; it has {}", known.join(", "))))?,
+        None => Ok(()),
+    }
+}
+
 /// White space around the secret, and a byte-order mark, don't count: editors add them, and hosts would then disagree.
 fn read_key(path: &Path) -> Result<[u8; 32]> {
-    use std::io::Read;
-    const MOST_BYTES: usize = 1 << 16;
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read the key {}", path.display()))?;
+    let bytes = crate::keys::read_bytes(path)?;
     let secret = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).trim_ascii();
     ensure!(
-        secret.len() >= MIN_SECRET_BYTES && bytes.len() <= MOST_BYTES,
-        "the key {} must hold {MIN_SECRET_BYTES} to {MOST_BYTES} bytes; `head -c 32 /dev/urandom | base64` makes one",
+        secret.len() >= MIN_SECRET_BYTES,
+        "the key {} must hold {MIN_SECRET_BYTES} bytes or more; `head -c 32 /dev/urandom | base64` makes one",
         path.display()
     );
     Ok(blake3::derive_key(KEY_CONTEXT, secret))

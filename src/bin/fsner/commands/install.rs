@@ -1,0 +1,67 @@
+//! `fsner install`: puts a new table in place only once it is known to work, so that neither a bad download nor a
+//! power cut costs the last good one.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use fsner::{ErrorKind, Table};
+
+use crate::input::is_stdin;
+use crate::setup::{EngineArgs, TrustArgs};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The new table; - is standard input
+    new: PathBuf,
+    /// The file that programs read their table from
+    dest: PathBuf,
+    #[command(flatten)]
+    engine: EngineArgs,
+    #[command(flatten)]
+    trust: TrustArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let dest = args.dest.display();
+    ensure!(args.dest.is_file() || !args.dest.exists(), "{dest} is not a file; name the table's own path");
+    // What is checked is what is written: the file is read once.
+    let new = Table::open(if is_stdin(&args.new) { Path::new("/dev/stdin") } else { &args.new })?;
+    let options = args.trust.apply(args.engine.options())?;
+    let _turn = wait_for_turn(&args.dest);
+    let old = installed(&args.dest)?;
+    let try_out = || -> Result<()> {
+        fsner::internal::check_trust(&new, &options, old.as_ref())?;
+        let engine = args.engine.open(new.clone(), options)?;
+        // A reload tags a trial text before it swaps.
+        Ok(engine.replace(engine.table())?)
+    };
+    try_out().with_context(|| format!("{} is not installed", crate::input::name_of(&args.new)))?;
+    if old.as_ref().is_some_and(|old| old.as_bytes() == new.as_bytes()) {
+        log::info!("{dest} is this table already, revision {}.", new.revision());
+        return Ok(());
+    }
+    new.save(&args.dest)?;
+    let replaced = old.map_or(String::new(), |old| format!(" in place of revision {}", old.revision()));
+    log::info!("Installed revision {} as {dest}{replaced}.", new.revision());
+    Ok(())
+}
+
+/// Keeps two installs from both being checked against the same old table. Not every file system can lock a folder.
+fn wait_for_turn(dest: &Path) -> Option<File> {
+    let dest = dest.canonicalize().or_else(|_| std::path::absolute(dest)).ok()?;
+    File::open(dest.parent()?).ok().filter(|folder| folder.lock().is_ok())
+}
+
+/// A damaged table must not stand in the way of its repair.
+fn installed(dest: &Path) -> Result<Option<Table>> {
+    match Table::open(dest) {
+        Ok(table) => Ok(Some(table)),
+        Err(_) if !dest.exists() => Ok(None),
+        Err(error) if error.kind() == ErrorKind::Io => Err(error.into()),
+        Err(error) => {
+            log::warn!("there is no name or revision to check against: {error}");
+            Ok(None)
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! `fsner sign`: puts a signature into a table, in place of any that it had.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fsner::Table;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A table made by `fsner learn`
+    table: PathBuf,
+    /// A secret key made by `fsner keygen`
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+    /// Where to write the signed table [default: in place]
+    #[arg(short, long, value_name = "TABLE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let key = crate::keys::secret(&args.key)?;
+    let table = key.sign(&Table::open(&args.table)?)?;
+    let output = args.output.unwrap_or(args.table);
+    crate::input::refuse_to_overwrite(&output, [&args.key], "the key")?;
+    table.save(&output)?;
+    if table.name().is_empty() {
+        log::warn!(
+            "the table has no name, so it can be swapped for any other unnamed one of this key; see learn --name"
+        );
+    }
+    log::info!("Signed {}, revision {}, as {}.", output.display(), table.revision(), key.public());
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! `fsner upgrade`: learns a table again from the examples that it holds, with this release's built-in encoder.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use fsner::internal::uses_builtin_encoder;
+use fsner::{EncoderChoice, Learner, Report, Table};
+
+use super::learn::{learn, warn_of_report};
+use crate::setup::EngineArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A table made by an earlier release
+    table: PathBuf,
+    /// Where to write the new table [default: in place]
+    #[arg(short, long, value_name = "TABLE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let old = Table::open(&args.table)?;
+    let (path, output) = (args.table.display(), args.output.as_ref().unwrap_or(&args.table));
+    let Some((new, report)) = refit(&old, &args.engine).with_context(|| path.to_string())? else {
+        log::info!("{path} needs no upgrade.");
+        return Ok(args.output.iter().try_for_each(|output| old.save(output))?);
+    };
+    new.save(output)?;
+    warn_of_report(&report);
+    if old.signer().is_some() {
+        log::warn!("the old table was signed, and the new one is not; see `fsner sign`");
+    }
+    let encoder = new.encoder_name().unwrap_or("none");
+    log::info!("Wrote {}, revision {}, for the encoder {encoder}.", output.display(), new.revision());
+    Ok(())
+}
+
+/// `None` if the table has the encoder already. It then keeps its bytes, and so its revision and signature.
+fn refit(old: &Table, engine: &EngineArgs) -> Result<Option<(Table, Report)>> {
+    let encoder = match engine.encoder()? {
+        Some(encoder) => encoder,
+        None if uses_builtin_encoder(old) => EncoderChoice::Builtin,
+        None => return Ok(None),
+    };
+    let learner = match Learner::extending(old) {
+        Ok(learner) => learner,
+        Err(_) if old.encoder_name().is_some() && engine.open(old.clone(), engine.options()).is_ok() => {
+            return Ok(None);
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let learnt = learn(&learner.encoder(encoder).options(engine.options()), &[])?;
+    Ok(Some(learnt).filter(|(new, _)| new.encoder_fingerprint() != old.encoder_fingerprint()))
+}

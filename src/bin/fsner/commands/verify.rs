@@ -1,0 +1,35 @@
+//! `fsner verify`: would an engine with these trusted keys take this table? It needs no encoder to say.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use fsner::internal::check_trust;
+use fsner::{Options, Table};
+
+use crate::Usage;
+use crate::config::ConfigArgs;
+use crate::setup::TrustArgs;
+use crate::terminal::harmless;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A table signed by `fsner sign`
+    table: PathBuf,
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    trust: TrustArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    // Anyone can sign a table, so a signature alone says nothing.
+    if !args.trust.has_keys() {
+        Err(Usage("say whose signature to expect with --trust; `fsner inspect` checks a table without a key".into()))?;
+    }
+    let options = args.trust.apply(Options::new())?;
+    let (table, path) = (Table::open(&args.table)?, args.table.display());
+    check_trust(&table, &options, None).with_context(|| path.to_string())?;
+    let signer = table.signer().context("the table is not signed")?;
+    let verdict = format!("{path}: {:?}, revision {}, signed by {signer}", table.name(), table.revision());
+    crate::print(format!("{}\n", harmless(&verdict)))
+}
