@@ -1,7 +1,8 @@
-//! What is the encoder in int8? The runtime's integer products, with one operator of ours between each two.
+//! What is the encoder in int8? Integer products, with one operator of ours between each two.
 //!
 //! Windows are packed end to end as `embedded`, `[subwords, width]`, and `starts` says where each begins: there is no
-//! padding. An operator reads a product's 32-bit sums and writes the next product's bytes in one pass.
+//! padding. An operator reads a product's 32-bit sums and writes the next product's bytes in one pass. The products are
+//! the runtime's, except on processors where [`narrow`] gives the same sums faster.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use ort::value::{ValueRef, ValueRefMut};
 
 use super::folder::Config;
 use super::kernels::{self, Affine, Joint};
+use super::narrow::{self, Narrow};
 use super::onnx::{Attribute, Builder, DOMAIN, Graph};
 use super::quantise::IntLinear;
 use super::weights::{SITES, Site, Weights, transpose};
@@ -45,8 +47,14 @@ pub(super) fn write(
             let (at, count) = (joints.len(), product.bias.len());
             joints[at - 1].round = Affine::onto(&product.grid);
             let mut read = Affine { scale: product.scale.clone(), offset: product.offset() };
-            let weight = graph.shared([product.grid.step.len(), count], transpose(&product.weight, count))?;
-            let sums = graph.apply("MatMulInteger", &[&bytes, &weight]);
+            joints[at - 1].product =
+                narrow::pays().then(|| Narrow::new(&product.weight, product.grid.zeros())).flatten();
+            let sums = if joints[at - 1].product.is_some() {
+                graph.apply_with("fsner.Multiply", &[&bytes], Attribute::int("joint", at as i64 - 1))
+            } else {
+                let weight = graph.shared([product.grid.step.len(), count], transpose(&product.weight, count))?;
+                graph.apply("MatMulInteger", &[&bytes, &weight])
+            };
             let joint = Attribute::int("joint", at as i64);
             let mut norm = None;
             match site {
@@ -63,7 +71,7 @@ pub(super) fn write(
             }
             // The last joint's bytes go nowhere, and keep this stand-in grid.
             let round = Affine { scale: vec![0.0; width], offset: vec![0.0; width] };
-            joints.push(Joint { read, norm, round, heads });
+            joints.push(Joint { read, norm, round, heads, product: None });
         }
         outputs.push(state.clone());
     }
@@ -77,7 +85,7 @@ pub(super) struct Operators(Arc<[Joint]>);
 
 impl Operators {
     pub fn domain(&self) -> ort::Result<OperatorDomain> {
-        [Step::Round, Step::Attend, Step::AddNorm, Step::Gelu]
+        [Step::Round, Step::Multiply, Step::Attend, Step::AddNorm, Step::Gelu]
             .into_iter()
             .try_fold(OperatorDomain::new(DOMAIN)?, |domain, step| domain.add(Fused { step, joints: self.0.clone() }))
     }
@@ -86,6 +94,7 @@ impl Operators {
 #[derive(Clone, Copy)]
 enum Step {
     Round,
+    Multiply,
     Attend,
     AddNorm,
     Gelu,
@@ -96,6 +105,7 @@ impl Step {
     fn signature(self) -> (&'static str, &'static [TensorElementType], &'static [TensorElementType]) {
         match self {
             Self::Round => ("Round", &[Float32], &[Uint8]),
+            Self::Multiply => ("Multiply", &[Uint8], &[Int32]),
             Self::Attend => ("Attend", &[Int32, Int32], &[Uint8]),
             Self::AddNorm => ("AddNorm", &[Int32, Float32], &[Uint8, Float32]),
             Self::Gelu => ("Gelu", &[Int32], &[Uint8]),
@@ -105,25 +115,24 @@ impl Step {
     fn compute(self, joint: &Joint, context: &ComputeContext) -> ort::Result<()> {
         let input = |index| -> ort::Result<ValueRef<'_>> { context.input(index)?.ok_or_else(missing) };
         let first = input(0)?;
-        let shape = [first.shape()[0], joint.round.scale.len() as i64];
+        let product = joint.product.as_ref().filter(|_| matches!(self, Self::Multiply));
+        let shape = [first.shape()[0], product.map_or(joint.round.scale.len(), Narrow::outputs) as i64];
         let output = |index| -> ort::Result<ValueRefMut<'_>> { context.output(index, shape)?.ok_or_else(missing) };
-        let mut bytes = output(0)?;
-        let bytes = bytes.try_extract_tensor_mut()?.1;
+        let mut out = output(0)?;
         match self {
-            Self::Round => kernels::round(joint, first.try_extract_tensor()?.1, bytes),
-            Self::Gelu => kernels::gelu(joint, first.try_extract_tensor()?.1, bytes),
+            Self::Round => kernels::round(joint, first.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1),
+            Self::Multiply => {
+                product.ok_or_else(missing)?.multiply(first.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1);
+            }
+            Self::Gelu => kernels::gelu(joint, first.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1),
             Self::Attend => {
-                kernels::attend(joint, first.try_extract_tensor()?.1, input(1)?.try_extract_tensor()?.1, bytes)
+                let (sums, starts) = (first.try_extract_tensor()?.1, input(1)?);
+                kernels::attend(joint, sums, starts.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1);
             }
             Self::AddNorm => {
                 let (sums, before, mut after) = (first.try_extract_tensor()?.1, input(1)?, output(1)?);
-                kernels::add_norm(
-                    joint,
-                    sums,
-                    before.try_extract_tensor()?.1,
-                    after.try_extract_tensor_mut()?.1,
-                    bytes,
-                );
+                let (before, after) = (before.try_extract_tensor()?.1, after.try_extract_tensor_mut()?.1);
+                kernels::add_norm(joint, sums, before, after, out.try_extract_tensor_mut()?.1);
             }
         }
         Ok(())

@@ -4,6 +4,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, i32x16, u32x16};
 
+use super::narrow::Narrow;
 use super::quantise::Grid;
 use super::weights::Norm;
 use crate::simd::{LANES, Matrix, Sizes, exp, load, polynomial, product, store};
@@ -70,6 +71,8 @@ pub(super) struct Joint {
     /// From floats to the later product's bytes.
     pub round: Affine,
     pub heads: usize,
+    /// The later product, if we multiply and not the runtime.
+    pub product: Option<Narrow>,
 }
 
 pub(super) fn round(joint: &Joint, rows: &[f32], bytes: &mut [u8]) {

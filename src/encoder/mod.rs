@@ -10,6 +10,8 @@ mod folder;
 mod gpu;
 mod int_graph;
 mod kernels;
+#[cfg_attr(not(target_arch = "x86_64"), path = "no_narrow.rs")]
+mod narrow;
 mod onnx;
 mod quantise;
 mod runtime;

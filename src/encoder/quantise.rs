@@ -27,6 +27,11 @@ pub(super) struct Grid {
 }
 
 impl Grid {
+    /// The byte nearest to 0 in each channel.
+    pub fn zeros(&self) -> Vec<u8> {
+        self.low.iter().zip(&self.step).map(|(low, step)| (0.5 - low / step) as u8).collect()
+    }
+
     /// Transformers have a few channels of far wider range than the rest. One step for all would drown the narrow
     /// ones; a step to fit each would move the same trouble into the weights. The geometric mean shares it out, as in
     /// SmoothQuant (Xiao et al. 2023), and leaves narrow channels room for values that calibration never met.

@@ -12,7 +12,7 @@ use super::samples::Sample;
 use super::settings::Settings;
 use super::ties::Ties;
 use crate::error::fail;
-use crate::score::features::{Feature, Features, Sink};
+use crate::score::features::{Feature, Features, Seam, Sink};
 use crate::score::{NEVER, standardise};
 use crate::simd::{add_scaled, dot, multiply, multiply_transposed, softmax};
 use crate::table::{Columns, Index, MAX_ROWS, OwnedHead};
@@ -66,6 +66,8 @@ impl Sink for Sparse {
 /// The parameters are one vector: the bias, the rows for vectors, then the surface rows.
 struct Problem<'a> {
     settings: &'a Settings,
+    /// What the cut column holds for each seam before anything is learnt.
+    seams: &'a [f32],
     columns: Columns,
     ties: Ties,
     targets: Vec<Target<'a>>,
@@ -84,6 +86,9 @@ pub(super) fn fit(samples: &[&Sample], labels: &[String], profile: Profile, widt
     let settings = &Settings::of(profile, width > 0);
     let columns = Columns::new(Method::Fitted, labels.len());
     let mut sparse = Sparse { group_values: settings.groups, ..Sparse::default() };
+    // The seams have the first rows, whether or not the examples show them.
+    let seams = if profile == Profile::Logs { &settings.seams[..] } else { &[] };
+    Seam::ALL[..seams.len()].iter().for_each(|seam| _ = sparse.number(seam.feature()));
     let mut features = Features::default();
     for sample in samples {
         features.extract(profile, sample.text(), 0..sample.units.len(), &mut sparse);
@@ -102,8 +107,9 @@ pub(super) fn fit(samples: &[&Sample], labels: &[String], profile: Profile, widt
     let mut problem = Problem {
         products: vec![0.0; if width > 0 { targets.len() * 3 * columns.len } else { 0 }],
         scores: vec![0.0; targets.len() * columns.len],
-        ties: Ties::new(labels, settings),
+        ties: Ties::new(labels, settings, samples.iter().any(|sample| !sample.silent_on.is_empty())),
         settings,
+        seams,
         columns,
         targets,
         sparse,
@@ -184,6 +190,7 @@ impl Problem<'_> {
                 }
             }
             self.ties.apply(scores);
+            scores[self.columns.tags] += self.seams.get(features[0] as usize).unwrap_or(&0.0);
             loss += f64::from(unit_loss(simd, &self.targets[unit], self.columns, scores));
             self.ties.apply(scores);
             add_scaled(bias_gradient, self.settings.bias, scores);
@@ -220,7 +227,8 @@ impl Problem<'_> {
             row.iter_mut().for_each(|parameter| *parameter *= value);
         }
         let (bias, rest) = parameters.split_at_mut(len);
-        let (rows, surface) = rest.split_at(3 * self.width * len);
+        let (rows, surface) = rest.split_at_mut(3 * self.width * len);
+        surface.chunks_exact_mut(len).zip(self.seams).for_each(|(row, prior)| row[self.columns.tags] += prior);
         // A label with a rule and no mark is never given by the rows.
         let mut is_marked = vec![false; self.columns.tags];
         self.targets.iter().for_each(|target| is_marked[target.tag] = true);
@@ -229,7 +237,7 @@ impl Problem<'_> {
             transitions: bytemuck::cast(self.settings.transitions),
             bias: bias.to_vec(),
             index: Index::build(&self.sparse.keys),
-            surface: [&vec![0.0; len], surface].concat(),
+            surface: [&vec![0.0; len], &*surface].concat(),
             rows: rows.to_vec(),
             ..OwnedHead::default()
         }

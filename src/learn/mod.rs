@@ -26,7 +26,7 @@ use crate::error::fail;
 use crate::example::check_label;
 use crate::score::{Rules, familiar};
 use crate::table::{About, Contents, Lesson, MAX_LABELS, RuleTexts};
-use crate::text::{self, detect_profile};
+use crate::text;
 use crate::{Example, Method, Options, Profile, Result, Speed, Table};
 
 /// The most text that a table is learnt from. Each unit takes a few kilobytes while learning.
@@ -184,7 +184,7 @@ impl Learner {
         let examples: Vec<&Example> = lessons.iter().flat_map(|lesson| &lesson.examples).collect();
         let labels = self.labels(&lessons)?;
         let rules = Rules::compile(&self.rules, &labels)?;
-        let profile = self.profile.unwrap_or_else(|| detect_profile(examples.iter().map(|example| example.text())));
+        let profile = self.profile.unwrap_or_else(|| text::profile_of(&examples));
         let mut samples = samples::align(&lessons, &labels, profile, &mut report);
         if samples.iter().all(|sample| sample.units.len() == 0) {
             fail!(Examples, "there is no text in the examples");

@@ -23,6 +23,8 @@ pub(super) struct Settings {
     pub tie_label: f32,
     pub tie_position: f32,
     pub tie_name: f32,
+    /// The log-odds of a cut at each [`Seam`](crate::score::features::Seam) of a log line, before any example.
+    pub seams: [f32; 4],
     pub transitions: Transitions,
 }
 
@@ -40,6 +42,7 @@ impl Settings {
                 tie_label: 1.0,
                 tie_position: 0.3,
                 tie_name: 0.3,
+                seams: [0.0; 4],
                 transitions: Transitions { begin: 0.0, stay: 0.5, adjoin: 0.0, cut: 0.5, slope: 1.0, shift: 0.0 },
             },
             Profile::Logs => Self {
@@ -49,11 +52,12 @@ impl Settings {
                 bias: 1.0,
                 vector: 2.0,
                 neighbours: 0.5,
-                groups: [1.0; 10],
+                groups: [1.0, 1.0, 0.7, 1.0, 1.0, 1.0, 1.0, 0.8, 0.7, 1.0],
                 tie_label: 1.0,
                 tie_position: 0.0,
                 tie_name: 0.0,
-                transitions: Transitions { begin: 0.0, stay: 0.0, adjoin: 0.0, cut: 0.5, slope: 1.0, shift: 0.0 },
+                seams: [2.0, -7.0, -6.0, -3.0],
+                transitions: Transitions { begin: 0.0, stay: 0.0, adjoin: -3.0, cut: 1.5, slope: 1.0, shift: 0.0 },
             },
         };
         let _ = has_vectors;
@@ -68,6 +72,7 @@ impl Settings {
             groups: std::array::from_fn(|g| k(&format!("g{g}"), s.groups[g])),
             tie_label: k("tl", s.tie_label),
             tie_position: k("tp", s.tie_position),
+            seams: std::array::from_fn(|g| k(&format!("s{g}"), s.seams[g])),
             tie_name: k("tn", s.tie_name),
             transitions: Transitions {
                 begin: k("begin", t.begin),

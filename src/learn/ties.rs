@@ -11,10 +11,14 @@ use super::settings::Settings;
 pub(super) struct Ties {
     groups: Vec<(f32, Vec<usize>)>,
     sums: Vec<f32>,
+    /// The weight of the "other" column.
+    other: f32,
 }
 
 impl Ties {
-    pub fn new(labels: &[String], settings: &Settings) -> Self {
+    /// With examples that are `silent` on a label, "other" keeps a score of 0: raising it there would teach against
+    /// that label.
+    pub fn new(labels: &[String], settings: &Settings, silent: bool) -> Self {
         let count = labels.len();
         let both = |label: usize| [1 + label, 1 + count + label];
         let mut groups: Vec<(f32, Vec<usize>)> =
@@ -36,11 +40,12 @@ impl Ties {
         for (share, columns) in &mut groups {
             *share = ((1.0 + *share * columns.len() as f32).sqrt() - 1.0) / columns.len() as f32;
         }
-        Self { sums: vec![0.0; groups.len()], groups }
+        Self { sums: vec![0.0; groups.len()], groups, other: f32::from(!silent) }
     }
 
     #[inline(always)]
     pub fn apply(&mut self, row: &mut [f32]) {
+        row[0] *= self.other;
         for ((weight, columns), sum) in self.groups.iter().zip(&mut self.sums) {
             *sum = weight * columns.iter().map(|&column| row[column]).sum::<f32>();
         }

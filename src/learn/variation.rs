@@ -1,11 +1,20 @@
 //! How does a log table learn that values change and words come and go? From varied copies of its examples.
 
+use std::collections::HashMap;
+
 use super::samples::Sample;
-use super::settings::k;
 use crate::score::Found;
 use crate::score::features::mix;
-use crate::text::{Gap, Kind, Unit, Units};
+use crate::text::{Folded, Gap, Kind, Unit, Units};
 
+/// The copies of each example.
+const COPIES: usize = 6;
+/// The chances that a word or a value is replaced by a strange one, that a stranger has another first letter's case,
+/// that a value is swapped for another, and that a bare number loses its context and its mark.
+const STRANGE: f32 = 0.35;
+const RECASED: f32 = 0.15;
+const SWAPPED: f32 = 0.3;
+const UNMARKED: f32 = 0.3;
 /// The units that the copies may add up to. Many examples bring variety of their own.
 const MAX_UNITS: usize = 40_000;
 
@@ -23,52 +32,110 @@ impl Dice {
     }
 }
 
+/// What the examples mark.
+struct Values<'a> {
+    of_label: Vec<Vec<(&'a Sample, &'a Found)>>,
+    /// For each folded value, whether it is marked with more than one label, as a bare number often is.
+    is_ambiguous: HashMap<&'a [u8], (u32, bool)>,
+}
+
+/// A value's folded units, without the gap before it.
+fn key_of<'a>(sample: &'a Sample, span: &Found) -> &'a [u8] {
+    &sample.units.folded(span.units()).key()[1..]
+}
+
 pub(super) fn vary(samples: &[&Sample], labels: usize) -> Vec<Sample> {
-    let mut values: Vec<Vec<(&Sample, &Found)>> = vec![Vec::new(); labels];
+    let mut values = Values { of_label: vec![Vec::new(); labels], is_ambiguous: HashMap::new() };
     for &sample in samples {
-        sample.spans.iter().for_each(|span| values[span.label as usize].push((sample, span)));
+        for span in &sample.spans {
+            values.of_label[span.label as usize].push((sample, span));
+            let (first, ambiguous) = values.is_ambiguous.entry(key_of(sample, span)).or_insert((span.label, false));
+            *ambiguous |= *first != span.label;
+        }
     }
     let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
-    let rounds = (k("rounds", 4.0) as usize).min(MAX_UNITS / units.max(1));
+    let rounds = COPIES.min(MAX_UNITS / units.max(1));
     let mut dice = Dice(0);
     (0..rounds).flat_map(|_| samples).map(|sample| copy(sample, &values, &mut dice)).collect()
 }
 
-/// `sample` with some values swapped for others of their label, and some words replaced by ones never seen.
-fn copy(sample: &Sample, values: &[Vec<(&Sample, &Found)>], dice: &mut Dice) -> Sample {
-    let (text, mut units, mut spans, mut at) = (sample.text(), Units::default(), Vec::new(), 0);
-    let outside = k("wout", 0.2);
+/// The nearest word on each side of a span.
+fn neighbours(text: Folded<'_>, span: &Found) -> impl Iterator<Item = usize> {
+    const REACH: usize = 4;
+    let is_word = |&unit: &usize| text.unit(unit).kind == Kind::Word;
+    let before = (0..span.start as usize).rev().take(REACH).find(is_word);
+    before.into_iter().chain((span.end as usize..text.len()).take(REACH).find(is_word))
+}
+
+/// `sample` with some values swapped for others of their label, and some words replaced by ones never seen. A value
+/// that says nothing by itself keeps the words around it, or else loses its mark with them.
+fn copy(sample: &Sample, values: &Values<'_>, dice: &mut Dice) -> Sample {
+    let text = sample.text();
+    let mut strange: Vec<bool> = (0..text.len()).map(|_| dice.chance(STRANGE)).collect();
+    let mut fates = Vec::new();
     for span in &sample.spans {
-        (at..span.start as usize).for_each(|unit| push(&mut units, text.unit(unit), outside, dice));
-        let others = &values[span.label as usize];
-        let (source, value) =
-            if dice.chance(k("swap", 0.3)) { others[dice.below(others.len())] } else { (sample, span) };
-        let (start, inside) = (units.len(), k("win", 0.5));
-        for unit in value.units().map(|unit| source.text().unit(unit)) {
-            let gap: Gap = if units.len() == start { text.unit(span.start as usize).gap } else { unit.gap };
-            push(&mut units, Unit { gap, ..unit }, inside, dice);
+        let ambiguous = values.is_ambiguous[key_of(sample, span)].1;
+        let stands_alone = [span.start, span.end]
+            .iter()
+            .all(|&at| at as usize == text.len() || text.unit(at as usize).gap != Gap::None);
+        let (renamed, unmarked) = (dice.chance(STRANGE), ambiguous && stands_alone && dice.chance(UNMARKED));
+        if ambiguous || renamed && span.units().any(|unit| text.unit(unit).kind == Kind::Word) {
+            neighbours(text, span).for_each(|unit| strange[unit] = unmarked);
         }
-        spans.push(Found { start: start as u32, end: units.len() as u32, ..*span });
+        fates.push((renamed, unmarked));
+    }
+    let (mut units, mut spans, mut at) = (Units::default(), Vec::new(), 0);
+    for (span, (renamed, unmarked)) in sample.spans.iter().zip(fates) {
+        (at..span.start as usize).for_each(|unit| push(&mut units, text.unit(unit), strange[unit], dice));
+        let others = &values.of_label[span.label as usize];
+        let swapped = !unmarked && dice.chance(SWAPPED);
+        let (source, value) = if swapped { others[dice.below(others.len())] } else { (sample, span) };
+        let start = units.len();
+        for unit in value.units().map(|unit| source.text().unit(unit)) {
+            let gap = if units.len() == start { text.unit(span.start as usize).gap } else { unit.gap };
+            push(&mut units, Unit { gap, ..unit }, renamed, dice);
+        }
+        if renamed && value.units().len() == 1 && source.text().unit(value.start as usize).kind == Kind::Word {
+            lengthen(&mut units, dice);
+        }
+        if !unmarked || neighbours(text, span).any(|unit| !strange[unit]) || neighbours(text, span).next().is_none() {
+            spans.push(Found { start: start as u32, end: units.len() as u32, ..*span });
+        }
         at = span.end as usize;
     }
-    (at..text.len()).for_each(|unit| push(&mut units, text.unit(unit), outside, dice));
+    (at..text.len()).for_each(|unit| push(&mut units, text.unit(unit), strange[unit], dice));
     Sample { units, spans, silent_on: sample.silent_on.clone(), vectors: Vec::new() }
 }
 
-/// Appends `unit`; if it is a word, then by the given chance as a stranger of the same letter case.
-fn push(units: &mut Units, unit: Unit<'_>, chance: f32, dice: &mut Dice) {
-    if unit.kind != Kind::Word || !dice.chance(chance) {
+/// Appends `unit`; if it is a word and is to be `strange`, then as a word never seen, mostly of the same letter case.
+fn push(units: &mut Units, unit: Unit<'_>, strange: bool, dice: &mut Dice) {
+    if unit.kind != Kind::Word || !strange {
         return units.push_folded(unit);
     }
+    let capital = unit.text[0].is_ascii_uppercase() != dice.chance(RECASED);
     let upper = unit.text[1..].iter().any(u8::is_ascii_uppercase);
     let lower = unit.text.iter().any(|byte| !byte.is_ascii_uppercase());
-    // One stranger for each case keeps the table small. No real word has a space in it.
+    // A few strangers for each case keep the table small. No real word has a space in it.
+    let letter = |shown: bool, letter: u8| if shown { letter } else { b' ' };
     let stranger = [
-        unit.text[0].is_ascii_uppercase().then_some(b'Q').unwrap_or(b'q'),
+        if capital { b'Q' } else { b'q' },
         b' ',
-        if upper { b'Q' } else { b' ' },
-        if lower { b'q' } else { b' ' },
-        b' ' + dice.below(k("strangers", 16.0) as usize) as u8,
+        letter(upper, b'Q'),
+        letter(lower, b'q'),
+        b' ' + dice.below(16) as u8,
     ];
     units.push_folded(Unit { text: &stranger, ..unit });
+}
+
+/// Where one word is a name, so may be `word42`, `word_word`, `word-word` or `word.word`.
+fn lengthen(units: &mut Units, dice: &mut Dice) {
+    let part = |kind, text| Unit { kind, gap: Gap::None, text };
+    match dice.below(8) {
+        0 | 1 => units.push_folded(part(Kind::Number, b"0")),
+        joint @ 2..=4 => {
+            units.push_folded(part(Kind::Symbol, &b"_-."[joint - 2..][..1]));
+            push(units, part(Kind::Word, b"word"), true, dice);
+        }
+        _ => {}
+    }
 }

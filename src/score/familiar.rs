@@ -8,6 +8,9 @@ use super::features::{mix, word_hash};
 use crate::table::Index;
 use crate::text::{Folded, Kind};
 
+/// Above this, a line is unfamiliar. Other systems' lines are nearly all unseen; a new value changes a few pairs.
+const UNSEEN_PERCENT: u64 = 60;
+
 /// Calls `visit` with each pair's hash and weight. Words tell messages apart far better than numbers and symbols do.
 #[inline(always)]
 fn pairs(text: Folded<'_>, spans: &[Found], mut visit: impl FnMut(u64, u32)) {
@@ -40,5 +43,5 @@ pub(crate) fn is_unfamiliar(seen: Index<'_>, text: Folded<'_>, spans: &[Found]) 
         unseen += u64::from(weight) * u64::from(seen.row(pair) == 0);
         all += u64::from(weight);
     });
-    unseen * 100 > all * 50
+    unseen * 100 > all * UNSEEN_PERCENT
 }

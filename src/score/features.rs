@@ -61,6 +61,70 @@ macro_rules! features {
     }};
 }
 
+/// How a unit of a log line is joined to the one before it, which says how likely a value is to start or end there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Seam {
+    /// A space, or a bracket, quote, comma, `=` or closing punctuation on either side.
+    Loose,
+    /// Letters meet digits.
+    Run,
+    /// Beside a `.`, `/`, `-`, `_` or the like that has more of the field after it.
+    Tight,
+    /// Beside such a colon, which parts a name from its value as often as it joins the parts of one.
+    Colon,
+}
+
+impl Seam {
+    pub const ALL: [Self; 4] = [Self::Loose, Self::Run, Self::Tight, Self::Colon];
+
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        mix(self as u64, 12)
+    }
+
+    /// The first of a log unit's features.
+    pub fn feature(self) -> Feature {
+        let [feature] = features! { 200; Joint: self.hash(), };
+        feature
+    }
+
+    /// The seam between `before` and `own`.
+    #[inline(always)]
+    fn between(before: &Look, own: &Look, after: &Look) -> Self {
+        let goes_on = !after.spaced && after.bond != Bond::Parts;
+        match (before.bond, own.bond) {
+            _ if own.spaced => Self::Loose,
+            (Bond::Parts, _) | (_, Bond::Parts) => Self::Loose,
+            (Bond::Text, Bond::Text) => Self::Run,
+            (_, Bond::Joins | Bond::Colon) if !goes_on => Self::Loose,
+            (Bond::Colon, _) | (_, Bond::Colon) => Self::Colon,
+            _ => Self::Tight,
+        }
+    }
+}
+
+/// What a unit does to its neighbours in a field.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Bond {
+    #[default]
+    Text,
+    Joins,
+    Colon,
+    Parts,
+}
+
+impl Bond {
+    #[inline(always)]
+    fn of(unit: Unit<'_>) -> Self {
+        match (unit.kind, unit.text) {
+            (Kind::Symbol, [b'.' | b'/' | b'-' | b'_' | b'@' | b'$' | b'\\' | b'+' | b'%' | b'~']) => Self::Joins,
+            (Kind::Symbol, b":") => Self::Colon,
+            (Kind::Symbol | Kind::Ideograph, _) => Self::Parts,
+            _ => Self::Text,
+        }
+    }
+}
+
 /// The hashes of one unit.
 #[derive(Clone, Copy, Default)]
 struct Look {
@@ -81,6 +145,7 @@ struct Look {
     closer: u64,
     /// Logs: the class of the run of letters and digits that it is in.
     run: u64,
+    bond: Bond,
     is_word: bool,
     is_symbol: bool,
     spaced: bool,
@@ -116,7 +181,8 @@ fn class_of(unit: Unit<'_>, word: u64) -> u64 {
             let has = |test: fn(&u8) -> bool| unit.text[1..].iter().fold(false, |found, byte| found | test(byte));
             let first = unit.text[0];
             let (lower, digit) = (first.is_ascii_lowercase(), first.is_ascii_digit());
-            let upper = has(u8::is_ascii_uppercase);
+            // A lone capital, as in `5 B`, goes with `KB` rather than with `Bob`.
+            let upper = has(u8::is_ascii_uppercase) || matches!(unit.text, [b'A'..=b'Z']);
             case(
                 upper,
                 lower | has(u8::is_ascii_lowercase),
@@ -163,7 +229,7 @@ impl Features {
             let word = if profile == Profile::Prose { self.lowered_hash(unit) } else { word };
             let (is_word, is_symbol) = (matches!(unit.kind, Kind::Word | Kind::Ideograph), unit.kind == Kind::Symbol);
             let (shape, spaced) = (mix(class, unit.gap as u64 + 3), unit.gap != Gap::None);
-            self.looks.push(Look { word, class, shape, is_word, is_symbol, spaced, ..edge });
+            self.looks.push(Look { word, class, shape, bond: Bond::of(unit), is_word, is_symbol, spaced, ..edge });
         }
         self.looks.extend([edge; EDGE]);
         let wanted = units.start - seen.start + EDGE..units.end - seen.start + EDGE;
@@ -279,27 +345,29 @@ impl Features {
                 let ends = mix(own.spaced.into(), a1.spaced.into());
                 let kind = if own.is_word { 7 } else { own.class };
                 let place = mix(ends, kind);
+                let seam = Seam::between(b1, own, a1);
                 sink.unit(features! { 200;
-                    OwnWord: own.word,
-                    OwnShape: mix(own.class, own.run),
-                    Joint: mix(place, own.run),
-                    Joint: mix(mix(own.opener, own.closer), kind),
-                    NearShape: left,
-                    NearShape: right,
-                    NearShape: mix(left, a1.shape),
-                    NearShape: mix(left, b2.class),
-                    NearShape: mix(right, a2.shape),
-                    NearWord: mix(own.lead, place),
-                    NearWord: own.lead,
-                    NearWord: own.trail,
-                    NearWord: mix(own.lead, own.trail),
-                    NearWord: mix(own.lead, own.word),
-                    NearWord: mix(own.word, own.trail),
-                    NearField: mix(l1.words, own.before),
-                    NearField: mix(r1.words, own.after),
-                    FieldShape: mix(field.shape, own.before),
-                    FieldShape: mix(field.parts, place),
-                });
+                Joint: seam.hash(),
+                                   OwnWord: own.word,
+                                   OwnShape: mix(own.class, own.run),
+                                   Joint: mix(place, own.run),
+                                   Joint: mix(mix(own.opener, own.closer), kind),
+                                   NearShape: left,
+                                   NearShape: right,
+                                   NearShape: mix(left, a1.shape),
+                                   NearShape: mix(left, b2.class),
+                                   NearShape: mix(right, a2.shape),
+                                   NearWord: mix(own.lead, place),
+                                   NearWord: own.lead,
+                                   NearWord: own.trail,
+                                   NearWord: mix(own.lead, own.trail),
+                                   NearWord: mix(own.lead, own.word),
+                                   NearWord: mix(own.word, own.trail),
+                                   NearField: mix(l1.words, own.before),
+                                   NearField: mix(r1.words, own.after),
+                                   FieldShape: mix(field.shape, own.before),
+                                   FieldShape: mix(field.parts, place),
+                               });
             }
         }
     }

@@ -1,11 +1,25 @@
 //! Are these texts prose or log lines?
 
 use super::{Gap, Kind, Units};
-use crate::Profile;
+use crate::{Example, Profile};
 
 /// The profile that suits `texts`. They are logs when a sixth of their space-separated fields look made by a program,
 /// or when most of them begin with a time.
 pub fn detect_profile<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>) -> Profile {
+    detect(texts, 6)
+}
+
+/// The profile that suits `examples`. Where nearly all that is marked holds a digit, as in messages cut from their
+/// time and level, a few such fields are enough.
+pub(crate) fn profile_of(examples: &[&Example]) -> Profile {
+    let marked =
+        examples.iter().flat_map(|example| example.marks().iter().map(|mark| &example.text()[mark.start..mark.end]));
+    let numeric = marked.clone().filter(|text| text.contains(|c: char| c.is_ascii_digit())).count();
+    detect(examples.iter().map(|example| example.text()), if numeric * 3 > marked.count() * 2 { 25 } else { 6 })
+}
+
+/// `one_in` is the share of mechanical fields that makes logs.
+fn detect<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>, one_in: usize) -> Profile {
     let (mut fields, mut mechanical, mut lines, mut timed) = (0, 0, 0, 0);
     let mut units = Units::default();
     for text in texts {
@@ -33,7 +47,7 @@ pub fn detect_profile<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>) -> Pro
         fields += shapes.iter().map(|shape| shape.iter().filter(|&&c| c == b'c').count().max(1)).sum::<usize>();
         mechanical += shapes.iter().filter(|shape| is_mechanical(shape)).count();
     }
-    if mechanical * 6 > fields || timed * 2 > lines { Profile::Logs } else { Profile::Prose }
+    if mechanical * one_in > fields || timed * 2 > lines { Profile::Logs } else { Profile::Prose }
 }
 
 fn holds(shape: &[u8], part: &[u8]) -> bool {

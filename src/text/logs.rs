@@ -82,11 +82,19 @@ fn is_hex(text: &[u8], run: &Range<usize>) -> bool {
     let letters = bytes.iter().filter(|byte| !byte.is_ascii_digit()).count();
     // A group of a MAC address, IPv6 address or UUID can be all letters, or look like a quantity.
     let is_group = || {
-        let joins = |pair: Option<&[u8]>, joint: usize| {
-            pair.is_some_and(|pair| matches!(pair[joint], b':' | b'-') && pair[1 - joint].is_ascii_digit())
+        // The neighbour on that side is a group too: it holds a digit next to the joint, or is as long and all hex.
+        let is_neighbour = |side: &mut dyn Iterator<Item = &u8>| {
+            if !matches!(side.next(), Some(b':' | b'-')) {
+                return false;
+            }
+            let (mut len, mut hex, mut first) = (0, true, None);
+            for byte in side.take(bytes.len() + 1).take_while(|byte| byte.is_ascii_alphanumeric()) {
+                (len, hex, first) = (len + 1, hex && byte.is_ascii_hexdigit(), first.or(Some(byte)));
+            }
+            first.is_some_and(u8::is_ascii_digit) || hex && len == bytes.len()
         };
         matches!(bytes.len(), 2 | 4)
-            && (joins(text.get(run.start.wrapping_sub(2)..run.start), 1) || joins(text.get(run.end..run.end + 2), 0))
+            && (is_neighbour(&mut text[..run.start].iter().rev()) || is_neighbour(&mut text[run.end..].iter()))
     };
     match (letters, bytes) {
         (0, _) => false,

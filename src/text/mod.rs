@@ -14,6 +14,7 @@ use std::ops::Range;
 
 pub use chars::is_unspaced;
 pub use detect::detect_profile;
+pub(crate) use detect::profile_of;
 
 use crate::Profile;
 
