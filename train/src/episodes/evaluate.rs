@@ -1,0 +1,230 @@
+//! How well does a method tag the queries of many episodes?
+//!
+//! The figure is micro F1 over exact spans, pooled over the episodes. Each sentence is encoded once, however many
+//! episodes and methods use it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use anyhow::Result;
+use candle_core::Tensor;
+use fastrand::Rng;
+use fsner::internal::{Pieces, Vectored, fit_and_tag};
+
+use super::{Episode, Words};
+use crate::data::corpus::{Corpus, Mark};
+use crate::kernels::rows::add;
+use crate::methods::{metnet, prototypes, rows_at};
+use crate::model::Encoder;
+
+const RESAMPLES: usize = 200;
+
+/// A way to learn from a support and tag a query.
+pub enum Scorer {
+    Prototypes(prototypes::Normalise),
+    Metnet(metnet::Tagger),
+    /// The engine's own learner.
+    Fitted,
+}
+
+struct Sentence {
+    /// [subwords, hidden].
+    vectors: Tensor,
+    units: Pieces,
+    words: Pieces,
+}
+
+impl Sentence {
+    /// [units, hidden], each the mean of its subwords' vectors, as the engine pools them.
+    fn unit_vectors(&self) -> Result<Vec<f32>> {
+        let (width, all) = (self.vectors.dim(1)?, self.vectors.flatten_all()?.to_vec1::<f32>()?);
+        let mut means = vec![0.0; self.units.subwords.len() * width];
+        for (mean, subwords) in means.chunks_exact_mut(width).zip(&self.units.subwords) {
+            all[subwords.start * width..subwords.end * width].chunks_exact(width).for_each(|vector| add(mean, vector));
+            mean.iter_mut().for_each(|sum| *sum /= subwords.len() as f32);
+        }
+        Ok(means)
+    }
+}
+
+/// The sentences of a corpus that some episodes use, encoded.
+pub struct Encoded<'a> {
+    pub corpus: &'a Corpus,
+    sentences: HashMap<usize, Sentence>,
+}
+
+impl<'a> Encoded<'a> {
+    pub fn new<'e>(
+        encoder: &Encoder,
+        layers: &[usize],
+        corpus: &'a Corpus,
+        episodes: impl Iterator<Item = &'e Episode>,
+    ) -> Result<Self> {
+        let used: BTreeSet<usize> =
+            episodes.flat_map(|episode| episode.support.iter().chain(&episode.query)).copied().collect();
+        let units =
+            used.iter().map(|&at| super::units(encoder, &corpus.examples[at].text)).collect::<Result<Vec<_>>>()?;
+        let each_subword =
+            |text: &Pieces| Pieces { subwords: (0..text.ids.len()).map(|at| at..at + 1).collect(), ..text.clone() };
+        let texts: Vec<Pieces> = units.iter().map(each_subword).collect();
+        let vectors = encoder.encode(&texts.iter().collect::<Vec<_>>(), layers)?;
+        let sentences = used.into_iter().zip(vectors).zip(units).map(|((at, vectors), units)| {
+            (at, Sentence { vectors, words: super::joined(units.clone(), &corpus.examples[at].text), units })
+        });
+        Ok(Self { corpus, sentences: sentences.collect() })
+    }
+
+    /// The words of `examples`, tagged for `episode`.
+    pub fn words(&self, episode: &Episode, examples: &[usize]) -> Result<Words> {
+        let (mut rows, mut tags) = (Vec::new(), Vec::new());
+        for example in examples {
+            let Sentence { vectors, words, .. } = &self.sentences[example];
+            rows.push(rows_at(vectors, words.subwords.iter().map(|word| word.start))?);
+            tags.extend(episode.tags(&self.corpus.examples[*example], &words.bytes));
+        }
+        Ok(Words { vectors: Tensor::cat(&rows, 0)?, tags })
+    }
+
+    /// The spans that `scorer` finds in each query sentence.
+    fn find(&self, scorer: &Scorer, episode: &Episode) -> Result<Vec<Vec<Mark>>> {
+        let sides =
+            || anyhow::Ok((self.words(episode, &episode.support)?, self.words(episode, &episode.query)?.vectors));
+        let tags = match scorer {
+            Scorer::Prototypes(normalise) => {
+                sides().and_then(|(support, queries)| prototypes::predict(&support, &queries, *normalise))?
+            }
+            Scorer::Metnet(tagger) => sides().and_then(|(support, queries)| tagger.predict(&support, &queries))?,
+            Scorer::Fitted => return self.find_fitted(episode),
+        };
+        let mut rest = &tags[..];
+        let spans = episode.query.iter().map(|example| {
+            let words = &self.sentences[example].words.bytes;
+            spans(rest.split_off(..words.len()).expect("a tag for every word"), words, &episode.labels)
+        });
+        Ok(spans.collect())
+    }
+
+    fn find_fitted(&self, episode: &Episode) -> Result<Vec<Vec<Mark>>> {
+        let (support, query) = (self.for_engine(episode, &episode.support)?, self.for_engine(episode, &episode.query)?);
+        let [support, query]: [Vec<Vectored>; 2] =
+            [&support, &query].map(|side| side.iter().map(|(example, vectors)| (example, &vectors[..])).collect());
+        let ours = |(mark, _score): (fsner::Mark, f32)| {
+            let label = self.corpus.labels.iter().position(|name| *name == mark.label).expect("a support's label");
+            Mark { bytes: mark.start..mark.end, label }
+        };
+        let found = fit_and_tag(fsner::Method::Fitted, &support, &query)?;
+        Ok(found.into_iter().map(|marks| marks.into_iter().map(ours).collect()).collect())
+    }
+
+    /// `examples` as the engine takes them, as far as they were encoded, with their units' vectors.
+    fn for_engine(&self, episode: &Episode, examples: &[usize]) -> Result<Vec<(fsner::Example, Vec<f32>)>> {
+        let convert = |at: &usize| {
+            let (example, sentence) = (&self.corpus.examples[*at], &self.sentences[at]);
+            let end = sentence.units.bytes.last().map_or(0, |unit| unit.end);
+            let marks =
+                example.marks.iter().filter(|mark| mark.bytes.end <= end && episode.labels.contains(&mark.label));
+            let marks = marks.map(|Mark { bytes, label }| fsner::Mark {
+                start: bytes.start,
+                end: bytes.end,
+                label: self.corpus.labels[*label].clone(),
+            });
+            Ok((fsner::Example::new(&example.text[..end], marks.collect())?, sentence.unit_vectors()?))
+        };
+        examples.iter().map(convert).collect()
+    }
+
+    pub fn score(&self, scorer: &Scorer, episodes: &[Episode]) -> Result<Score> {
+        let count = |episode: &Episode| {
+            let mut counts = Counts::default();
+            for (found, &example) in self.find(scorer, episode)?.iter().zip(&episode.query) {
+                let marks = &self.corpus.examples[example].marks;
+                counts.right += found.iter().filter(|span| marks.contains(span)).count();
+                counts.found += found.len();
+                counts.marked += marks.iter().filter(|mark| episode.labels.contains(&mark.label)).count();
+            }
+            Ok(counts)
+        };
+        Ok(Score::of(&episodes.iter().map(count).collect::<Result<Vec<_>>>()?))
+    }
+}
+
+/// With IO tags, a span is a run of words with one tag.
+fn spans(tags: &[usize], words: &[Range<usize>], labels: &[usize]) -> Vec<Mark> {
+    let mut done = 0;
+    let span = |run: &[usize]| {
+        let bytes = words[done].start..words[done + run.len() - 1].end;
+        done += run.len();
+        Some(Mark { bytes, label: labels[run[0].checked_sub(1)?] })
+    };
+    tags.chunk_by(|a, b| a == b).filter_map(span).collect()
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    right: usize,
+    found: usize,
+    marked: usize,
+}
+
+impl Counts {
+    fn pooled(all: impl Iterator<Item = Self>) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            right: a.right + b.right,
+            found: a.found + b.found,
+            marked: a.marked + b.marked,
+        })
+    }
+
+    fn f1(self) -> f64 {
+        200.0 * self.right as f64 / (self.found + self.marked).max(1) as f64
+    }
+}
+
+/// In percent.
+pub struct Score {
+    pub precision: f64,
+    pub recall: f64,
+    pub f1: f64,
+    /// The standard error of `f1`, from resampling the episodes.
+    pub spread: f64,
+}
+
+impl Score {
+    fn of(episodes: &[Counts]) -> Self {
+        let (all, mut rng) = (Counts::pooled(episodes.iter().copied()), Rng::with_seed(0));
+        let resample = |_| Counts::pooled(episodes.iter().map(|_| episodes[rng.usize(..episodes.len())])).f1();
+        let resampled: Vec<f64> = (0..RESAMPLES).map(resample).collect();
+        let percent = |of: usize| 100.0 * all.right as f64 / of.max(1) as f64;
+        Self {
+            precision: percent(all.found),
+            recall: percent(all.marked),
+            f1: all.f1(),
+            spread: mean_and_deviation(&resampled).1,
+        }
+    }
+}
+
+pub fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64).sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_of_one_tag_become_spans() {
+        let words: Vec<_> = (0..6).map(|word| 2 * word..2 * word + 1).collect();
+        let expected = [(0..3, 7), (4..5, 9), (10..11, 7)].map(|(bytes, label)| Mark { bytes, label });
+        assert_eq!(spans(&[1, 1, 2, 0, 0, 1], &words, &[7, 9]), expected);
+    }
+
+    #[test]
+    fn counts_are_pooled_before_they_are_divided() {
+        let score = Score::of(&[Counts { right: 1, found: 1, marked: 1 }, Counts { right: 1, found: 3, marked: 7 }]);
+        assert_eq!((score.precision, score.recall), (50.0, 25.0));
+        assert!((score.f1 - 100.0 / 3.0).abs() < 1e-9 && score.spread > 10.0);
+        assert!(Score::of(&[Counts { right: 1, found: 2, marked: 2 }; 9]).spread < 1e-9);
+    }
+}

@@ -1,0 +1,113 @@
+//! How are two matrices multiplied, whichever way round they are stored?
+
+use serde::Deserialize;
+
+/// The precision of the factors in a layer's large products. Sums, weights and all else are always f32.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    /// 16-bit integers on CPUs whose widest vectors are AVX2's, where they are faster; f32 elsewhere.
+    #[default]
+    Mixed,
+    F32,
+}
+
+/// A borrowed matrix. One of its two strides is 1.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    pub(super) data: &'a [f32],
+    pub(super) rows: usize,
+    pub(super) columns: usize,
+    pub(super) row_stride: usize,
+    pub(super) column_stride: usize,
+}
+
+impl<'a> Matrix<'a> {
+    /// All of `data`, as rows of `columns` numbers.
+    pub fn new(data: &'a [f32], columns: usize) -> Self {
+        Self::strided(data, data.len() / columns, columns, columns)
+    }
+
+    /// `rows` rows of `columns` numbers that start `row_stride` apart.
+    pub fn strided(data: &'a [f32], rows: usize, columns: usize, row_stride: usize) -> Self {
+        assert!(rows > 0 && columns > 0 && (rows - 1) * row_stride + columns <= data.len());
+        Self { data, rows, columns, row_stride, column_stride: 1 }
+    }
+
+    /// The transpose, without a copy.
+    pub fn t(self) -> Self {
+        let Self { data, rows, columns, row_stride, column_stride } = self;
+        Self { data, rows: columns, columns: rows, row_stride: column_stride, column_stride: row_stride }
+    }
+}
+
+/// Adds `a b` to `sum`, whose rows start `stride` apart.
+pub fn add_product(sum: &mut [f32], stride: usize, a: Matrix, b: Matrix, precision: Precision) {
+    assert!(a.columns == b.rows && b.columns <= stride && (a.rows - 1) * stride + b.columns <= sum.len());
+    if precision == Precision::Mixed {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && !is_x86_feature_detected!("avx512f") {
+            // SAFETY: the CPU has the features that the function is compiled for.
+            return unsafe { super::int16::add_product(sum, stride, a, b) };
+        }
+    }
+    let threads = candle_core::utils::get_num_threads;
+    let large = a.rows * a.columns * b.columns > 1 << 22;
+    let parallelism =
+        if large && threads() > 1 { gemm::Parallelism::Rayon(threads()) } else { gemm::Parallelism::None };
+    // SAFETY: `Matrix::strided` and the assertion above keep every index within its slice, and `sum` is borrowed
+    // mutably, so it overlaps neither factor.
+    unsafe {
+        gemm::gemm(
+            a.rows,
+            b.columns,
+            a.columns,
+            sum.as_mut_ptr(),
+            1,
+            stride as isize,
+            true,
+            a.data.as_ptr(),
+            a.column_stride as isize,
+            a.row_stride as isize,
+            b.data.as_ptr(),
+            b.column_stride as isize,
+            b.row_stride as isize,
+            1.0,
+            1.0,
+            false,
+            false,
+            false,
+            parallelism,
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn products_match_the_definition_in_every_layout_and_precision() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (m, k, n) in [(1, 1, 1), (8, 2, 48), (13, 7, 50), (17, 531, 300)] {
+            let a: Vec<f32> = (0..m * k).map(|_| rng.f32() - 0.5).collect();
+            let b: Vec<f32> = (0..k * n).map(|_| rng.f32() - 0.5).collect();
+            for a in [Matrix::new(&a, k), Matrix::new(&a, m).t()] {
+                for b in [Matrix::new(&b, n), Matrix::new(&b, k).t()] {
+                    let at = |x: Matrix, i: usize, j: usize| x.data[i * x.row_stride + j * x.column_stride];
+                    for (precision, tolerance) in [(Precision::F32, 1e-4), (Precision::Mixed, 5e-3)] {
+                        let mut sum = vec![1.0; m * (n + 1)];
+                        add_product(&mut sum, n + 1, a, b, precision);
+                        for (i, row) in sum.chunks(n + 1).enumerate() {
+                            assert_eq!(row[n], 1.0, "the gap between rows is left alone");
+                            for (j, found) in row[..n].iter().enumerate() {
+                                let expected = 1.0 + (0..k).map(|p| at(a, i, p) * at(b, p, j)).sum::<f32>();
+                                assert!((found - expected).abs() < tolerance, "{m}x{k}x{n} at {i},{j}");
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

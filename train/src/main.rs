@@ -1,0 +1,104 @@
+//! `fsner-train`: trains, fine-tunes and evaluates encoders for fsner. See `docs/training.md`.
+
+mod data;
+mod episodes;
+mod kernels;
+mod methods;
+mod model;
+mod optimizer;
+mod recipe;
+mod run;
+#[cfg(test)]
+mod testing;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use candle_core::Device;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::recipe::Recipe;
+
+/// Trains, fine-tunes and evaluates encoders for fsner.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Where to compute
+    #[arg(long, global = true, default_value = "cpu")]
+    device: DeviceName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DeviceName {
+    Cpu,
+    Cuda,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train an encoder as a recipe says, or resume doing so
+    Run {
+        #[command(flatten)]
+        job: Job,
+        /// The encoder to start from
+        #[arg(long, value_name = "DIR")]
+        base: PathBuf,
+    },
+    /// Write what a recipe holds out of training as five-shot tasks
+    HeldOut(Job),
+    /// Rewrite an encoder's weights as int8, in a quarter of the space
+    Compact {
+        /// The encoder's folder
+        folder: PathBuf,
+    },
+    /// Score an encoder on N-way K-shot episodes, or on five-shot tasks
+    Episodes(episodes::command::Options),
+}
+
+#[derive(Args)]
+struct Job {
+    /// A TOML file
+    recipe: PathBuf,
+    /// The folder that the recipe's corpus paths start from
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    data: PathBuf,
+    /// The folder to write to
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+fn execute(cli: Cli) -> Result<()> {
+    let device = match cli.device {
+        DeviceName::Cpu => Device::Cpu,
+        DeviceName::Cuda => {
+            Device::new_cuda(0).context("--device cuda needs a GPU, and a build with `--features cuda`")?
+        }
+    };
+    match cli.command {
+        Command::Run { job, base } => run::run(&Recipe::read(&job.recipe)?, &base, &job.data, &job.output, &device),
+        Command::Compact { folder } => {
+            let agreement = fsner::internal::compact(&folder)?;
+            eprintln!("its int8 and fp32 vectors have a mean cosine of {agreement:.4}");
+            Ok(())
+        }
+        Command::Episodes(options) => episodes::command::run(&options, &device),
+        Command::HeldOut(job) => {
+            let recipe = Recipe::read(&job.recipe)?;
+            data::held_out::write_tasks(&data::load(&recipe, &job.data)?, recipe.seed, &job.output)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    kernels::keep_freed_memory();
+    match execute(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("fsner-train: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,335 @@
+//! How does MeTNet tag and train? Numbers of equations and sections are those of "Meta-Learning Triplet Network with
+//! Adaptive Margins for Few-Shot Named Entity Recognition".
+//!
+//! The triplet network is one linear layer, shared by anchor, positive and negative. In its space each label has a ball
+//! around its prototype, whose radius is the label's margin; O has no prototype. Training is first-order MAML.
+
+use anyhow::{Result, ensure};
+use candle_core::{Device, Tensor, Var};
+use fastrand::Rng;
+use serde::Deserialize;
+
+use super::prototypes::{self, Normalise};
+use super::{Objective, rows_at};
+use crate::data::Part;
+use crate::episodes::sampler::Size;
+use crate::episodes::{Curriculum, Words};
+use crate::model::{Encoder, Manifest};
+use crate::recipe::check_range;
+
+/// See `fitted_radius`.
+const REACH: f32 = 0.8;
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Loss {
+    /// Equation 5.
+    Improved,
+    /// Equation 2, with one fixed margin: the ablation `otl`.
+    Original,
+    /// No triplets, but prototypes' cross-entropy behind the same layer: the ablation `rtn`.
+    Softmax,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Inference {
+    /// Section 4.3.
+    Regions,
+    /// The nearest prototype, with one for O: the ablation `piw`.
+    Nearest,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    ways: usize,
+    shots: usize,
+    queries: usize,
+    /// Whether to train on the engine's units, and not on words by their first subwords.
+    units: bool,
+    /// Of the projection.
+    width: usize,
+    /// Every margin's first value.
+    radius: f32,
+    /// The paper's k.
+    negatives: usize,
+    /// The weight of the positives in equation 5.
+    alpha: f64,
+    /// 0 is the ablation without MAML.
+    inner_steps: usize,
+    inner_rate: f64,
+    loss: Loss,
+    inference: Inference,
+    /// How far a new label's radius moves from its margin to the radius that best parts its support from the rest.
+    fit_radii: f32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            ways: 5,
+            shots: 1,
+            queries: 1,
+            units: false,
+            width: 1024,
+            radius: 8.0,
+            negatives: 5,
+            alpha: 0.3,
+            inner_steps: 3,
+            inner_rate: 0.2,
+            loss: Loss::Improved,
+            inference: Inference::Regions,
+            fit_radii: 0.0,
+        }
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<()> {
+        check_range("width", self.width, [1, 4096])?;
+        check_range("radius", self.radius, [0.001, 1000.0])?;
+        check_range("negatives", self.negatives, [1, 1000])?;
+        check_range("alpha", self.alpha, [0.0, 1.0])?;
+        check_range("fit_radii", self.fit_radii, [0.0, 1.0])?;
+        check_range("inner_steps", self.inner_steps, [0, 100])?;
+        check_range("inner_rate", self.inner_rate, [0.0, 100.0])?;
+        let learns_margins = self.loss != Loss::Softmax || self.inference == Inference::Nearest;
+        ensure!(learns_margins, "`loss = \"softmax\"` gives no regions, so it needs `inference = \"nearest\"`");
+        Ok(())
+    }
+
+    /// [width, hidden], by He's initialisation.
+    fn random_projection(&self, hidden: usize, seed: u64, device: &Device) -> Result<Tensor> {
+        let (mut rng, bound) = (Rng::with_seed(seed), (6.0 / hidden as f32).sqrt());
+        let values = (0..self.width * hidden).map(|_| (2.0 * rng.f32() - 1.0) * bound).collect();
+        Ok(Tensor::from_vec(values, (self.width, hidden), device)?)
+    }
+}
+
+/// The paper's θ and margins, for the labels of one episode. The layer's bias would cancel in every distance.
+#[derive(Clone)]
+struct Network {
+    /// [width, hidden].
+    projection: Tensor,
+    /// By tag, less one.
+    margins: Tensor,
+}
+
+/// The labels' tags, and [labels, hidden]: their prototypes before projection.
+type Anchors = (Vec<usize>, Tensor);
+
+fn sigmoid(x: &Tensor) -> Result<Tensor> {
+    Ok((x * 0.5)?.tanh()?.affine(0.5, 0.5)?)
+}
+
+impl Network {
+    fn project(&self, vectors: &Tensor) -> Result<Tensor> {
+        Ok(vectors.matmul(&self.projection.t()?)?)
+    }
+
+    fn project_words(&self, words: &Words) -> Result<Words> {
+        Ok(Words { vectors: self.project(&words.vectors)?, tags: words.tags.clone() })
+    }
+
+    /// [anchors][words], with no gradient.
+    fn distances(&self, anchors: &Tensor, vectors: &Tensor) -> Result<Vec<Vec<f32>>> {
+        let (anchors, vectors) = (self.project(anchors)?.detach(), self.project(vectors)?.detach());
+        let lengths = anchors.sqr()?.sum_keepdim(1)?.broadcast_add(&vectors.sqr()?.sum(1)?)?;
+        Ok((lengths - (anchors.matmul(&vectors.t()?)? * 2.0)?)?.relu()?.sqrt()?.to_vec2()?)
+    }
+
+    /// The mean over labels of the mean loss of their triples (section 4.2). `support` gives the anchors.
+    fn loss(&self, settings: &Settings, support: &Words, words: &Words) -> Result<Tensor> {
+        if settings.loss == Loss::Softmax {
+            return prototypes::loss(&self.project_words(support)?, &self.project_words(words)?, Normalise::Nothing);
+        }
+        let (tags, anchors) = self.anchors(support)?;
+        let (mut pairs, mut sizes) = (Vec::new(), Vec::new());
+        for (anchor, (&tag, distances)) in tags.iter().zip(self.distances(&anchors, &words.vectors)?).enumerate() {
+            let (positives, mut negatives): (Vec<_>, Vec<_>) =
+                (0..words.tags.len()).partition(|&at| words.tags[at] == tag);
+            negatives.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
+            negatives.truncate(settings.negatives);
+            if !positives.is_empty() && !negatives.is_empty() {
+                sizes.push((tag, pairs.len(), positives.len(), negatives.len()));
+                pairs.extend(positives.into_iter().chain(negatives).map(|word| (anchor, word)));
+            }
+        }
+        ensure!(!sizes.is_empty(), "an episode has no triple: no label has both a word and a word that isn't its own");
+        let gaps = rows_at(&words.vectors, pairs.iter().map(|pair| pair.1))?
+            - rows_at(&anchors, pairs.iter().map(|pair| pair.0))?;
+        // A label's only word is its prototype, and a square root has no slope at 0.
+        let distances = (self.project(&gaps?)?.sqr()?.sum(1)? + 1e-6)?.sqrt()?;
+        let label_loss = |&(tag, start, positives, negatives): &(usize, usize, usize, usize)| {
+            let (near, far) =
+                (distances.narrow(0, start, positives)?, distances.narrow(0, start + positives, negatives)?);
+            if settings.loss == Loss::Original {
+                let gaps = near.unsqueeze(1)?.broadcast_sub(&far)?;
+                return Ok((gaps + f64::from(settings.radius))?.relu()?.mean_all()?);
+            }
+            improved_triplet_loss(&near, &far, &self.margins.get(tag - 1)?, settings.alpha)
+        };
+        Ok(Tensor::stack(&sizes.iter().map(label_loss).collect::<Result<Vec<_>>>()?, 0)?.mean_all()?)
+    }
+
+    fn anchors(&self, support: &Words) -> Result<Anchors> {
+        support.prototypes(1..self.margins.dim(0)? + 1)
+    }
+
+    /// Equation 6, `inner_steps` times. The result carries no gradient.
+    fn adapted(&self, settings: &Settings, support: &Words) -> Result<Self> {
+        let support = Words { vectors: support.vectors.detach(), tags: support.tags.clone() };
+        let mut network = Self { projection: self.projection.detach(), margins: self.margins.detach() };
+        for _ in 0..settings.inner_steps {
+            let [projection, margins] = [&network.projection, &network.margins].map(Var::from_tensor);
+            let tracked = Self { projection: projection?.into_inner(), margins: margins?.into_inner() };
+            let gradients = tracked.loss(settings, &support, &support)?.backward()?;
+            let descend = |weights: &Tensor, rate: f64| match gradients.get(weights) {
+                Some(gradient) => weights.detach() - (gradient.detach() * rate)?,
+                None => Ok(weights.detach()),
+            };
+            // The loss is a mean over labels. A margin has a part in its own label's alone, and follows that in full.
+            let (rate, labels) = (settings.inner_rate, network.margins.dim(0)? as f64);
+            network = Self {
+                projection: descend(&tracked.projection, rate)?,
+                margins: descend(&tracked.margins, rate * labels)?,
+            };
+        }
+        Ok(network)
+    }
+}
+
+/// Equation 5, averaged over all pairs of a positive's distance and a negative's. It is a sum of a term for each.
+fn improved_triplet_loss(near: &Tensor, far: &Tensor, margin: &Tensor, alpha: f64) -> Result<Tensor> {
+    let pull = (sigmoid(&near.broadcast_sub(margin)?)? * near)?.mean_all()?;
+    let depth = margin.broadcast_sub(far)?;
+    let push = (sigmoid(&depth)? * depth.relu()?)?.mean_all()?;
+    Ok(((pull * alpha)? + (push * (1.0 - alpha))?)?)
+}
+
+/// MeTNet as it meets new labels.
+pub struct Tagger {
+    settings: Settings,
+    projection: Tensor,
+    radius: f32,
+}
+
+impl Tagger {
+    /// With the projection and radius stored in `encoder`, or else those that a run with `seed` starts from.
+    pub fn new(settings: &Settings, encoder: &Encoder, seed: u64) -> Result<Self> {
+        let hidden = encoder.config.hidden;
+        let (projection, radius) = match encoder.stored("margin.weight", &[0, hidden])? {
+            Some(projection) => (projection, encoder.stored("margin.radius", &[1])?),
+            None => (settings.random_projection(hidden, seed, encoder.device())?, None),
+        };
+        let radius = radius.map_or(Ok(settings.radius), |radius| radius.get(0)?.to_scalar())?;
+        Ok(Self { settings: settings.clone(), projection, radius })
+    }
+
+    /// A query takes the nearest label whose region it is in, else O.
+    pub fn predict(&self, support: &Words, queries: &Tensor) -> Result<Vec<usize>> {
+        let labels = support.tags.iter().copied().max().unwrap_or(0);
+        let margins = Tensor::new(vec![self.radius; labels], queries.device())?;
+        let network = Network { projection: self.projection.clone(), margins }.adapted(&self.settings, support)?;
+        if self.settings.inference == Inference::Nearest {
+            return prototypes::predict(
+                &network.project_words(support)?,
+                &network.project(queries)?,
+                Normalise::Nothing,
+            );
+        }
+        let (tags, anchors) = network.anchors(support)?;
+        let (distances, margins) = (network.distances(&anchors, queries)?, network.margins.to_vec1::<f32>()?);
+        let shown = network.distances(&anchors, &support.vectors)?;
+        let radius = |(&tag, shown): (&usize, &Vec<f32>)| {
+            let share = self.settings.fit_radii;
+            (1.0 - share) * margins[tag - 1] + share * fitted_radius(shown, support, tag)
+        };
+        let radii: Vec<f32> = tags.iter().zip(&shown).map(radius).collect();
+        let tag_of = |word: usize| {
+            let inside = (0..tags.len()).filter(|&at| distances[at][word] < radii[at]);
+            inside.min_by(|&a, &b| distances[a][word].total_cmp(&distances[b][word])).map_or(0, |at| tags[at])
+        };
+        Ok((0..queries.dim(0)?).map(tag_of).collect())
+    }
+}
+
+/// The radius with the best F1 for `tag` on `support`, whose words lie at `distances`. It is taken most of the way out
+/// to the next negative, as the engine takes it: the support made the prototype, so new words will lie further off.
+fn fitted_radius(distances: &[f32], support: &Words, tag: usize) -> f32 {
+    let mut words: Vec<(f32, bool)> = distances.iter().zip(&support.tags).map(|(&at, &has)| (at, has == tag)).collect();
+    words.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (positives, mut inside) = (support.having(tag).count(), 0);
+    let choices = words.iter().enumerate().filter(|(_, word)| word.1).map(|(place, &(distance, _))| {
+        inside += 1;
+        let next = words[place..].iter().find(|word| !word.1).map_or(1.5 * distance + 1.0, |word| word.0);
+        (inside as f32 / (place + 1 + positives) as f32, distance + REACH * (next - distance))
+    });
+    choices.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, radius)| radius)
+}
+
+/// MeTNet in training (algorithm 1).
+pub struct Metnet {
+    settings: Settings,
+    curriculum: Curriculum,
+    projection: Var,
+    /// One for each training label.
+    margins: Var,
+}
+
+impl Metnet {
+    pub fn new(
+        settings: &Settings,
+        parts: Vec<Part>,
+        manifest: &Manifest,
+        encoder: &Encoder,
+        seed: u64,
+    ) -> Result<Self> {
+        let Settings { ways, shots, queries, units, radius, .. } = *settings;
+        let curriculum = Curriculum::new(parts, Size { ways, shots, queries }, &manifest.layers, units)?;
+        Ok(Self {
+            settings: settings.clone(),
+            projection: Var::from_tensor(&settings.random_projection(
+                encoder.config.hidden,
+                seed,
+                encoder.device(),
+            )?)?,
+            margins: Var::new(vec![radius; curriculum.label_count()], encoder.device())?,
+            curriculum,
+        })
+    }
+}
+
+impl Objective for Metnet {
+    fn variables(&self) -> Vec<(String, Var)> {
+        vec![("projection".to_owned(), self.projection.clone()), ("margins".to_owned(), self.margins.clone())]
+    }
+
+    fn loss(&self, encoder: &Encoder, rng: &mut Rng) -> Result<(Tensor, usize)> {
+        let lesson = self.curriculum.draw(encoder, rng)?;
+        let start = Network {
+            projection: self.projection.as_tensor().clone(),
+            margins: rows_at(&self.margins, lesson.labels)?,
+        };
+        let adapted = start.adapted(&self.settings, &lesson.support)?;
+        // Equation 7 to first order: the value is θ', and the gradient there goes to θ.
+        let through = |start: &Tensor, adapted: &Tensor| start + (adapted - start.detach())?;
+        let network = Network {
+            projection: through(&start.projection, &adapted.projection)?,
+            margins: through(&start.margins, &adapted.margins)?,
+        };
+        Ok((network.loss(&self.settings, &lesson.support, &lesson.query)?, lesson.words))
+    }
+
+    /// A new label starts from the mean of the training labels' margins.
+    fn exports(&self) -> Result<Vec<(String, Tensor)>> {
+        Ok(vec![
+            ("margin.weight".to_owned(), self.projection.as_detached_tensor()),
+            ("margin.radius".to_owned(), self.margins.as_detached_tensor().mean_keepdim(0)?),
+        ])
+    }
+}
+
+#[cfg(test)]
+mod tests;

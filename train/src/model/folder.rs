@@ -1,0 +1,218 @@
+//! How is an encoder read from a folder, and written to one that the engine opens?
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use candle_core::safetensors::Load;
+use candle_core::{DType, Device, Tensor, Var};
+use fsner::internal::Subwords;
+use safetensors::{Dtype, SafeTensors};
+use serde::{Deserialize, Serialize};
+
+use super::layer::Config;
+use super::{CASES, Encoder};
+use crate::kernels::matmul::Precision;
+use crate::recipe::check_range;
+
+const FORMAT: u32 = 1;
+const WINDOW: usize = 128;
+const LEAST_WINDOW: usize = 64;
+const WORDS: &str = "embeddings.word_embeddings.weight";
+const SEGMENTS: &str = "embeddings.token_type_embeddings.weight";
+const POSITIONS: &str = "embeddings.position_embeddings.weight";
+const CASE_ROWS: &str = "embeddings.case_embeddings.weight";
+const NORM: [&str; 2] = ["embeddings.LayerNorm.weight", "embeddings.LayerNorm.bias"];
+
+/// `encoder.toml`.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub format: u32,
+    pub name: String,
+    /// The 1-based layers whose outputs are averaged.
+    pub layers: Vec<usize>,
+    /// The same for the early exit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fast_layers: Vec<usize>,
+    /// The most subwords that the engine encodes at once.
+    pub window: usize,
+}
+
+impl Manifest {
+    /// What the file doesn't say, or a missing file, means what it does to the engine: the last four layers, and
+    /// windows of `WINDOW` subwords.
+    fn read(path: &Path, config: &Config) -> Result<Self> {
+        let mut manifest: Self =
+            toml::from_str(&if path.exists() { fs::read_to_string(path)? } else { String::new() })?;
+        ensure!(manifest.format <= FORMAT, "its format is {}, and this release reads up to {FORMAT}", manifest.format);
+        manifest.format = FORMAT;
+        if manifest.layers.is_empty() {
+            manifest.layers = (config.layers.saturating_sub(4) + 1..=config.layers).collect();
+        }
+        if manifest.window == 0 {
+            manifest.window = WINDOW.min(config.positions);
+        }
+        manifest.check(config)?;
+        Ok(manifest)
+    }
+
+    /// The layers of the full exit, then those of the early one if there is one.
+    pub fn exits(&self) -> Vec<&[usize]> {
+        [&self.layers[..], &self.fast_layers].into_iter().filter(|layers| !layers.is_empty()).collect()
+    }
+
+    pub fn check(&self, config: &Config) -> Result<()> {
+        ensure!(!self.layers.is_empty(), "`layers` is empty");
+        check_range("window", self.window, [LEAST_WINDOW, config.positions])?;
+        for layer in self.exits().concat() {
+            ensure!(
+                (1..=config.layers).contains(&layer),
+                "layer {layer} is asked for, of layers 1 to {}",
+                config.layers
+            );
+        }
+        Ok(())
+    }
+}
+
+/// What a folder held, kept to be written out again.
+pub(super) struct Source {
+    config: Vec<u8>,
+    tokenizer: Vec<u8>,
+    tensors: HashMap<String, Tensor>,
+}
+
+impl Source {
+    fn read(folder: &Path, device: &Device) -> Result<Self> {
+        let read = |name: &str| fs::read(folder.join(name)).with_context(|| format!("can't read {name}"));
+        let (config, tokenizer) = (read("config.json")?, read("tokenizer.json")?);
+        let tensors = read_tensors(&read("model.safetensors")?, device).context("model.safetensors")?;
+        Ok(Self { config, tokenizer, tensors })
+    }
+
+    fn model_config(&self) -> Result<Config> {
+        let json: serde_json::Value = serde_json::from_slice(&self.config)?;
+        for (key, expected) in [("model_type", "bert"), ("hidden_act", "gelu")] {
+            ensure!(json[key] == expected, "`{key}` is {}, and only \"{expected}\" can be trained", json[key]);
+        }
+        let config: Config = serde_json::from_value(json)?;
+        let Config { hidden, heads, .. } = config;
+        ensure!(hidden > 0 && hidden.is_multiple_of(heads), "{heads} heads don't divide a width of {hidden}");
+        Ok(config)
+    }
+
+    /// A stored tensor as f32. A 0 in `shape` stands for any size.
+    fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let tensor = self.tensors.get(name).with_context(|| format!("model.safetensors has no tensor {name}"))?;
+        let fits = tensor.rank() == shape.len() && tensor.dims().iter().zip(shape).all(|(a, b)| a == b || *b == 0);
+        ensure!(fits, "{name} has the shape {:?}, and config.json implies {shape:?}", tensor.dims());
+        Ok(tensor.to_dtype(DType::F32)?)
+    }
+
+    fn joined(&self, parts: &[(String, Vec<usize>)]) -> Result<Var> {
+        let flat = parts.iter().map(|(name, shape)| Ok(self.tensor(name, shape)?.flatten_all()?));
+        Ok(Var::from_tensor(&Tensor::cat(&flat.collect::<Result<Vec<_>>>()?, 0)?)?)
+    }
+}
+
+/// The tensors of a file, by today's names, with those that `compact` made int8 turned back into floats.
+fn read_tensors(bytes: &[u8], device: &Device) -> Result<HashMap<String, Tensor>> {
+    let file = SafeTensors::deserialize(bytes)?;
+    let floats = |name: &str| anyhow::Ok(file.tensor(name)?.load(device)?);
+    let mut tensors = HashMap::new();
+    for (name, view) in file.iter() {
+        let tensor = if view.dtype() == Dtype::I8 {
+            let values = view.data().iter().map(|byte| f32::from(byte.cast_signed())).collect();
+            let scales = floats(&format!("{name}_scale"))?.unsqueeze(1)?;
+            let scaled = Tensor::from_vec(values, view.shape(), device)?.broadcast_mul(&scales)?;
+            // A layer's matrix has the steps of its input's grid folded in. Keys and values share the queries' grid.
+            let steps =
+                name.replace(".key.", ".query.").replace(".value.", ".query.").replace(".weight", ".input_step");
+            if name == WORDS { scaled } else { scaled.broadcast_div(&floats(&steps)?)? }
+        } else {
+            view.load(device)?
+        };
+        // Checkpoints of whole task models prefix the encoder's tensors, and old ones have other names for a norm's.
+        tensors.insert(name.trim_start_matches("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"), tensor);
+    }
+    Ok(tensors)
+}
+
+fn norm_tensors(config: &Config) -> [(String, Vec<usize>); 2] {
+    NORM.map(|name| (name.to_owned(), vec![config.hidden]))
+}
+
+fn layer_tensors(config: &Config, index: usize) -> [(String, Vec<usize>); 16] {
+    config.layer_tensors().map(|(name, shape)| (format!("encoder.layer.{index}.{name}"), shape))
+}
+
+impl Encoder {
+    /// Reads an encoder folder, or a BERT model's folder as Hugging Face lays it out.
+    pub fn open(folder: &Path, device: &Device) -> Result<Self> {
+        Self::read(folder, device).with_context(|| format!("the encoder in {}", folder.display()))
+    }
+
+    fn read(folder: &Path, device: &Device) -> Result<Self> {
+        let source = Source::read(folder, device)?;
+        let config = source.model_config().context("config.json")?;
+        let manifest = Manifest::read(&folder.join("encoder.toml"), &config).context("encoder.toml")?;
+        let variable = |name, rows| anyhow::Ok(Var::from_tensor(&source.tensor(name, &[rows, config.hidden])?)?);
+        Ok(Self {
+            config,
+            manifest,
+            subwords: Subwords::from_json(&source.tokenizer)?,
+            precision: Precision::default(),
+            words: source.tensor(WORDS, &[0, config.hidden])?,
+            segment: source.tensor(SEGMENTS, &[0, config.hidden])?.get(0)?,
+            positions: variable(POSITIONS, config.positions)?,
+            cases: source.tensors.contains_key(CASE_ROWS).then(|| variable(CASE_ROWS, CASES)).transpose()?,
+            norm: source.joined(&norm_tensors(&config))?,
+            layers: (0..config.layers).map(|at| source.joined(&layer_tensors(&config, at))).collect::<Result<_>>()?,
+            frozen: false,
+            source,
+        })
+    }
+
+    /// A tensor of the folder that is no part of BERT, such as `margin.weight`.
+    pub fn stored(&self, name: &str, shape: &[usize]) -> Result<Option<Tensor>> {
+        self.source.tensors.contains_key(name).then(|| self.source.tensor(name, shape)).transpose()
+    }
+
+    /// Writes an encoder folder, with the tensors `extra` beside BERT's own.
+    pub fn export(&self, folder: &Path, manifest: &Manifest, extra: Vec<(String, Tensor)>) -> Result<()> {
+        let mut tensors: HashMap<String, Tensor> = extra.into_iter().collect();
+        tensors.insert(WORDS.to_owned(), self.words.clone());
+        tensors.insert(SEGMENTS.to_owned(), self.source.tensor(SEGMENTS, &[0, 0])?);
+        tensors.insert(POSITIONS.to_owned(), self.positions.as_detached_tensor());
+        tensors.extend(self.cases.iter().map(|cases| (CASE_ROWS.to_owned(), cases.as_detached_tensor())));
+        let layers = self.layers.iter().enumerate().map(|(at, flat)| (flat, layer_tensors(&self.config, at).to_vec()));
+        for (flat, parts) in layers.chain([(&self.norm, norm_tensors(&self.config).to_vec())]) {
+            let mut start = 0;
+            for (name, shape) in parts {
+                let len = shape.iter().product();
+                tensors.insert(name, flat.as_detached_tensor().narrow(0, start, len)?.reshape(shape)?);
+                start += len;
+            }
+        }
+        let write = |name, bytes: &[u8]| write_atomically(&folder.join(name), |path| Ok(fs::write(path, bytes)?));
+        write("config.json", &self.source.config)?;
+        write("tokenizer.json", &self.source.tokenizer)?;
+        write_atomically(&folder.join("model.safetensors"), |path| {
+            Ok(candle_core::safetensors::save(&tensors, path)?)
+        })?;
+        write("encoder.toml", toml::to_string(manifest)?.as_bytes())
+    }
+}
+
+/// Has `write` make a neighbouring file, then renames it to `path`, so that a kill leaves the old file or the new one.
+pub fn write_atomically(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let partial = path.with_added_extension("partial");
+    let attempt = || {
+        write(&partial)?;
+        fs::OpenOptions::new().write(true).open(&partial)?.sync_all()?;
+        anyhow::Ok(fs::rename(&partial, path)?)
+    };
+    attempt().with_context(|| format!("can't write {}", path.display()))
+}

@@ -1,0 +1,100 @@
+//! What does one BERT layer compute, and how are its weights laid out?
+//!
+//! This is the definition, in candle's own operations, which run on any device. On the CPU, `fused` stands in for it.
+
+use candle_core::{D, Device, Result, Tensor};
+use serde::Deserialize;
+
+/// The part of Hugging Face's `config.json` that shapes the model.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Config {
+    #[serde(rename = "hidden_size")]
+    pub hidden: usize,
+    #[serde(rename = "intermediate_size")]
+    pub inner: usize,
+    #[serde(rename = "num_attention_heads")]
+    pub heads: usize,
+    #[serde(rename = "num_hidden_layers")]
+    pub layers: usize,
+    #[serde(rename = "max_position_embeddings")]
+    pub positions: usize,
+    #[serde(rename = "layer_norm_eps")]
+    pub epsilon: f32,
+}
+
+impl Config {
+    /// A layer's stored tensors, in the order in which they are joined into its one flat variable.
+    pub fn layer_tensors(&self) -> [(&'static str, Vec<usize>); 16] {
+        let Self { hidden, inner, .. } = *self;
+        [
+            ("attention.self.query.weight", vec![hidden, hidden]),
+            ("attention.self.key.weight", vec![hidden, hidden]),
+            ("attention.self.value.weight", vec![hidden, hidden]),
+            ("attention.self.query.bias", vec![hidden]),
+            ("attention.self.key.bias", vec![hidden]),
+            ("attention.self.value.bias", vec![hidden]),
+            ("attention.output.dense.weight", vec![hidden, hidden]),
+            ("attention.output.dense.bias", vec![hidden]),
+            ("attention.output.LayerNorm.weight", vec![hidden]),
+            ("attention.output.LayerNorm.bias", vec![hidden]),
+            ("intermediate.dense.weight", vec![inner, hidden]),
+            ("intermediate.dense.bias", vec![inner]),
+            ("output.dense.weight", vec![hidden, inner]),
+            ("output.dense.bias", vec![hidden]),
+            ("output.LayerNorm.weight", vec![hidden]),
+            ("output.LayerNorm.bias", vec![hidden]),
+        ]
+    }
+
+    /// The lengths of that variable's six parts: projection to queries, keys and values; mixing of the heads; norm;
+    /// widening; narrowing; norm. A linear part is its weights, then its biases; a norm is its gains, then its biases.
+    pub fn layer_parts(&self) -> [usize; 6] {
+        let Self { hidden, inner, .. } = *self;
+        let linear = |inputs: usize, outputs: usize| (inputs + 1) * outputs;
+        let norm = 2 * hidden;
+        [linear(hidden, 3 * hidden), linear(hidden, hidden), norm, linear(hidden, inner), linear(inner, hidden), norm]
+    }
+}
+
+/// `input` [rows, inputs] through the linear map whose weights and biases are `flat`.
+pub fn linear(input: &Tensor, flat: &Tensor) -> Result<Tensor> {
+    let inputs = input.dim(1)?;
+    let outputs = flat.elem_count() / (inputs + 1);
+    let weights = flat.narrow(0, 0, outputs * inputs)?.reshape((outputs, inputs))?;
+    input.matmul(&weights.t()?)?.broadcast_add(&flat.narrow(0, outputs * inputs, outputs)?)
+}
+
+/// Layer norm of each row of `input`.
+pub fn norm(input: &Tensor, affine: &Tensor, epsilon: f32) -> Result<Tensor> {
+    let width = input.dim(1)?;
+    let centred = input.broadcast_sub(&input.mean_keepdim(1)?)?;
+    let deviation = (centred.sqr()?.mean_keepdim(1)? + f64::from(epsilon))?.sqrt()?;
+    let standard = centred.broadcast_div(&deviation)?;
+    standard.broadcast_mul(&affine.narrow(0, 0, width)?)?.broadcast_add(&affine.narrow(0, width, width)?)
+}
+
+/// [subwords, subwords]: 0 where two subwords share a sentence, and far below any score elsewhere.
+fn sentence_mask(lengths: &[usize], device: &Device) -> Result<Tensor> {
+    let owners = (0u32..).zip(lengths).flat_map(|(sentence, &len)| std::iter::repeat_n(sentence, len));
+    let owners = Tensor::from_iter(owners, device)?;
+    owners.unsqueeze(0)?.broadcast_ne(&owners.unsqueeze(1)?)?.to_dtype(candle_core::DType::F32)? * -1e9
+}
+
+/// One layer over packed sentences: `input` and the result are [subwords, hidden].
+pub fn forward(input: &Tensor, weights: &Tensor, config: &Config, lengths: &[usize]) -> Result<Tensor> {
+    let parts = config.layer_parts();
+    let part = |index: usize| weights.narrow(0, parts[..index].iter().sum(), parts[index]);
+    let (subwords, width) = (input.dim(0)?, config.hidden / config.heads);
+
+    let projected = linear(input, &part(0)?)?.reshape((subwords, 3, config.heads, width))?.permute((1, 2, 0, 3))?;
+    let [queries, keys, values] = [0, 1, 2].map(|at| projected.get(at)?.contiguous());
+    let scores = (queries?.matmul(&keys?.t()?)? / (width as f64).sqrt())?;
+    let scores = scores.broadcast_add(&sentence_mask(lengths, input.device())?)?;
+    let powers = scores.broadcast_sub(&scores.detach().max_keepdim(D::Minus1)?)?.exp()?;
+    let shares = powers.broadcast_div(&powers.sum_keepdim(D::Minus1)?)?;
+    let attended = shares.matmul(&values?)?.transpose(0, 1)?.reshape((subwords, config.hidden))?;
+
+    let middle = norm(&(linear(&attended, &part(1)?)? + input)?, &part(2)?, config.epsilon)?;
+    let wide = linear(&middle, &part(3)?)?.gelu_erf()?;
+    norm(&(linear(&wide, &part(4)?)? + middle)?, &part(5)?, config.epsilon)
+}

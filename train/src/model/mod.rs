@@ -1,0 +1,150 @@
+//! How do texts become unit vectors that gradients flow back through?
+
+mod folder;
+mod fused;
+pub mod layer;
+#[cfg(test)]
+mod tests;
+
+use anyhow::Result;
+use candle_core::{DType, Device, Tensor, Var};
+use fsner::internal::{Pieces, Subwords};
+
+pub use folder::{Manifest, write_atomically};
+use layer::Config;
+
+use crate::kernels::matmul::Precision;
+
+/// In place of an index, makes candle's `index_select` give a row of zeros.
+pub const NOTHING: u32 = u32::MAX;
+/// How many letter cases `Pieces::cases` tells apart.
+const CASES: usize = 5;
+/// Subwords in a batch when there is no gradient to compute.
+const BATCH_SUBWORDS: usize = 2048;
+
+/// A BERT encoder. Its word embeddings never change: most would be seen too rarely to move with the rest.
+pub struct Encoder {
+    pub config: Config,
+    pub subwords: Subwords,
+    pub precision: Precision,
+    pub manifest: Manifest,
+    source: folder::Source,
+    words: Tensor,
+    segment: Tensor,
+    positions: Var,
+    cases: Option<Var>,
+    norm: Var,
+    layers: Vec<Var>,
+    frozen: bool,
+}
+
+impl Encoder {
+    pub fn device(&self) -> &Device {
+        self.words.device()
+    }
+
+    /// Gives the encoder a letter-case input, at first without effect, unless it has one.
+    pub fn see_case(&mut self) -> Result<()> {
+        if self.cases.is_none() {
+            self.cases = Some(Var::zeros((CASES, self.config.hidden), DType::F32, self.device())?);
+        }
+        Ok(())
+    }
+
+    /// Stops gradients at the unit vectors, which saves two thirds of a step.
+    pub fn freeze(&mut self) {
+        self.frozen = true;
+    }
+
+    /// All that training changes, by name.
+    pub fn variables(&self) -> Vec<(String, Var)> {
+        let mut all = vec![("positions".to_owned(), self.positions.clone()), ("norm".to_owned(), self.norm.clone())];
+        all.extend(self.cases.iter().map(|cases| ("cases".to_owned(), cases.clone())));
+        all.extend(self.layers.iter().zip(1..).map(|(layer, number)| (format!("layer{number}"), layer.clone())));
+        all
+    }
+
+    /// For each exit, a list of 1-based layers to average, the vectors [units, hidden] of all units of `texts`.
+    pub fn forward(&self, texts: &[&Pieces], exits: &[&[usize]]) -> Result<Vec<Tensor>> {
+        let lengths: Vec<usize> = texts.iter().map(|text| text.ids.len()).collect();
+        let depth = exits.iter().copied().flatten().copied().max().unwrap_or(0);
+        let mut states = vec![self.embed(texts)?];
+        for weights in &self.layers[..depth] {
+            let input = &states[states.len() - 1];
+            states.push(match self.device() {
+                Device::Cpu => fused::forward(input, weights, &self.config, &lengths, self.precision)?,
+                _ => layer::forward(input, weights, &self.config, &lengths)?,
+            });
+        }
+        let pooled = exits.iter().map(|layers| self.pool(texts, &states, layers));
+        pooled.map(|vectors| if self.frozen { Ok(vectors?.detach()) } else { vectors }).collect()
+    }
+
+    /// Each text's unit vectors [units, hidden], with no gradient.
+    pub fn encode(&self, texts: &[&Pieces], layers: &[usize]) -> Result<Vec<Tensor>> {
+        let mut vectors = Vec::with_capacity(texts.len());
+        while vectors.len() < texts.len() {
+            let rest = &texts[vectors.len()..];
+            let mut subwords = 0;
+            let full = |text: &&Pieces| {
+                subwords += text.ids.len();
+                subwords >= BATCH_SUBWORDS
+            };
+            let batch = &rest[..rest.iter().position(full).map_or(rest.len(), |last| last + 1)];
+            let all = self.forward(batch, &[layers])?[0].detach();
+            let mut start = 0;
+            for text in batch {
+                vectors.push(all.narrow(0, start, text.subwords.len())?);
+                start += text.subwords.len();
+            }
+        }
+        Ok(vectors)
+    }
+
+    fn embed(&self, texts: &[&Pieces]) -> Result<Tensor> {
+        let rows = |table: &Tensor, ids: Vec<u32>| table.index_select(&Tensor::new(ids, self.device())?, 0);
+        let words = rows(&self.words, texts.iter().flat_map(|text| text.ids.iter().copied()).collect())?;
+        let positions = rows(&self.positions, texts.iter().flat_map(|text| 0..text.ids.len() as u32).collect())?;
+        let mut sum = (words.broadcast_add(&self.segment)? + positions)?;
+        if let Some(cases) = &self.cases {
+            sum = (sum + rows(cases, texts.iter().flat_map(|text| &text.cases).map(|&case| case.into()).collect())?)?;
+        }
+        let norm = if self.device().is_cpu() { fused::norm } else { layer::norm };
+        Ok(norm(&sum, &self.norm, self.config.epsilon)?)
+    }
+
+    /// The mean over `layers` and over each unit's subwords.
+    fn pool(&self, texts: &[&Pieces], states: &[Tensor], layers: &[usize]) -> Result<Tensor> {
+        let (mut subwords, mut owners, mut shares) = (Vec::new(), Vec::new(), Vec::new());
+        let mut start = 0;
+        for text in texts {
+            for unit in &text.subwords {
+                subwords.extend(unit.clone().map(|at| (start + at) as u32));
+                owners.resize(subwords.len(), shares.len() as u32);
+                shares.push(1.0 / (unit.len() * layers.len()) as f32);
+            }
+            start += text.ids.len();
+        }
+        let (device, units) = (self.device(), shares.len());
+        let sum = layers[1..].iter().try_fold(states[layers[0]].clone(), |sum, &layer| sum + &states[layer])?;
+        let picked = sum.index_select(&Tensor::new(subwords, device)?, 0)?;
+        let zeros = Tensor::zeros((units, self.config.hidden), DType::F32, device)?;
+        let sums = zeros.index_add(&Tensor::new(owners, device)?, &picked, 0)?;
+        let shares = Tensor::from_vec(shares, (units, 1), device)?.broadcast_as(sums.shape())?.contiguous()?;
+        Ok((sums * shares)?)
+    }
+}
+
+/// As many units of `text`, from unit `first` on, as fit in `longest` subwords with the two control tokens.
+pub fn stretch(text: &Pieces, first: usize, longest: usize) -> Pieces {
+    let start = text.subwords[first].start;
+    let units = first..text.subwords.partition_point(|unit| unit.end + 2 <= start + longest);
+    let end = text.subwords[units.clone()].last().map_or(start, |unit| unit.end);
+    let kept = || [0].into_iter().chain(start..end).chain([text.ids.len() - 1]);
+    Pieces {
+        ids: kept().map(|at| text.ids[at]).collect(),
+        cases: kept().map(|at| text.cases[at]).collect(),
+        bytes: text.bytes[units.clone()].to_vec(),
+        subwords: text.subwords[units].iter().map(|unit| unit.start + 1 - start..unit.end + 1 - start).collect(),
+    }
+}

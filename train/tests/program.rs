@@ -1,0 +1,256 @@
+//! Does `fsner-train` do what `docs/training.md` says, when run as a user runs it?
+
+mod common;
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use candle_core::Device;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const CORPUS: &str = "[[corpus]]\npath = 'corpus.jsonl'";
+const TAGGING: &str = "[method.tagging]\ngroups = 2\ngroup_subwords = 50\nfew_shot = 1.0\nanchor = 0.1\nswap = 0.2";
+const RUN: &str = "run recipe.toml --base base -o";
+
+/// A folder with the tiny model in `base`, and `corpus.jsonl`.
+struct Bench(TempDir);
+
+impl Bench {
+    fn new() -> Self {
+        let bench = Self(tempfile::tempdir().unwrap());
+        common::write_bert(&bench.path("base"), common::HIDDEN);
+        common::write_corpus(&bench.path("corpus.jsonl"));
+        bench
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn recipe(&self, parts: &[&str]) {
+        self.write("recipe.toml", &format!("name = 'tiny'\n{}", parts.join("\n")));
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fsner-train"));
+        command.args(arguments.split(' ')).current_dir(self.0.path()).env("RAYON_NUM_THREADS", "1");
+        command
+    }
+
+    /// Standard output, then standard error.
+    #[track_caller]
+    fn expect(&self, status: i32, arguments: &str) -> String {
+        let output = self.command(arguments).output().unwrap();
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(status), "{arguments}: {printed}");
+        printed
+    }
+
+    fn train(&self, output: &str) -> String {
+        self.expect(0, &format!("{RUN} {output}"))
+    }
+
+    fn weights(&self, file: &str) -> HashMap<String, Vec<f32>> {
+        let tensors = candle_core::safetensors::load(self.path(file), &Device::Cpu).unwrap().into_iter();
+        tensors.filter_map(|(name, tensor)| Some((name, tensor.flatten_all().unwrap().to_vec1().ok()?))).collect()
+    }
+
+    /// The F1 in the first row that `episodes` prints.
+    fn f1(&self, arguments: &str) -> f64 {
+        let table = self.expect(0, &format!("episodes {arguments}"));
+        table.lines().nth(1).unwrap().split_whitespace().nth(4).unwrap().parse().unwrap()
+    }
+
+    fn lines(&self, name: &str) -> Vec<Value> {
+        fs::read_to_string(self.path(name)).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+fn learns_and_moves_every_layer(method: &str) {
+    let bench = Bench::new();
+    bench.recipe(&["words = 0\nrate = 0.01", method, CORPUS]);
+    bench.train("start");
+    bench.recipe(&["words = 12_000\nrate = 0.01\ncase = true", method, CORPUS]);
+    assert!(bench.train("out").contains("loss"));
+
+    let score =
+        |encoder| bench.f1(&format!("corpus.jsonl --encoder {encoder} --method recipe.toml --size 3x1 --count 30"));
+    let (before, after) = (score("start"), score("out"));
+    assert!(after > before + 20.0, "F1 went from {before} to {after}");
+
+    let (base, trained) = (bench.weights("base/model.safetensors"), bench.weights("out/model.safetensors"));
+    assert!(trained["embeddings.case_embeddings.weight"].iter().any(|&weight| weight != 0.0));
+    // A key's bias adds the same to all of a query's scores, and a shift of all vectors changes no distance.
+    let may_rest = |name: &str| name.ends_with("key.bias") || name.ends_with("1.output.LayerNorm.bias");
+    for (name, before) in base.iter().filter(|(name, _)| !may_rest(name)) {
+        // Weight decay alone would move a weight by 1% at most.
+        let moved = before.iter().zip(&trained[name]).any(|(a, b)| (a - b).abs() > 0.005 + 0.01 * a.abs());
+        assert_eq!(moved, !name.contains("word_embeddings") && !name.contains("token_type"), "{name}");
+    }
+}
+
+#[test]
+fn tagging_learns() {
+    learns_and_moves_every_layer(TAGGING);
+}
+
+#[test]
+fn normalised_prototypes_learn() {
+    learns_and_moves_every_layer("[method.prototypes]\nways = 3");
+}
+
+#[test]
+fn metnet_learns() {
+    learns_and_moves_every_layer("[method.metnet]\nways = 3\nwidth = 16\nradius = 3.0\ninner_rate = 0.02");
+}
+
+#[test]
+fn a_frozen_encoder_gains_a_projection_and_nothing_else() {
+    let bench = Bench::new();
+    bench
+        .recipe(&["words = 500\nrate = 0.0\n[method.metnet]\nways = 3\nwidth = 4\nunits = true\nradius = 2.0", CORPUS]);
+    bench.train("out");
+    let mut trained = bench.weights("out/model.safetensors");
+    assert_eq!(trained.remove("margin.weight").unwrap().len(), 4 * common::HIDDEN);
+    assert_ne!(trained.remove("margin.radius").unwrap(), [2.0]);
+    assert_eq!(trained, bench.weights("base/model.safetensors"));
+}
+
+#[test]
+fn a_killed_run_resumes_to_the_same_weights() {
+    let bench = Bench::new();
+    let recipe = ["words = 6000\nrate = 0.01\ncheckpoint_words = 1000", TAGGING, CORPUS];
+    bench.recipe(&recipe);
+    bench.train("whole");
+    let mut child = bench.command(&format!("{RUN} killed")).stderr(Stdio::null()).spawn().unwrap();
+    while !bench.path("killed/checkpoint.safetensors").exists() && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+
+    bench.recipe(&["words = 6000\nrate = 0.01\nseed = 2", TAGGING, CORPUS]);
+    assert!(bench.expect(1, &format!("{RUN} killed")).contains("another recipe"));
+    bench.train("other");
+    assert_ne!(bench.weights("other/model.safetensors"), bench.weights("whole/model.safetensors"));
+
+    bench.recipe(&recipe);
+    assert!(bench.train("killed").contains("resuming after step"));
+    assert_eq!(bench.weights("killed/model.safetensors"), bench.weights("whole/model.safetensors"));
+    assert!(!bench.path("killed/checkpoint.safetensors").exists());
+}
+
+#[test]
+fn a_loss_that_is_not_finite_ends_the_run_and_keeps_a_sound_checkpoint() {
+    let bench = Bench::new();
+    // One sentence in a few dozen holds a word whose embedding is damaged.
+    let path = bench.path("base/model.safetensors");
+    let mut tensors = candle_core::safetensors::load(&path, &Device::Cpu).unwrap();
+    let words = tensors.get_mut("embeddings.word_embeddings.weight").unwrap();
+    *words = candle_core::Tensor::cat(
+        &[(words.narrow(0, 0, 1).unwrap() * f64::NAN).unwrap(), words.narrow(0, 1, words.dims()[0] - 1).unwrap()],
+        0,
+    )
+    .unwrap();
+    candle_core::safetensors::save(&tensors, &path).unwrap();
+    bench.write("odd.jsonl", &json!({"text": "unknown", "spans": [{"start": 0, "end": 7, "label": "x"}]}).to_string());
+    bench.recipe(&[
+        "words = 90_000\nrate = 0.01\ncheckpoint_words = 1",
+        TAGGING,
+        CORPUS,
+        "weight = 30\n[[corpus]]\npath = 'odd.jsonl'",
+    ]);
+
+    let printed = bench.expect(1, &format!("{RUN} out"));
+    assert!(printed.contains("the loss is NaN") && printed.contains("is kept"), "{printed}");
+    assert!(bench.weights("out/checkpoint.safetensors").values().flatten().all(|weight| weight.is_finite()));
+    assert!(!bench.path("out/model.safetensors").exists());
+}
+
+#[test]
+fn bad_input_is_refused_before_training_with_its_cause() {
+    let bench = Bench::new();
+    bench.write("broken.jsonl", "\n{\"text\": \"é\", \"spans\": [{\"start\": 0, \"end\": 2, \"label\": \"x\"}]}");
+    bench.write("prose.jsonl", "Hello [Ana](person)");
+    let start = "words = 100\nrate = 0.01";
+    let cases: [(&[&str], &str); 12] = [
+        (&[start, "speed = 3", TAGGING, CORPUS], "unknown field `speed`"),
+        (&["words = 100\nrate = nan", TAGGING, CORPUS], "`rate` is NaN"),
+        (&[start, "layers = [3]", TAGGING, CORPUS], "layer 3"),
+        (&[start, "[method.guessing]", CORPUS], "unknown variant `guessing`"),
+        (&[start, TAGGING, "hide = 2.0", CORPUS], "`hide` is 2"),
+        (&[start, "[method.metnet]\nloss = 'softmax'", CORPUS], "nearest"),
+        (&[start, "[method.prototypes]\nways = 5", CORPUS], "need 5 labels"),
+        (&[start, TAGGING, "[[corpus]]\npath = 'absent.jsonl'"], "absent.jsonl"),
+        (&[start, TAGGING, "[[corpus]]\npath = 'broken.jsonl'"], "broken.jsonl:2: the span 0..2"),
+        (&[start, TAGGING, "[[corpus]]\npath = 'prose.jsonl'"], "fsner convert"),
+        (&[start, TAGGING, CORPUS, "hold_out_labels = ['planet']"], "planet"),
+        (&[start, TAGGING, CORPUS, "hold_out_every = 1"], "every marked text is held out"),
+    ];
+    for (recipe, cause) in cases {
+        bench.recipe(recipe);
+        let printed = bench.expect(1, &format!("{RUN} out"));
+        assert!(printed.contains(cause) && !bench.path("out").exists(), "{cause}: {printed}");
+    }
+    bench.recipe(&[start, TAGGING, CORPUS]);
+    assert!(bench.expect(1, &format!("{RUN} base")).contains("base encoder's own"));
+    fs::write(bench.path("base/model.safetensors"), "short").unwrap();
+    assert!(bench.expect(1, &format!("{RUN} out")).contains("model.safetensors"));
+}
+
+#[test]
+fn held_out_texts_become_tasks_and_teach_nothing() {
+    let bench = Bench::new();
+    let holds_place = |line: &Value| line["spans"].as_array().unwrap().iter().any(|span| span["label"] == "place");
+    bench.recipe(&["words = 600\nrate = 0.01", TAGGING, CORPUS, "hold_out_labels = ['place']"]);
+    bench.expect(0, "held-out recipe.toml -o tasks");
+    let tests = bench.lines("tasks/corpus/test.jsonl");
+    let tested: HashSet<&Value> = tests.iter().map(|line| &line["text"]).collect();
+    assert!(tests.len() > 30 && tests.iter().all(holds_place));
+    for number in 0..3 {
+        let support = bench.lines(&format!("tasks/corpus/support-{number}.jsonl"));
+        assert!(support.len() >= 5 && support.iter().all(|line| holds_place(line) && !tested.contains(&line["text"])));
+    }
+
+    // Changing the held-out texts changes no weight.
+    bench.train("first");
+    let changed = |line: &Value| line.to_string().replace("Oslo", "Lima") + "\n";
+    bench.write("corpus.jsonl", &bench.lines("corpus.jsonl").iter().map(changed).collect::<String>());
+    bench.train("second");
+    assert_eq!(bench.weights("first/model.safetensors"), bench.weights("second/model.safetensors"));
+}
+
+#[test]
+fn a_task_folder_is_scored_by_the_engines_own_learner() {
+    let bench = Bench::new();
+    let line = |label: &str| json!({"text": "we saw owls", "spans": [{"start": 7, "end": 11, "label": label}]});
+    fs::create_dir(bench.path("task")).unwrap();
+    bench.write("task/test.jsonl", &line("animal").to_string());
+    assert!(bench.expect(1, "episodes task --encoder base").contains("no support-0.jsonl"));
+    bench.write("task/support-0.jsonl", &line("animal").to_string());
+    bench.write("task/support-1.jsonl", &line("place").to_string());
+    assert_eq!([bench.f1("task --encoder base --count 1"), bench.f1("task --encoder base")], [100.0, 50.0]);
+    assert!(bench.expect(1, "episodes task --encoder base --fast").contains("no early exit"));
+}
+
+#[test]
+fn official_episode_files_are_scored() {
+    let bench = Bench::new();
+    let sentence = |labels: [&str; 3]| json!({"word": [["saw", "sea", "cows"]], "label": [labels]});
+    let episode = |query| json!({"support": sentence(["O", "animal", "animal"]), "query": query, "types": ["animal"]});
+    // The same words get the same tags, which are right for the first query and wrong for the second.
+    let (same, other) = (episode(sentence(["O", "animal", "animal"])), episode(sentence(["O", "O", "animal"])));
+    bench.write("episodes.jsonl", &format!("{same}\n{other}\n"));
+    assert_eq!(bench.f1("episodes.jsonl --encoder base --method plain"), 50.0);
+    assert!(bench.expect(0, "episodes episodes.jsonl --encoder base --method plain --lengths").contains("correlation"));
+
+    bench.write("episodes.jsonl", &format!("{same}\n{}\n", episode(json!({"word": [["a"]], "label": [[]]}))));
+    assert!(bench.expect(1, "episodes episodes.jsonl --encoder base").contains("episodes.jsonl:2: the query"));
+}
