@@ -7,8 +7,8 @@ pub use crate::encoder::{
 };
 pub use crate::engine::check_trust;
 pub use crate::formats::{
-    ADDED_KEY, FieldError, Located, Reading, Utf16, decode, is_markup_label, locate, parse_examples, to_markup,
-    unescape,
+    ADDED_KEY, FieldError, Format, Hints, Located, Reading, Utf16, annotations_beside, decode, is_markup_label, locate,
+    parse_examples, read_path, to_markup, unescape,
 };
 pub use crate::learn::{Vectored, fit_and_tag};
 pub use crate::pipeline::{Arrival, Block, Inlet, Outlet, Parcel, pipeline};

@@ -41,22 +41,36 @@ impl Utf16 {
 
 /// The file as UTF-8 with LF line ends. Nothing is replaced: a guessed character would be learnt as if it were meant.
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
+    let text = decode_verbatim(name, bytes)?;
+    // In a file that ends its lines with CR, a spreadsheet still writes LF inside a cell.
+    let lone_returns = text.split('\n').map(|line| line.trim_end_matches('\r').matches('\r').count()).sum::<usize>();
+    let is_mac = !text.contains('\n') || (text.ends_with('\r') && lone_returns > text.matches('\n').count());
+    let text = if is_mac { text.replace('\r', "\n") } else { text };
+    let mut clean = String::with_capacity(text.len() + 1);
+    for line in text.split('\n') {
+        // Files joined by `cat` keep a mark at each seam, and CRLF written through a text-mode file has two CRs.
+        clean.extend([line.trim_start_matches('\u{FEFF}').trim_end_matches('\r'), "\n"]);
+    }
+    clean.pop();
+    Ok(clean)
+}
+
+/// The same with its line ends and byte-order mark as they are.
+pub(super) fn decode_verbatim(name: &str, bytes: &[u8]) -> Result<String> {
     match bytes {
         [0x1F, 0x8B, ..] | [b'P', b'K', 3, 4, ..] => {
             fail!(Examples, "{name}: this is a compressed file or an office document; unpack it or save it as text")
         }
+        [b'P', b'A', b'R', b'1', 0x15, ..] | [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0x78, 0x9C, ..] => {
+            fail!(Examples, "{name}: this is Parquet, Arrow or a spaCy DocBin; export it as JSON lines")
+        }
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => fail!(Examples, "{name}: this is UTF-32; save it as UTF-8"),
         _ => {}
     }
-    let text = match Utf16::announced(bytes).or_else(|| Utf16::guessed(bytes)) {
-        Some(order) => from_utf16(name, bytes, order)?,
-        None => from_utf8(name, bytes)?.to_owned(),
-    };
-    let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
-    // Files joined by `cat` keep a mark at each seam, and CRLF written through a text-mode file has two CRs.
-    let lines: Vec<_> =
-        text.split('\n').map(|line| line.trim_start_matches('\u{FEFF}').trim_end_matches('\r')).collect();
-    Ok(lines.join("\n"))
+    match Utf16::announced(bytes).or_else(|| Utf16::guessed(bytes)) {
+        Some(order) => from_utf16(name, bytes, order),
+        None => from_utf8(name, bytes).map(str::to_owned),
+    }
 }
 
 fn from_utf8<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str> {

@@ -10,6 +10,9 @@ use crate::{Example, Mark, Result};
 /// How far a near miss is looked for on either side of a bracket, in characters. It keeps parsing linear.
 const NEAR: usize = 40;
 
+/// The most that are reported for one line.
+const MAX_NEAR_MISSES: usize = 10;
+
 impl Example {
     /// Reads one line of typed markup. Near misses, such as `[root] (user)`, are logged as warnings.
     ///
@@ -66,7 +69,9 @@ pub(super) fn parse(line: &str, near_misses: &mut Vec<String>) -> Result<Example
                 rest = &rest[label.len() + 2..];
             }
             (start, _) => {
-                near_misses.extend(near_miss(&text, start, rest));
+                if near_misses.len() < MAX_NEAR_MISSES {
+                    near_misses.extend(near_miss(&text, start, rest));
+                }
                 text.push(']');
             }
         }

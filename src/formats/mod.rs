@@ -1,35 +1,97 @@
-//! Which examples does this file hold? The format is told from the content, never from the file's name.
+//! Which examples does this file hold? The format is told from the content, unless the user names it.
 
+mod brat;
+mod cells;
 mod columns;
 mod decode;
 mod field;
+mod file;
 mod json;
+mod literal;
 mod markup;
+mod names;
+mod offsets;
+mod sheet;
+mod tags;
 #[cfg(test)]
 mod tests;
 
-use std::fmt::Display;
+use std::io::Read;
 use std::path::Path;
 
+pub use brat::annotations_beside;
 pub use decode::{Utf16, decode};
 pub use field::{ADDED_KEY, FieldError, Located, locate, unescape};
 pub use markup::{is_markup_label, to_markup};
 
+use self::columns::Layout;
+use self::file::File;
+use self::sheet::Sheet;
 use crate::error::fail;
-use crate::{Error, ErrorKind, Example, Mark, Result, Table};
+use crate::{Error, Example, Result, Table};
 
-/// Reads a file of typed markup, JSON lines or CoNLL columns, or the examples that a table holds.
+/// The largest file of examples.
+const MAX_FILE_BYTES: usize = 64 << 20;
+
+/// Reads the examples in a file: typed markup, JSON lines, CoNLL columns, CSV, an annotation tool's export, or a table.
 ///
 /// An error names the file, the line and the cause. What is doubtful but readable, such as `[root] (user)`, is
 /// reported through the `log` crate as a warning.
 pub fn read_examples(path: impl AsRef<Path>) -> Result<Vec<Example>> {
-    let path = path.as_ref();
-    let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, cause))?;
-    let reading = parse_examples(&path.display().to_string(), &bytes, None)?;
+    let reading = read_path(path.as_ref(), Hints::default())?;
     for warning in &reading.warnings {
         log::warn!("{warning}");
     }
     Ok(reading.examples)
+}
+
+/// A format of examples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "`NAMES` says it all")]
+pub enum Format {
+    Markup,
+    Jsonl,
+    Conll,
+    Csv,
+    Tsv,
+    Brat,
+    Doccano,
+    Gliner,
+    HuggingFace,
+    LabelStudio,
+    LabelStudioPredictions,
+    Prodigy,
+    Spacy,
+}
+
+impl Format {
+    /// What users call each.
+    pub const NAMES: [(&str, Self); 13] = [
+        ("markup", Self::Markup),
+        ("jsonl", Self::Jsonl),
+        ("conll", Self::Conll),
+        ("csv", Self::Csv),
+        ("tsv", Self::Tsv),
+        ("brat", Self::Brat),
+        ("doccano", Self::Doccano),
+        ("gliner", Self::Gliner),
+        ("huggingface", Self::HuggingFace),
+        ("label-studio", Self::LabelStudio),
+        ("label-studio-predictions", Self::LabelStudioPredictions),
+        ("prodigy", Self::Prodigy),
+        ("spacy", Self::Spacy),
+    ];
+}
+
+/// What the user has said about a file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hints<'a> {
+    /// `None` tells it from the content.
+    pub format: Option<Format>,
+    /// The key or column that holds the text.
+    pub field: Option<&'a str>,
+    /// What numbered tags stand for, from 0 on.
+    pub tag_names: &'a [String],
 }
 
 /// What one file gave.
@@ -37,117 +99,120 @@ pub fn read_examples(path: impl AsRef<Path>) -> Result<Vec<Example>> {
 pub struct Reading {
     /// In the file's order.
     pub examples: Vec<Example>,
-    /// Each begins with its file and line.
+    /// Each begins with its file, and its line if it has one.
     pub warnings: Vec<String>,
 }
 
-/// Reads the bytes of the file called `name`. With a `field`, each line is a JSON object with markup in that field.
-pub fn parse_examples(name: &str, bytes: &[u8], field: Option<&str>) -> Result<Reading> {
-    if crate::table::is_table(bytes) {
-        let examples = Table::from_bytes(bytes).and_then(|table| table.examples()).map_err(|error| error.at(name))?;
-        if examples.is_empty() {
-            fail!(Examples, "{name}: the table was saved without its examples");
+/// Reads a file, or a folder of brat documents. A brat document may be named by either of its two files.
+pub fn read_path(path: &Path, hints: Hints) -> Result<Reading> {
+    if path.is_dir() {
+        return brat::read_folder(path);
+    }
+    let annotations = annotations_beside(path).filter(|_| matches!(hints.format, None | Some(Format::Brat)));
+    let path = annotations.as_deref().unwrap_or(path);
+    parse(&path.display().to_string(), Some(path), &read_file(path)?, hints)
+}
+
+/// Reads the file called `name` from a stream or from memory, and touches no other file.
+pub fn parse_examples(name: &str, from: impl Read, hints: Hints) -> Result<Reading> {
+    parse(name, None, &read_all(Path::new(name), from)?, hints)
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    read_all(path, std::fs::File::open(path).map_err(|cause| Error::io("read", path, cause))?)
+}
+
+fn read_all(path: &Path, mut from: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut read = |most: usize, bytes: &mut Vec<u8>| {
+        from.by_ref().take(most as u64).read_to_end(bytes).map_err(|cause| Error::io("read", path, cause))
+    };
+    if read(MAX_FILE_BYTES + 1, &mut bytes)? > MAX_FILE_BYTES {
+        if !crate::table::is_table(&bytes) {
+            fail!(Examples, "{}: a file of examples may have {} MiB; split it", path.display(), MAX_FILE_BYTES >> 20);
         }
-        return Ok(Reading { examples, warnings: Vec::new() });
+        // A table is mostly rows, and has a limit of its own.
+        read(i32::MAX as usize, &mut bytes)?;
     }
-    let text = decode::decode(name, bytes)?;
-    let mut file = File { name, text: &text, reading: Reading::default() };
-    if json::holds_records(&file, field) {
-        json::read_records(&mut file)?;
-    } else if let Some(field) = field {
-        json::read_fields(&mut file, field)?;
-    } else if let Some(layout) = columns::Layout::of(&file) {
-        columns::read(&mut file, &layout)?;
-    } else {
-        json::refuse_foreign(&file)?;
-        read_markup(&mut file)?;
+    Ok(bytes)
+}
+
+fn parse(name: &str, path: Option<&Path>, bytes: &[u8], hints: Hints) -> Result<Reading> {
+    if crate::table::is_table(bytes) {
+        return read_table(name, bytes).map_err(|error| error.at(name));
     }
-    Ok(file.reading)
+    let text = decode(name, bytes)?;
+    let mut file = File::new(name, &text, hints);
+    match hints.format {
+        None => detect(&mut file, path)?,
+        Some(Format::Markup) if hints.field.is_some() => json::read_fields(&mut file)?,
+        Some(Format::Markup) => read_markup(&mut file)?,
+        Some(Format::Brat) => brat::read(&mut file, path)?,
+        Some(Format::Conll) => Layout::of(&file, None).ok_or_else(|| columns::not_found(&file))?.read(&mut file)?,
+        Some(Format::Csv | Format::Tsv) if read_rows(&mut file)? => {}
+        Some(Format::Csv | Format::Tsv) => return Err(sheet::not_found(&file)),
+        Some(_) => json::read_records(&mut file)?,
+    }
+    Ok(file.finish())
+}
+
+fn detect(file: &mut File, path: Option<&Path>) -> Result<()> {
+    if brat::holds_annotations(file) {
+        return brat::read(file, path);
+    }
+    if json::holds_records(file) {
+        return json::read_records(file);
+    }
+    if read_rows(file)? {
+        return Ok(());
+    }
+    if file.hints.field.is_some() {
+        return json::read_fields(file);
+    }
+    // Any text is markup, so a format that we do not know would pass for one that says "nothing here" throughout.
+    if !file.holds_marks() && !file.text.trim().is_empty() {
+        json::refuse_foreign(file)?;
+        if file.has_extension(&["csv", "tsv"]) {
+            return Err(sheet::not_found(file));
+        }
+        file.warn(file.first_line(), "nothing is marked, so each line is read as an example of \"nothing here\"");
+    }
+    read_markup(file)
+}
+
+/// Reads a file that has a row for each token, mark or text. False if this is none.
+fn read_rows(file: &mut File) -> Result<bool> {
+    let sheet = Sheet::of(file);
+    let layout = match &sheet {
+        Some(sheet) if sheet.has_offsets() => None,
+        Some(sheet) => Layout::of(file, Some(sheet.separator())),
+        None => Layout::of(file, None),
+    };
+    match (layout, sheet) {
+        (Some(layout), _) => layout.read(file)?,
+        (None, Some(sheet)) => sheet.read(file)?,
+        (None, None) => return Ok(false),
+    }
+    Ok(true)
 }
 
 fn read_markup(file: &mut File) -> Result<()> {
-    for (line, text) in file.filled_lines() {
-        file.add_markup(line, text)?;
-    }
-    Ok(())
+    file.filled_lines().try_for_each(|(line, text)| file.add_markup(line, text))
 }
 
-/// A decoded file, and what has been read from it so far.
-struct File<'a> {
-    name: &'a str,
-    text: &'a str,
-    reading: Reading,
-}
-
-impl<'a> File<'a> {
-    /// Lines, numbered from 1.
-    fn lines(&self) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
-        (1..).zip(self.text.lines())
+fn read_table(name: &str, bytes: &[u8]) -> Result<Reading> {
+    let lessons = Table::from_bytes(bytes)?.lessons()?;
+    if lessons.is_empty() {
+        fail!(Examples, "the table was saved without its examples");
     }
-
-    fn filled_lines(&self) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
-        self.lines().filter(|(_, text)| !text.trim().is_empty())
+    let mut warnings = Vec::new();
+    if lessons.iter().any(|lesson| lesson.labels != lessons[0].labels) {
+        warnings.push(format!(
+            "{name}: its examples were not all marked for the same labels, so some hold values unmarked; only \
+             `learn --add` allows for that"
+        ));
     }
-
-    fn place(&self, line: usize) -> String {
-        format!("{}:{line}", self.name)
-    }
-
-    fn error(&self, line: usize, cause: impl Display) -> Error {
-        Error::new(ErrorKind::Examples, cause.to_string()).at(self.place(line))
-    }
-
-    fn warn(&mut self, line: usize, doubt: impl Display) {
-        self.reading.warnings.push(format!("{}: {doubt}", self.place(line)));
-    }
-
-    fn add(&mut self, line: usize, example: Result<Example>) -> Result<()> {
-        let example = example.map_err(|error| self.error(line, error))?;
-        self.reading.examples.push(example.with_origin(self.place(line)));
-        Ok(())
-    }
-
-    fn add_markup(&mut self, line: usize, text: &str) -> Result<()> {
-        let mut near_misses = Vec::new();
-        self.add(line, markup::parse(text, &mut near_misses))?;
-        near_misses.into_iter().for_each(|doubt| self.warn(line, doubt));
-        Ok(())
-    }
-}
-
-/// A mark whose offsets count code points, as annotation tools do, and which may quote its text.
-#[derive(serde::Deserialize)]
-#[serde(expecting = r#"a span such as {"start": 0, "end": 3, "label": "person"}"#)]
-struct CharMark {
-    start: usize,
-    end: usize,
-    label: String,
-    text: Option<String>,
-}
-
-fn example_from_chars(text: String, marks: Vec<CharMark>) -> Result<Example> {
-    let bytes: Vec<usize> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
-    let to_bytes = |CharMark { start, end, label, text: quoted }| {
-        if start >= end {
-            fail!(Examples, "the {label:?} span from {start} to {end} is empty or reversed");
-        }
-        if end >= bytes.len() {
-            let chars = bytes.len() - 1;
-            fail!(Examples, "the {label:?} span ends at {end}, but the text has {chars} characters (code points)");
-        }
-        let found = &text[bytes[start]..bytes[end]];
-        if let Some(quoted) = quoted.filter(|quoted| quoted != found) {
-            fail!(
-                Examples,
-                "the {label:?} span says {:?}, but characters {start} to {end} are {:?}; offsets count code points",
-                excerpt(&quoted),
-                excerpt(found)
-            );
-        }
-        Ok(Mark { start: bytes[start], end: bytes[end], label })
-    };
-    let marks = marks.into_iter().map(to_bytes).collect::<Result<_>>()?;
-    Example::new(text, marks)
+    Ok(Reading { examples: lessons.into_iter().flat_map(|lesson| lesson.examples).collect(), warnings })
 }
 
 /// As much of `text` as a message can bear.

@@ -1,27 +1,59 @@
 //! Which examples do the files on the command line hold?
 
-use std::io::Read;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fsner::Example;
+use fsner::internal::{Format, Hints, annotations_beside, parse_examples, read_path};
 
-use crate::input::{name_of, open};
+use crate::input::{is_stdin, name_of};
 use crate::terminal;
 
-/// Reads every file, `-` being standard input, and warns of what is doubtful in them.
-pub fn read(paths: &[PathBuf], field: Option<&str>) -> Result<Vec<Example>> {
-    let mut examples = Vec::new();
-    for path in paths {
-        let name = name_of(path);
-        let mut bytes = Vec::new();
-        open(path)?.read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-        let reading = fsner::internal::parse_examples(&name, &bytes, field)?;
-        terminal::warn_of(&reading.warnings);
-        if reading.examples.is_empty() {
-            log::warn!("{name} holds no examples");
+/// The help for an argument that names files of examples.
+pub const FILES_HELP: &str = "Files of typed markup, JSON lines, CoNLL columns or CSV, annotation tools' exports, or tables; - is standard input";
+
+/// How files of examples are read.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Examples")]
+pub struct ExampleArgs {
+    /// The files' format [default: told from each file's content]
+    #[arg(long, value_name = "FORMAT", value_parser = format())]
+    from: Option<Format>,
+    /// The JSON key, dotted path or CSV column that holds the text, or the text with marks in it
+    #[arg(long, value_name = "NAME")]
+    field: Option<String>,
+    /// What numbered tags stand for, from 0 on, such as O,B-PER,I-PER
+    #[arg(long, value_name = "TAG,...", value_delimiter = ',')]
+    tag_names: Vec<String>,
+}
+
+fn format() -> impl TypedValueParser<Value = Format> {
+    let find = |name: String| Format::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, format)| format);
+    PossibleValuesParser::new(Format::NAMES.map(|(name, _)| name))
+        .try_map(move |name| find(name).ok_or("no such format"))
+}
+
+impl ExampleArgs {
+    /// Reads every file, and warns of what is doubtful in them.
+    pub fn read(&self, paths: &[PathBuf]) -> Result<Vec<Example>> {
+        let hints = Hints { format: self.from, field: self.field.as_deref(), tag_names: &self.tag_names };
+        let mut examples = Vec::new();
+        for path in paths {
+            // `brat/*` names each document twice.
+            if annotations_beside(path).is_some_and(|annotations| paths.contains(&annotations)) {
+                continue;
+            }
+            let reading = match is_stdin(path) {
+                true => parse_examples(&name_of(path), std::io::stdin(), hints)?,
+                false => read_path(path, hints)?,
+            };
+            terminal::warn_of(&reading.warnings);
+            if reading.examples.is_empty() {
+                log::warn!("{} holds no examples", name_of(path));
+            }
+            examples.extend(reading.examples);
         }
-        examples.extend(reading.examples);
+        Ok(examples)
     }
-    Ok(examples)
 }

@@ -163,7 +163,7 @@ impl EngineArgs {
 
     /// The folder of a table's encoder: the one that the flag names, or else the one that the table names.
     /// `None` leaves it to the library, which has the built-in one.
-    pub fn encoder_folder(&self, table: &Table) -> Result<Option<PathBuf>> {
+    fn encoder_folder(&self, table: &Table) -> Result<Option<PathBuf>> {
         Ok(match (self.encoder()?, table.encoder_name()) {
             // A table that needs none may be replaced by one that does.
             (Some(EncoderChoice::Folder { path, .. }), _) => Some(path),
@@ -178,6 +178,16 @@ impl EngineArgs {
         })
     }
 
+    /// The encoder that `table` was learnt with, to learn with again. Its name is kept, since `tag` fetches by that.
+    pub fn encoder_of(&self, table: &Table) -> Result<EncoderChoice> {
+        let Some(name) = table.encoder_name() else { return Ok(EncoderChoice::None) };
+        match self.encoder_folder(table)? {
+            Some(path) => Ok(EncoderChoice::Folder { path, name: Some(name.into()) }),
+            None if uses_builtin_encoder(table) => Ok(EncoderChoice::Builtin),
+            None => bail!("the table was made with the encoder {name}; give its folder with --encoder"),
+        }
+    }
+
     /// An engine for `table`, with what it needs fetched. `options` build on [`Self::options`].
     pub fn open(&self, table: Table, mut options: Options) -> Result<Engine> {
         // Nothing is downloaded on the word of a table that is not trusted.
@@ -190,6 +200,10 @@ impl EngineArgs {
 }
 
 impl TaggerArgs {
+    pub fn engine_args(&self) -> &EngineArgs {
+        &self.engine
+    }
+
     pub fn engine(&self, table: Table) -> Result<Engine> {
         let options = self.engine.options().cache(!self.no_cache).min_score(self.min_score.unwrap_or(0.0));
         self.engine.open(table, self.trust.apply(options)?)

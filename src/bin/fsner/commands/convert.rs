@@ -4,27 +4,31 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::examples::{ExampleArgs, FILES_HELP};
 use crate::render::{Answer, Found, json};
+
+const BLOCK_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files of typed markup, JSON lines or CoNLL columns, or tables; - is standard input
-    #[arg(required = true)]
+    #[arg(required = true, help = FILES_HELP)]
     examples: Vec<PathBuf>,
-    /// Each line is a JSON object, with marks inside this key or dotted path
-    #[arg(long, value_name = "NAME")]
-    field: Option<String>,
+    #[command(flatten)]
+    reading: ExampleArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let mut out = Vec::new();
-    for example in crate::examples::read(&args.examples, args.field.as_deref())? {
+    for example in args.reading.read(&args.examples)? {
         let marks = example.marks().iter().map(|mark| (mark.start..mark.end, &*mark.label));
         let spans: Vec<_> =
             marks.map(|(at, label)| Found { shown: at.clone(), original: at, label, score: None }).collect();
         let answer = Answer { text: example.text(), spans: &spans, unfamiliar: false, error: None };
         json::Style::default().write_record(&mut out, &answer);
         out.push(b'\n');
+        if out.len() >= BLOCK_BYTES {
+            crate::print(out.drain(..))?;
+        }
     }
     crate::print(out)
 }

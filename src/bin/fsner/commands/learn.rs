@@ -3,18 +3,18 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fsner::{Example, Learner, Method, Profile, Report, Speed, Table};
 
+use crate::examples::{ExampleArgs, FILES_HELP};
 use crate::input::refuse_to_overwrite;
 use crate::setup::{EngineArgs, one_of, with_runtime};
 use crate::terminal::{self, Counting, count, width};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files of typed markup, JSON lines or CoNLL columns, or tables; - is standard input
-    #[arg(required_unless_present = "add")]
+    #[arg(required_unless_present = "add", help = FILES_HELP)]
     examples: Vec<PathBuf>,
     /// Where to write the table
     #[arg(short, long, value_name = "TABLE")]
@@ -22,9 +22,6 @@ pub struct Args {
     /// Start from this table's examples, rules and options, and count its revision up
     #[arg(long, value_name = "OLD_TABLE")]
     add: Option<PathBuf>,
-    /// Each line is a JSON object, with marks inside this key or dotted path
-    #[arg(long, value_name = "NAME")]
-    field: Option<String>,
     /// How to learn [default: fitted]
     #[arg(long, value_parser = one_of::<Method>(&["fitted", "prototype", "margin"]))]
     method: Option<Method>,
@@ -34,7 +31,7 @@ pub struct Args {
     /// How much of the encoder to use [default: accurate]
     #[arg(long, value_parser = one_of::<Speed>(&["accurate", "fast"]))]
     speed: Option<Speed>,
-    /// The table's name
+    /// The table's name, which its revisions share
     #[arg(long)]
     name: Option<String>,
     /// The table's revision [default: 1, or one more than the old table's]
@@ -49,6 +46,8 @@ pub struct Args {
     /// Leave the examples' text out of the table, which then cannot be added to
     #[arg(long)]
     no_examples: bool,
+    #[command(flatten)]
+    reading: ExampleArgs,
     #[command(flatten)]
     engine: EngineArgs,
 }
@@ -68,7 +67,7 @@ fn rule(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: Args) -> Result<()> {
     refuse_to_overwrite(&args.output, &args.examples, "the examples")?;
-    let examples = crate::examples::read(&args.examples, args.field.as_deref())?;
+    let examples = args.reading.read(&args.examples)?;
     let (table, report) = learn(&learner(&args)?, &examples)?;
     table.save(&args.output)?;
     tell(&table, &report, &args);
@@ -90,22 +89,17 @@ pub fn warn_of_report(report: &Report) {
 }
 
 fn learner(args: &Args) -> Result<Learner> {
-    let mut options = args.engine.options();
-    let encoder = args.engine.encoder()?;
+    let mut encoder = args.engine.encoder()?;
     let mut learner = match &args.add {
         None => Learner::new(),
         Some(path) => {
             let old = Table::open(path)?;
-            let learner = Learner::extending(&old).map_err(|error| anyhow::anyhow!("{}: {error}", path.display()))?;
-            if encoder.is_none()
-                && let Some(folder) = args.engine.encoder_folder(&old)?
-            {
-                options = options.encoder(folder);
-            }
+            let learner = Learner::extending(&old).with_context(|| path.display().to_string())?;
+            encoder = Some(encoder.map_or_else(|| args.engine.encoder_of(&old), Ok)?);
             learner
         }
     };
-    learner = learner.options(options).keep_examples(!args.no_examples);
+    learner = learner.options(args.engine.options()).keep_examples(!args.no_examples);
     if let Some(encoder) = encoder {
         learner = learner.encoder(encoder);
     }

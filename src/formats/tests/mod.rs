@@ -1,9 +1,51 @@
+mod rows;
+mod tools;
+
 use super::*;
+use crate::{ErrorKind, Mark};
 
 fn read(text: impl AsRef<[u8]>) -> Result<Reading> {
-    parse_examples("in", text.as_ref(), None)
+    read_with(text, Hints::default())
 }
 
+fn read_with(text: impl AsRef<[u8]>, hints: Hints) -> Result<Reading> {
+    parse_examples("in", text.as_ref(), hints)
+}
+
+fn from(format: Format) -> Hints<'static> {
+    Hints { format: Some(format), ..Hints::default() }
+}
+
+/// The same file as editors and shells save it.
+fn resaved(text: &str) -> Vec<Vec<u8>> {
+    let wide = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
+    let windows = format!("\u{FEFF}{}\r\n", text.replace('\n', "\r\n"));
+    vec![
+        text.into(),
+        format!("\n \n{text}\n\n").into(),
+        text.replace('\n', "\n\n").into(),
+        text.replace('\n', "\r").into(),
+        text.replace('\n', "\r\r\n\u{FEFF}").into(),
+        format!("```text\n{text}\n```\n").into(),
+        wide(&windows, u16::to_le_bytes),
+        wide(&windows, u16::to_be_bytes),
+        wide(text, u16::to_le_bytes),
+        windows.into_bytes(),
+    ]
+}
+
+/// However `text` is saved, it gives `expected` and no warning.
+#[track_caller]
+fn assert_reads(text: &str, expected: &[&str]) {
+    for bytes in resaved(text) {
+        let saved = String::from_utf8_lossy(&bytes);
+        let reading = read(&bytes).unwrap_or_else(|error| panic!("{error}\n{saved}"));
+        assert_eq!(reading.warnings, [""; 0], "{saved}");
+        assert_eq!(shown(Ok(reading)), expected, "{saved}");
+    }
+}
+
+#[track_caller]
 fn shown(reading: Result<Reading>) -> Vec<String> {
     reading.unwrap().examples.iter().map(|example| to_markup(example).unwrap()).collect()
 }
@@ -59,11 +101,11 @@ fn near_misses_stay_text_and_are_warned_of() {
         ("for [张三]（人名）", "ASCII parentheses"),
         ("for (root)[user]", "the text belongs"),
     ] {
-        let Reading { examples, warnings } = read(line).unwrap();
+        let Reading { examples, warnings } = read_with(line, from(Format::Markup)).unwrap();
         assert_eq!((examples[0].text(), examples[0].marks().len(), warnings.len()), (line, 0, 1));
         assert!(warnings[0].starts_with("in:1: ") && warnings[0].contains(cause), "{warnings:?}");
     }
-    assert_eq!(read("[error] (13)Denied su(pam)[7] a[1][2] \\[x\\] (y)").unwrap().warnings, [""; 0]);
+    assert_eq!(read("[error] (13)Denied su(pam)[7] a[1][2] \\[x\\] (y) [a](b)").unwrap().warnings, [""; 0]);
 }
 
 #[test]
@@ -104,19 +146,55 @@ fn every_way_of_saving_gives_the_same_examples() {
         r#"{"text":"so long","spans":[]}"#
     );
     for text in ["[Zoë](who) 😀 left\nso long", json, "Zoë\tB-who\n😀\tO\nleft\tO\n\nso\tO\nlong\tO"] {
-        let wide = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
-        let windows = format!("\u{FEFF}{}\r\n", text.replace('\n', "\r\n"));
-        for bytes in [
-            text.into(),
-            format!("\n \n{text}\n\n").into(),
-            text.replace('\n', "\r").into(),
-            text.replace('\n', "\r\r\n\u{FEFF}").into(),
-            wide(&windows, u16::to_le_bytes),
-            wide(&windows, u16::to_be_bytes),
-            wide(text, u16::to_le_bytes),
-            windows.into_bytes(),
-        ] {
-            assert_eq!(shown(read(&bytes)), ["[Zoë](who) 😀 left", "so long"], "{bytes:?}");
+        assert_reads(text, &["[Zoë](who) 😀 left", "so long"]);
+    }
+}
+
+#[test]
+fn a_mark_gives_back_the_space_that_it_took_in() {
+    assert_reads("for[ Ana ](who)at", &["for [Ana](who) at"]);
+    for quote in ["Ana", "Ana "] {
+        let json = format!(r#"{{"text":"Ana left","spans":[{{"start":0,"end":4,"label":"who","text":"{quote}"}}]}}"#);
+        assert_reads(&json, &["[Ana](who) left"]);
+    }
+}
+
+#[test]
+fn a_file_without_marks_is_warned_of() {
+    assert!(read("\nplain words").unwrap().warnings[0].starts_with("in:2: nothing is marked"));
+    assert_eq!(read_with("plain words", from(Format::Markup)).unwrap().warnings, [""; 0]);
+}
+
+#[test]
+fn size_and_nesting_are_limited() {
+    assert_refused(parse_examples("in", std::io::repeat(b'a'), Hints::default()), "in: ", "64 MiB");
+    let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
+    let good = r#"{"text":"ab","spans":[]}"#;
+    assert_refused(read(format!(r#"{good}{{"text":"ab","spans":{deep}}}"#)), "in:1: ", "recursion limit");
+    assert_refused(read_with(&deep, from(Format::Jsonl)), "in:1: ", "recursion limit");
+    assert_refused(read(format!("text,spans\na,{deep}")), "in:2: ", "not a list");
+    assert_refused(read(format!("text,spans\na{}", ",[]".repeat(5000))), "in:2: ", "more cells");
+    assert_eq!(read("a](x) ".repeat(5000)).unwrap().warnings.len(), 10);
+}
+
+#[test]
+fn damaged_files_give_examples_or_a_place_and_never_a_panic() {
+    let parts =
+        ["\"", ",", "\t", "\n", " ", "[", "]", "{", "}", "O", "B-x", "-1", "9", "😀", "null", "#", "'", ";", "\r"];
+    let mut rng = fastrand::Rng::with_seed(11);
+    for sample in tools::EXPORTS.iter().chain(&rows::SHEETS).chain(&rows::TOKEN_ROWS) {
+        for _ in 0..300 {
+            let mut text = sample.to_string();
+            for _ in 0..rng.usize(1..4) {
+                let start = text.floor_char_boundary(rng.usize(..=text.len()));
+                let end = text.floor_char_boundary(start + rng.usize(..4));
+                text.replace_range(start..end, parts[rng.usize(..parts.len())]);
+            }
+            let format = rng.choice(Format::NAMES).map(|(_, format)| format).filter(|_| rng.bool());
+            if let Err(error) = read_with(&text, Hints { format, ..Hints::default() }) {
+                let message = error.to_string();
+                assert!(message.split(':').nth(1).is_some_and(|line| line.parse::<usize>().is_ok()), "{message}");
+            }
         }
     }
 }
@@ -158,7 +236,7 @@ fn bad_records_are_refused_with_line_and_cause() {
         assert_refused(read(format!("{bad}\n{good}")), "in:1: ", cause);
     }
     assert_refused(read(r#"{"text":"ab","spans":[],}"#), "in:1: ", "broken");
-    assert_refused(read(r#"{"text":"ab","label":[[0,1,"x"]]}"#), "in:1: ", "this is JSON");
+    assert_refused(read(r#"{"text":"ab","label":"spam"}"#), "in:1: ", "this is JSON");
 }
 
 #[test]
@@ -172,47 +250,19 @@ fn failed_and_rejected_records_teach_nothing() {
 
 #[test]
 fn marked_logs_that_look_like_json_are_markup() {
-    for line in [r#"{"text": "hi", "user": "[root](user)"}"#, "[[12](pid)] up", "[12] up", "{main} [a](b)", "[1](n)"] {
+    for line in [
+        r#"{"text": "[hi](x)", "labels": [], "spans": [{"name": "request"}]}"#,
+        r#"{"data": {"user": "[root](user)"}, "annotations": []}"#,
+        r#"{"tokens": ["[abc](token)"], "tags": ["prod"]}"#,
+        r#"["[root](user)", {"level": 1}]"#,
+        r#"{"text": "hi", "user": "[root](user)"}"#,
+        "[[12](pid)] up",
+        "[12] up",
+        "{main} [a](b)",
+        "[1](n)",
+    ] {
         assert_eq!(shown(read(line)), [line]);
     }
-}
-
-#[test]
-fn every_tagging_scheme_gives_its_marks() {
-    let tokens = ["Ana", "Ruiz", "Bo", "met", "Oslo"];
-    let apart = "[Ana Ruiz](P) [Bo](P) met [Oslo](L)";
-    for (tags, expected) in [
-        ("B-P I-P B-P O B-L", apart),
-        ("I-P I-P B-P O I-L", apart),
-        ("B-P E-P S-P O S-L", apart),
-        ("B-P L-P U-P O U-L", apart),
-        ("I-P I-P I-P O I-L", "[Ana Ruiz Bo](P) met [Oslo](L)"),
-        ("P P L O L", "[Ana Ruiz](P) [Bo](L) met [Oslo](L)"),
-    ] {
-        for row in ["TOKEN TAG", "TOKEN\tTAG\t", "TOKEN  NNP B-NP TAG", "1\tTOKEN\tTAG"] {
-            let rows =
-                tokens.iter().zip(tags.split(' ')).map(|(token, tag)| row.replace("TOKEN", token).replace("TAG", tag));
-            let text = format!("-DOCSTART- -X- O\n\n# Comment\n# id = 1\n{}\n", rows.collect::<Vec<_>>().join("\n"));
-            assert_eq!(read(&text).unwrap().warnings, [""; 0]);
-            assert_eq!(shown(read(&text)), [expected], "{text}");
-        }
-    }
-}
-
-#[test]
-fn columns_keep_odd_tokens() {
-    assert_eq!(shown(read("#\tO\n#1\tB-x\nNew York\tB-y\nO\tO")), ["# [#1](x) [New York](y) O"]);
-    assert_eq!(shown(read("O\tsee\nB-x\tOslo")), ["see [Oslo](x)"]);
-    assert_eq!(shown(read("在 O\nI B-x\nB I-x\nM I-x\n。 O")), ["在[IBM](x)。"]);
-    assert_eq!(shown(read("住在 O\nNew B-x\nYork I-x")), ["住在[New York](x)"]);
-}
-
-#[test]
-fn bad_columns_name_their_line() {
-    assert_refused(read("a\tO\nb\nc\tO\nd\tO"), "in:2: ", "1 of the 2 columns");
-    assert_refused(read("a O\nb B-x\nc X-y\nd O"), "in:3: ", "not a tag");
-    assert!(read("a B-x\nb O\nc I-x").unwrap().warnings[0].starts_with("in:3: "));
-    assert!(parse_examples("in.bio", b"a O\nb I-x", None).unwrap().warnings[0].starts_with("in.bio:2: "));
 }
 
 #[test]
@@ -222,7 +272,7 @@ fn a_field_holds_markup_or_has_spans_beside_it() {
         {"log": {"msg": "é b"}, "fsner": {"spans": [{"start": 2, "end": 3, "label": "x"}]}}
         {"log": {"msg": "[mended](x)"}, "fsner": {"spans": []}}
         {"fsner": {"spans": [], "error": "the object lacks the field"}}"#;
-    let read = |text: &str| parse_examples("in", text.as_bytes(), Some("log.msg"));
+    let read = |text: &str| read_with(text, Hints { field: Some("log.msg"), ..Hints::default() });
     assert_eq!(shown(read(text)), ["a\n[é](x) \\[b\\](c)", "[literal](x)", "é [b](x)", "[mended](x)"]);
     assert_refused(read("\n{\"log\": 1}"), "in:2: ", "lacks the field");
     assert_refused(read("plain"), "in:1: ", "not JSON");

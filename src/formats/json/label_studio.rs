@@ -1,0 +1,87 @@
+//! What does a Label Studio task teach? What a person submitted: not a model's prediction, a draft, or a skip.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::record::{Likeness, Object, add_marked};
+use crate::Result;
+use crate::formats::{File, Format, Hints};
+
+pub(super) const UNANNOTATED: &str = "skipped, as the task has not been annotated";
+const PREDICTED: &str =
+    "skipped, as the task has a model's predictions and no annotation; --from label-studio-predictions takes those";
+const DISPUTED: &str = "the task's annotations differ; the ground truth is taken, or else the latest";
+
+/// Early releases called annotations completions.
+const SUBMITTED: &[&str] = &["annotations", "completions"];
+
+fn list<'a>(task: &'a Value, keys: &[&str]) -> impl Iterator<Item = &'a Value> {
+    keys.iter().filter_map(|&key| task[key].as_array()).flatten()
+}
+
+pub(super) fn likeness(task: &Value) -> Likeness {
+    let keys = ["annotations", "completions", "predictions"];
+    match list(task, &keys).any(|attempt| attempt["result"].is_array()) {
+        true => Likeness::Sure,
+        false if keys.iter().any(|&key| task[key].is_array()) => Likeness::Possible,
+        false => Likeness::None,
+    }
+}
+
+/// The marks of an annotation, by the name of the text that they are on. Choices, relations and notes are none.
+fn marks(annotation: &Value) -> BTreeMap<&str, Vec<&Value>> {
+    let mut marks = BTreeMap::<_, Vec<_>>::new();
+    for result in list(annotation, &["result"]) {
+        let keys = result["value"].as_object().into_iter().flat_map(|value| value.keys());
+        if result["type"] == "labels" || keys.into_iter().any(|key| key.ends_with("labels")) {
+            marks.entry(result["to_name"].as_str().unwrap_or_default()).or_default().push(&result["value"]);
+        }
+    }
+    marks
+}
+
+pub(super) fn add_task(file: &mut File, line: usize, task: &Value) -> Result<()> {
+    let is_submitted = |annotation: &&Value| annotation["was_cancelled"] != true && annotation["skipped"] != true;
+    let mut attempts: Vec<&Value> = list(task, SUBMITTED).filter(is_submitted).collect();
+    let is_predicted = attempts.is_empty() && list(task, &["predictions"]).any(Value::is_object);
+    if is_predicted && file.hints.format == Some(Format::LabelStudioPredictions) {
+        attempts.extend(list(task, &["predictions"]));
+    }
+    // Times in ISO 8601 sort as text does, and of equals the last is taken.
+    let chosen =
+        attempts.iter().max_by_key(|attempt| (attempt["ground_truth"] == true, attempt["updated_at"].as_str()));
+    let Some(&chosen) = chosen else {
+        file.warn_once(line, if is_predicted { PREDICTED } else { UNANNOTATED });
+        return Ok(());
+    };
+    if !chosen["result"].is_array() {
+        return Err(file.error(line, r#"the annotation has no "result"; export the project as JSON"#));
+    }
+    let gist = |attempt: &Value| -> BTreeSet<String> {
+        let marks = marks(attempt).into_values().flatten();
+        marks.map(|mark| format!("{} {} {}", mark["start"], mark["end"], mark["labels"])).collect()
+    };
+    if attempts.windows(2).any(|pair| gist(pair[0]) != gist(pair[1])) {
+        file.warn_once(line, DISPUTED);
+    }
+    let mut marks = marks(chosen);
+    if marks.is_empty() {
+        marks.insert("", Vec::new());
+    }
+    let data = Object::of(&task["data"]);
+    for (name, marks) in marks {
+        let Some(text) = text(&task["data"], &data, name, file.hints) else {
+            return Err(file.error(line, r#"it is not clear which key of "data" holds the text; name it with --field"#));
+        };
+        add_marked(file, line, text, &marks, true)?;
+    }
+    Ok(())
+}
+
+/// The export names the control that showed the text, which is mostly, but not always, named as its key is.
+fn text<'a>(data: &'a Value, object: &Object<'a>, name: &str, hints: Hints) -> Option<&'a str> {
+    let mut strings = object.values().filter_map(Value::as_str);
+    let only = strings.next().filter(|_| strings.next().is_none());
+    data[name].as_str().filter(|_| hints.field.is_none()).or(object.text(hints)).or(only)
+}

@@ -1,0 +1,99 @@
+//! How do a tool's offsets become marks? They count code points, or UTF-16 units where a browser made them.
+
+use super::excerpt;
+use crate::error::fail;
+use crate::{Example, Mark, Result};
+
+/// A mark as a tool gives it.
+pub(super) struct Placed {
+    pub start: usize,
+    pub end: usize,
+    pub label: String,
+    /// What the tool says is there.
+    pub quoted: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unit {
+    CodePoints,
+    Utf16,
+}
+
+/// A whole number that is not negative. Spreadsheets and pandas also spell it `5.0`.
+pub(super) fn index(text: &str) -> Option<usize> {
+    let text = text.trim();
+    let whole = text.split_once('.').filter(|(_, rest)| ["0", "00"].contains(rest)).map_or(text, |(whole, _)| whole);
+    whole.parse().ok()
+}
+
+/// A text in which offsets can be looked up.
+pub(super) struct Ruler<'a> {
+    text: &'a str,
+    /// The byte at each offset. Between the halves of a surrogate pair, one that is no character's edge.
+    bytes: Vec<usize>,
+}
+
+impl<'a> Ruler<'a> {
+    pub fn new(text: &'a str, unit: Unit) -> Self {
+        let width = |c: char| if unit == Unit::Utf16 { c.len_utf16() } else { 1 };
+        Self { text, bytes: text.char_indices().flat_map(|(at, c)| at..at + width(c)).chain([text.len()]).collect() }
+    }
+
+    pub fn mark(&self, placed: &Placed) -> Result<Mark> {
+        let (&Placed { start, end, .. }, label) = (placed, excerpt(&placed.label));
+        if start >= end {
+            fail!(Examples, "the {label:?} span from {start} to {end} is empty or reversed");
+        }
+        if end >= self.bytes.len() {
+            let chars = self.bytes.len() - 1;
+            fail!(Examples, "the {label:?} span ends at {end}, but the text has {chars} characters (code points)");
+        }
+        let Some(found) = self.text.get(self.bytes[start]..self.bytes[end]) else {
+            fail!(Examples, "the {label:?} span from {start} to {end} cuts a character in two");
+        };
+        if let Some(quoted) = placed.quoted.as_ref().filter(|quoted| !is_quote_of(quoted, found)) {
+            fail!(
+                Examples,
+                "the {label:?} span says {:?}, but characters {start} to {end} are {:?}; offsets count code points, and \
+                 the end is one past the last",
+                excerpt(quoted),
+                excerpt(found)
+            );
+        }
+        Ok(Mark { start: self.bytes[start], end: self.bytes[end], label: placed.label.clone() })
+    }
+}
+
+/// Tools trim what they quote, and spell its line ends as a space (brat) or as `\n` (Label Studio).
+pub(super) fn is_quote_of(quoted: &str, found: &str) -> bool {
+    let agrees = |quoted: &str| quoted.split_whitespace().eq(found.split_whitespace());
+    agrees(quoted) || agrees(&quoted.replace("\\n", " "))
+}
+
+pub(super) fn example(text: &str, marks: &[Placed], unit: Unit) -> Result<Example> {
+    let ruler = Ruler::new(text, unit);
+    Example::new(text, marks.iter().map(|placed| ruler.mark(placed)).collect::<Result<_>>()?)
+}
+
+/// Tools that run in a browser have counted an emoji as one in some releases, and as two in others. UTF-16 is taken
+/// only where it fits the quotes or the edges of words better.
+pub(super) fn example_from_browser(text: &str, marks: &[Placed]) -> Result<(Example, Unit)> {
+    let usual = example(text, marks, Unit::CodePoints);
+    if text.chars().any(|c| c.len_utf16() == 2)
+        && let Ok(other) = example(text, marks, Unit::Utf16)
+        && !usual.as_ref().is_ok_and(|usual| ragged_edges(usual) <= ragged_edges(&other))
+    {
+        return Ok((other, Unit::Utf16));
+    }
+    Ok((usual?, Unit::CodePoints))
+}
+
+pub(super) fn cuts_a_word(text: &str, at: usize) -> bool {
+    let is_letter = |c: char| c.is_alphanumeric() && !crate::text::is_unspaced(c);
+    text[..at].ends_with(is_letter) && text[at..].starts_with(is_letter)
+}
+
+fn ragged_edges(example: &Example) -> usize {
+    let text = example.text();
+    example.marks().iter().flat_map(|mark| [mark.start, mark.end]).filter(|&at| cuts_a_word(text, at)).count()
+}
