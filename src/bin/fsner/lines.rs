@@ -65,6 +65,16 @@ impl Lines {
         })
     }
 
+    /// Takes the next file whole, as one line, and gives its name. It must not be mixed with [`Self::wait`].
+    pub fn next_document(&mut self) -> Result<Option<(String, Line<'_>)>> {
+        let Some(path) = self.waiting.next() else { return Ok(None) };
+        let (name, source, most) = (name_of(&path), open(&path)?, (self.limit as u64).saturating_add(1));
+        self.buffer.clear();
+        let read = as_utf8(source).and_then(|source| source.take(most).read_to_end(&mut self.buffer));
+        self.read_bytes += read.with_context(|| format!("cannot read {name}"))? as u64;
+        Ok(Some((name, if self.buffer.len() > self.limit { Line::TooLong } else { Line::Text(&self.buffer) })))
+    }
+
     /// The size of all input, if that can be known.
     pub fn total_bytes(&self) -> Option<u64> {
         self.total_bytes
@@ -168,15 +178,23 @@ fn as_utf8(mut source: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>>
             read => head.extend_from_slice(&piece[..read]),
         }
     }
-    // FF FE also starts many a line of garbage, whose line ends must not be lost. So more is asked than the mark.
-    let is_utf16 = |order: &Utf16| {
-        let units = || order.units(&head).skip(1);
-        units().any(|unit| unit == 10) || !head.contains(&b'\n') && units().any(|unit| (32..127).contains(&unit))
-    };
-    Ok(match Utf16::announced(&head).filter(is_utf16) {
+    Ok(match Utf16::announced(&head).filter(|&order| is_utf16(&head[2..], order)) {
         Some(order) => Box::new(FromUtf16 { order, source, pending: head.split_off(2), decoded: Cursor::default() }),
         None => Box::new(Cursor::new(head.strip_prefix(UTF8_MARK).unwrap_or(&head).to_vec()).chain(source)),
     })
+}
+
+/// FF FE also starts many a line of garbage, whose line ends must not be lost. So what follows the mark must read as
+/// UTF-16, and not as UTF-8.
+fn is_utf16(head: &[u8], order: Utf16) -> bool {
+    let mut units: Vec<u16> = order.units(head).collect();
+    units.pop_if(|last| (0xD800..0xDC00).contains(last));
+    let starts_a_line = !head.contains(&b'\n') && units.iter().any(|unit| (32..127).contains(unit));
+    let is_a_long_line = units.len() >= 512 && !units.iter().any(|unit| matches!(unit, 0..9 | 0xFEFF | 0xFFFD..));
+    let has_lines = units.contains(&10) || starts_a_line || is_a_long_line;
+    let is_odd = |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !matches!(c, '\r' | '\n'));
+    let odd_as_utf8 = String::from_utf8_lossy(head).chars().filter(is_odd).count();
+    has_lines && odd_as_utf8 * 10 > head.len() && char::decode_utf16(units).all(|c| c.is_ok())
 }
 
 struct FromUtf16 {
@@ -255,6 +273,17 @@ mod tests {
             for step in [1, 2, 3, 7, 64] {
                 assert_eq!(split(Trickle(Cursor::new(bytes.to_vec()), step), limit).0, expected, "{bytes:?} by {step}");
             }
+        }
+    }
+
+    #[test]
+    fn a_utf16_mark_counts_only_before_utf16() {
+        let garbage = b"\xFF\xFEbroken line\r\n\0\r\nand two good\r\nones after it\r\n";
+        assert_eq!(split(&garbage[..], 99).0.len(), 4);
+        for line in ["上海是一个很大的城市", "Привет", "こんにちは、世界", "नमस्ते", &"上海是一个很大的城市".repeat(300)]
+        {
+            let bytes: Vec<u8> = format!("\u{FEFF}{line}\n").encode_utf16().flat_map(u16::to_be_bytes).collect();
+            assert_eq!(split(Cursor::new(bytes), 9999).0, [line]);
         }
     }
 

@@ -42,7 +42,7 @@ enum Command {
     Learn(learn::Args),
     /// Find spans in each line of files or standard input
     Tag(tag::Args),
-    /// Score a table against examples
+    /// Score a table against examples, or cross-validate
     Eval(eval::Args),
     /// Print the lines most worth marking
     Suggest(suggest::Args),
@@ -63,6 +63,10 @@ enum Command {
     /// Print the path of ONNX Runtime, fetching it if there is none
     #[cfg(feature = "onnx")]
     Runtime(runtime::Args),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Args),
+    /// Print the manual page
+    Man(man::Args),
 }
 
 /// A mistake in the command line or the config, as opposed to a failure of the work.
@@ -102,6 +106,8 @@ fn run() -> anyhow::Result<()> {
         Command::Install(args) => install::run(args),
         #[cfg(feature = "onnx")]
         Command::Runtime(args) => runtime::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
     }
 }
 

@@ -1,11 +1,13 @@
 //! A file for each command: its flags, and what it does with them.
 
+pub mod completions;
 pub mod convert;
 pub mod eval;
 pub mod inspect;
 pub mod install;
 pub mod keygen;
 pub mod learn;
+pub mod man;
 #[cfg(feature = "onnx")]
 pub mod runtime;
 pub mod sign;

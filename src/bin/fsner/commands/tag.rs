@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use fsner::Engine;
-use fsner::internal::{Parcel, pipeline};
+use fsner::internal::{Block, Parcel, pipeline};
 use indicatif::ProgressBar;
 
 use crate::batch::Batch;
@@ -28,7 +28,10 @@ pub struct Args {
     /// One text a line [default: standard input]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// A longer line gets an error, and is not held in memory
+    /// Tag each file as one text, and not line by line
+    #[arg(long)]
+    documents: bool,
+    /// A longer line, or document, gets an error, and is not held in memory
     #[arg(long, value_name = "N", default_value = "16777216")]
     max_line_bytes: NonZeroUsize,
     /// At the end, report lines, rate, cache hits, and the shares unfamiliar and sent to the encoder
@@ -44,27 +47,30 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let (table, watch) = args.watch.open(&args.table)?;
-    let renderer = Arc::new(args.render.renderer(table.labels())?);
+    let renderer = Arc::new(args.render.for_files(args.documents).renderer(table.labels())?);
     let limit = args.max_line_bytes.get();
     let lines = Lines::open(&args.files, limit)?;
     let engine = args.tagger.engine(table)?;
     let watcher = watch.start(&engine, renderer.admission())?;
     let bar = progress(&lines);
-    let reader = Reader { lines, limit, renderer, engine: engine.clone(), bar: bar.clone() };
+    let (documents, engine) = (args.documents, &engine);
+    let reader =
+        Reader { lines, limit, documents, renderer: renderer.clone(), engine: engine.clone(), bar: bar.clone() };
 
-    let (started, mut writer) = (Instant::now(), Writer::default());
+    crate::print(renderer.opening())?;
+    let (started, mut writer) = (Instant::now(), Writer { renderer, lines: 0, failed: 0 });
     let outcome = match engine.threads() {
-        1 => in_turns(&engine, reader, &mut writer),
-        _ => side_by_side(&engine, reader, &mut writer),
+        1 => in_turns(engine, reader, &mut writer),
+        _ => side_by_side(engine, reader, &mut writer),
     };
     bar.finish_and_clear();
     if writer.failed > 0 && outcome.is_ok() {
         log::warn!("{} could not be tagged; the output says why", count(writer.failed, "line"));
     }
     if args.stats {
-        terminal::say(&stats(&engine, &writer, &watcher.reloads(), started.elapsed()));
+        terminal::say(&stats(engine, &writer, &watcher.reloads(), started.elapsed()));
     }
-    outcome
+    outcome.and_then(|()| crate::print(writer.renderer.closing()))
 }
 
 /// A bar would get in the way of results on the terminal, and those may come through a pipe as well.
@@ -77,72 +83,106 @@ fn progress(lines: &Lines) -> ProgressBar {
 }
 
 fn in_turns(engine: &Engine, mut reader: Reader, writer: &mut Writer) -> Result<()> {
-    let mut batch = Batch::default();
-    while reader.lines.wait()? {
-        reader.fill(&mut batch);
-        batch.unpack();
-        engine.tag_block(batch.block());
-        batch.pack();
-        writer.write(&batch)?;
+    let mut load = Load::default();
+    while reader.fill(&mut load)?.is_some() {
+        load.unpack();
+        engine.tag_block(load.block());
+        load.pack();
+        writer.write(&load)?;
     }
     Ok(())
 }
 
 fn side_by_side(engine: &Engine, mut reader: Reader, writer: &mut Writer) -> Result<()> {
-    let (mut inlet, mut outlet) = pipeline::<Batch>(engine)?;
+    let (mut inlet, mut outlet) = pipeline::<Load>(engine)?;
     // Not scoped: when the output fails, this thread may be waiting for input that never comes.
     let reading = std::thread::Builder::new().name("fsner-read".into()).spawn(move || -> Result<()> {
-        while reader.lines.wait()? {
-            let mut batch = inlet.parcel()?;
-            let bytes = reader.fill(&mut batch);
-            inlet.send(batch, bytes)?;
+        loop {
+            let mut load = inlet.parcel()?;
+            let Some(bytes) = reader.fill(&mut load)? else { return Ok(()) };
+            inlet.send(load, bytes)?;
         }
-        Ok(())
     })?;
-    while let Some(batch) = outlet.recv()? {
-        writer.write(&batch)?;
-        outlet.recycle(batch);
+    while let Some(load) = outlet.recv()? {
+        writer.write(&load)?;
+        outlet.recycle(load);
     }
     reading.join().map_err(|_| anyhow!("the thread that reads the input died"))?
+}
+
+/// A batch of lines, or of one document.
+#[derive(Default)]
+struct Load {
+    batch: Batch,
+    document: Option<String>,
+}
+
+impl Parcel for Load {
+    fn block(&mut self) -> &mut Block {
+        self.batch.block()
+    }
+
+    fn unpack(&mut self) {
+        self.batch.unpack();
+    }
+
+    fn pack(&mut self) {
+        self.batch.pack();
+    }
 }
 
 struct Reader {
     lines: Lines,
     limit: usize,
+    documents: bool,
     renderer: Arc<Renderer>,
     engine: Engine,
     bar: ProgressBar,
 }
 
 impl Reader {
-    /// Takes the lines that have come in, up to a batch's worth, and waits for no more. Returns their weight.
-    fn fill(&mut self, batch: &mut Batch) -> usize {
-        batch.start(&self.renderer);
-        // A reload may bring an encoder, and so change how much a batch should hold.
-        let (mut bytes, batch_bytes) = (0, self.engine.block_bytes());
-        while bytes < batch_bytes
-            && let Some(line) = self.lines.next_ready()
-        {
-            bytes += LINE_WEIGHT + if let Line::Text(text) = line { text.len() } else { 0 };
-            batch.push(line, self.limit);
+    /// Waits for a line, takes those that have come in, up to a batch's worth, and waits for no more. Returns their
+    /// weight, or `None` at the end.
+    fn fill(&mut self, load: &mut Load) -> Result<Option<usize>> {
+        load.batch.start(&self.renderer);
+        let mut push = |line: Line| {
+            let weight = LINE_WEIGHT + if let Line::Text(text) = line { text.len() } else { 0 };
+            load.batch.push(line, self.limit);
+            weight
+        };
+        let mut bytes = 0;
+        if self.documents {
+            let Some((name, text)) = self.lines.next_document()? else { return Ok(None) };
+            (load.document, bytes) = (Some(name), push(text));
+        } else if self.lines.wait()? {
+            // A reload may bring an encoder, and so change how much a batch should hold.
+            let batch_bytes = self.engine.block_bytes();
+            while bytes < batch_bytes
+                && let Some(line) = self.lines.next_ready()
+            {
+                bytes += push(line);
+            }
         }
         self.bar.set_position(self.lines.position());
-        bytes
+        Ok((bytes > 0).then_some(bytes))
     }
 }
 
-#[derive(Default)]
 struct Writer {
+    renderer: Arc<Renderer>,
     lines: usize,
     failed: usize,
 }
 
 impl Writer {
     /// A batch is large while input flows and small when it pauses, so writing each at once serves both.
-    fn write(&mut self, batch: &Batch) -> Result<()> {
+    fn write(&mut self, Load { batch, document }: &Load) -> Result<()> {
         self.lines += batch.len();
         self.failed += batch.failed;
-        crate::print(&batch.output)
+        match document {
+            Some(name) => crate::print(self.renderer.name_document(name, &batch.output)),
+            None => crate::print(&batch.output),
+        }
     }
 }
 

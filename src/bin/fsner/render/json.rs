@@ -32,11 +32,10 @@ impl Style {
         let (mut counted_bytes, mut counted) = (0, 0);
         let mut offset = |at: usize| {
             // Only marks overlap, so only they ever step back.
-            if at < counted_bytes {
-                (counted_bytes, counted) = (0, 0);
-            }
-            let step = &text[std::mem::replace(&mut counted_bytes, at)..at];
-            counted += if self.offsets == Offsets::Utf16 { step.encode_utf16().count() } else { step.chars().count() };
+            let from = std::mem::replace(&mut counted_bytes, at);
+            let step = &text[from.min(at)..from.max(at)];
+            let step = if self.offsets == Offsets::Utf16 { step.encode_utf16().count() } else { step.chars().count() };
+            counted = if at < from { counted - step } else { counted + step };
             counted
         };
         let mut digits = itoa::Buffer::new();

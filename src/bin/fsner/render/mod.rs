@@ -2,12 +2,14 @@
 
 mod answer;
 mod cover;
+mod html;
 pub mod json;
 mod pretty;
 mod redact;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Once;
@@ -20,6 +22,7 @@ use fsner::Table;
 use fsner::internal::{ADDED_KEY, Located};
 
 use crate::Usage;
+use crate::terminal::harmless;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Output")]
@@ -48,6 +51,10 @@ pub struct RenderArgs {
     /// Redact the whole of a line that is unlike any example
     #[arg(long)]
     withhold_unfamiliar: bool,
+    #[arg(skip)]
+    can_make_page: bool,
+    #[arg(skip)]
+    documents: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -56,6 +63,8 @@ enum Format {
     Jsonl,
     /// The line with its spans marked, for reading
     Pretty,
+    /// A page that needs nothing else, for a browser
+    Html,
     /// The line with its spans replaced
     Redact,
 }
@@ -92,12 +101,20 @@ pub struct Renderer {
 enum Style {
     Json(json::Style),
     Pretty(pretty::Pretty),
+    Html(html::Html),
     Redact(redact::Redactor),
 }
 
 impl RenderArgs {
+    /// For a command that writes [`Renderer::opening`] and [`Renderer::closing`] too. With `documents`, its texts are
+    /// whole files, and keep their line ends.
+    pub fn for_files(self, documents: bool) -> Self {
+        Self { can_make_page: true, documents, ..self }
+    }
+
     /// `labels` are the table's.
     pub fn renderer(self, labels: &[impl AsRef<str>]) -> Result<Renderer> {
+        let documents = self.documents;
         let labels: Vec<&str> = labels.iter().map(AsRef::as_ref).collect();
         let on_terminal = std::io::stdout().is_terminal();
         if !self.redact_labels.is_empty() || self.redact_key.is_some() || self.withhold_unfamiliar {
@@ -111,16 +128,19 @@ impl RenderArgs {
         }
         let style = match self.format.unwrap_or(if on_terminal { Format::Pretty } else { Format::Jsonl }) {
             Format::Jsonl => Style::Json(json::Style { offsets: self.offsets, values: self.values }),
-            Format::Pretty => Style::Pretty(pretty::Pretty::new(&labels)),
+            Format::Pretty => Style::Pretty(pretty::Pretty::new(Palette::new(&labels), documents)),
+            Format::Html if !self.can_make_page => Err(Usage("--format html is for `fsner tag`".into()))?,
+            Format::Html => Style::Html(html::Html(Palette::new(&labels))),
             Format::Redact => {
                 if self.values {
                     log::warn!("--values is left out: it would show what is redacted");
                 }
-                Style::Redact(redact::Redactor::new(&self, &labels, on_terminal)?)
+                Style::Redact(redact::Redactor::new(&self, &labels, on_terminal.then_some(Screen { documents }))?)
             }
         };
         let field = match (self.field, self.into) {
             (None, None) => None,
+            (Some(_), _) if documents => Err(Usage("--field reads lines, and --documents whole files".into()))?,
             (None, Some(_)) => Err(Usage("--into needs --field".into()))?,
             (Some(name), into) => Some(Field { name, into: into.unwrap_or_else(|| ADDED_KEY.into()) }),
         };
@@ -156,11 +176,76 @@ impl Renderer {
                 None => field.write_alone(out, |out| style.write_record(out, answer)),
             },
             (Style::Pretty(pretty), _) => pretty.write(out, answer),
+            (Style::Html(html), _) => html.write(out, answer),
             (Style::Redact(redactor), None) => redactor.write_line(out, answer),
             (Style::Redact(redactor), Some(field)) => redactor.write_object(out, field, object, answer),
         }
         out.push(b'\n');
     }
+
+    /// What comes before the first answer.
+    pub fn opening(&self) -> Vec<u8> {
+        if let Style::Html(html) = &self.style { html.opening() } else { Vec::new() }
+    }
+
+    /// What comes after the last.
+    pub fn closing(&self) -> &'static str {
+        if let Style::Html(_) = &self.style { html::CLOSING } else { "" }
+    }
+
+    /// Puts a file's name to what [`Self::write`] gave for its text.
+    pub fn name_document(&self, name: &str, written: &[u8]) -> Vec<u8> {
+        let mut out = Vec::with_capacity(written.len() + name.len() + 32);
+        let mut written = written.strip_suffix(b"\n").filter(|rest| rest.ends_with(b"\n")).unwrap_or(written);
+        match &self.style {
+            Style::Json(_) => {
+                out.extend_from_slice(b"{\"file\":");
+                json::write_string(&mut out, name);
+                out.push(b',');
+                written = &written[1..];
+            }
+            Style::Pretty(_) => out.extend(format!("==> {} <==\n", harmless(name)).bytes()),
+            Style::Html(_) => html::write_heading(&mut out, name),
+            // A name may give away what the text no longer does.
+            Style::Redact(_) => {}
+        }
+        out.extend_from_slice(written);
+        out
+    }
+}
+
+/// The table's labels, which take the colours in turn.
+struct Palette {
+    labels: Vec<String>,
+}
+
+impl Palette {
+    fn new(labels: &[&str]) -> Self {
+        Self { labels: labels.iter().map(|&label| label.to_owned()).collect() }
+    }
+
+    /// A label that came with a later table has no turn, but must keep its colour.
+    fn turn(&self, label: &str) -> usize {
+        self.labels.iter().position(|known| known == label).unwrap_or_else(|| label.bytes().map(usize::from).sum())
+    }
+}
+
+/// How text goes to a terminal.
+#[derive(Clone, Copy)]
+struct Screen {
+    /// A document keeps its line ends, and anything else stays on one line.
+    documents: bool,
+}
+
+impl Screen {
+    fn show(self, text: &str) -> Cow<'_, str> {
+        if self.documents { lines_of(text).map(harmless).collect::<Vec<_>>().join("\n").into() } else { harmless(text) }
+    }
+}
+
+/// Unlike [`str::lines`], it gives an empty last line after a last line end.
+fn lines_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split("\r\n").flat_map(|lines| lines.split('\n'))
 }
 
 impl Field {

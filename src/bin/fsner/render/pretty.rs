@@ -5,8 +5,7 @@ use std::io::Write;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 
-use super::Answer;
-use crate::terminal::harmless;
+use super::{Answer, Palette, Screen};
 
 /// Red is kept for errors.
 const COLOURS: [AnsiColor; 10] = {
@@ -15,27 +14,26 @@ const COLOURS: [AnsiColor; 10] = {
 };
 
 pub struct Pretty {
-    /// The table's labels, which take the colours in turn. `None` without colour.
-    labels: Option<Vec<String>>,
+    /// `None` without colour.
+    palette: Option<Palette>,
+    screen: Screen,
 }
 
 impl Pretty {
     /// Honours `NO_COLOR` and `CLICOLOR_FORCE`.
-    pub fn new(labels: &[&str]) -> Self {
+    pub fn new(palette: Palette, documents: bool) -> Self {
         let coloured = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
-        Self { labels: coloured.then(|| labels.iter().map(|&label| label.to_owned()).collect()) }
+        Self { palette: coloured.then_some(palette), screen: Screen { documents } }
     }
 
     pub fn write(&self, out: &mut Vec<u8>, answer: &Answer) {
         let mut paint = |style: Style, text: &str| {
-            let style = if self.labels.is_some() { style } else { Style::new() };
-            write!(out, "{style}{}{style:#}", harmless(text)).expect("a vector takes any write");
+            let style = if self.palette.is_some() { style } else { Style::new() };
+            write!(out, "{style}{}{style:#}", self.screen.show(text)).expect("a vector takes any write");
         };
         let mut done = 0;
         for span in answer.spans {
-            // A label that came with a later table has no turn, but must keep its colour.
-            let turn = self.labels.iter().flatten().position(|label| label == span.label);
-            let index = turn.unwrap_or_else(|| span.label.bytes().map(usize::from).sum());
+            let index = self.palette.as_ref().map_or(0, |palette| palette.turn(span.label));
             let colour = COLOURS[index % COLOURS.len()].on_default();
             paint(Style::new(), &answer.text[done..span.shown.start]);
             paint(colour.dimmed(), "[");

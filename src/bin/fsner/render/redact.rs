@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use fsner::{Profile, Table};
 
-use super::{Answer, Field, Object, RenderArgs, cover, json};
+use super::{Answer, Field, Object, RenderArgs, Screen, cover, json};
 use crate::Usage;
 use crate::terminal::harmless;
 
@@ -24,17 +24,18 @@ pub struct Redactor {
     labels: Vec<String>,
     key: Option<[u8; 32]>,
     withhold_unfamiliar: bool,
-    on_terminal: bool,
+    /// `None` for a file or a pipe, which gets the text as it is.
+    screen: Option<Screen>,
 }
 
 impl Redactor {
-    pub fn new(args: &RenderArgs, known: &[&str], on_terminal: bool) -> Result<Self> {
+    pub fn new(args: &RenderArgs, known: &[&str], screen: Option<Screen>) -> Result<Self> {
         check_labels(&args.redact_labels, known)?;
         Ok(Self {
             labels: args.redact_labels.clone(),
             key: args.redact_key.as_deref().map(read_key).transpose()?,
             withhold_unfamiliar: args.withhold_unfamiliar,
-            on_terminal,
+            screen,
         })
     }
 
@@ -46,9 +47,9 @@ impl Redactor {
     }
 
     pub fn write_line(&self, out: &mut Vec<u8>, answer: &Answer) {
-        let write = |out: &mut Vec<u8>, text: &str| match self.on_terminal {
-            true => out.extend_from_slice(harmless(text).as_bytes()),
-            false => out.extend_from_slice(text.as_bytes()),
+        let write = |out: &mut Vec<u8>, text: &str| match self.screen {
+            Some(screen) => out.extend_from_slice(screen.show(text).as_bytes()),
+            None => out.extend_from_slice(text.as_bytes()),
         };
         match &answer.error {
             Some(error) => write(out, &format!("<error: {}>", harmless(error))),

@@ -14,7 +14,7 @@ fn found(example: &Example) -> Vec<Found<'_>> {
 /// Renders the marks of `markup` as if they had been found, within the JSON object `line` if there is one.
 fn render(args: RenderArgs, line: Option<&str>, markup: &str) -> String {
     let example = Example::from_markup(markup).unwrap();
-    let renderer = args.renderer(&["user", "ip", "x"]).unwrap();
+    let renderer = args.for_files(false).renderer(&["user", "ip", "x"]).unwrap();
     let located = line.map(|line| locate(line, "m", "fsner").unwrap());
     let object = line.zip(located.as_ref()).map(|(line, located)| Object { line, located });
     let mut out = Vec::new();
@@ -121,6 +121,17 @@ fn objects_come_back_as_they_were_spelt() {
 fn pretty_lines_cannot_drive_a_terminal() {
     let shown = render(format(Format::Pretty), None, "\x1B]0;x\x07 [a\r\u{202E}](x)\n\u{9B}");
     assert_eq!(anstream::adapter::strip_str(&shown).to_string(), r"\u{1b}]0;x\u{7} [a\r\u{202e}](x)\n\u{9b}");
+}
+
+#[test]
+fn text_stays_text_in_a_page() {
+    assert_eq!(
+        render(format(Format::Html), None, "<script>&'\r\n[\"\0](ip)"),
+        concat!(
+            r#"<p dir="auto">&lt;script&gt;&amp;&#39;&#10;"#,
+            r#"<mark style="--hue:187" data-label="ip" title="score 0.99">&quot;\u{0}</mark></p>"#
+        )
+    );
 }
 
 #[test]
