@@ -1,4 +1,4 @@
-//! The guide to logs, followed command by command.
+//! The guides, followed command by command.
 
 use std::path::Path;
 
@@ -8,9 +8,8 @@ use crate::{Desk, PROGRAM, checkout, run};
 
 /// Runs each `$` line of the guide's `console` blocks. Each line shown under it must be printed; `...` stands for
 /// anything, and scores and rates may differ.
-#[test]
-fn the_guide_shows_what_its_commands_print() {
-    let guide = std::fs::read_to_string(checkout("docs/logs.md")).unwrap();
+fn follow(page: &str) {
+    let guide = std::fs::read_to_string(checkout(page)).unwrap();
     let blocks = guide.split("```console").skip(1).map(|block| block.split_once("```").unwrap().0);
     let steps: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
     assert!(steps.len() > 5);
@@ -24,7 +23,17 @@ fn the_guide_shows_what_its_commands_print() {
         for line in shown.lines() {
             let parts: Vec<_> = unsteady.replace_all(line, "...").split("...").map(regex::escape).collect();
             let pattern = Regex::new(&format!("(?m)^{}$", parts.join(".*"))).unwrap();
-            assert!(pattern.is_match(&printed), "docs/logs.md shows\n{line}\nbut `{command}` prints\n{printed}");
+            assert!(pattern.is_match(&printed), "{page} shows\n{line}\nbut `{command}` prints\n{printed}");
         }
     }
+}
+
+#[test]
+fn the_guide_to_logs_shows_what_its_commands_print() {
+    follow("docs/logs.md");
+}
+
+#[test]
+fn the_guide_to_updates_shows_what_its_commands_print() {
+    follow("docs/updates.md");
 }

@@ -1,8 +1,8 @@
-//! `learn`, and the commands that look at what it made: `inspect`, `convert` and `eval`.
+//! `learn`, and the commands that look at what it made: `inspect` and `convert`.
 
 use serde_json::json;
 
-use crate::{Desk, LINE, LINE_SPANS, spans};
+use crate::{Desk, LINE, LINE_SPANS, SUDO_LINE, spans};
 
 #[test]
 fn it_reports_each_label_and_that_the_table_holds_the_text() {
@@ -56,11 +56,11 @@ fn adding_keeps_the_old_labels_and_counts_up() {
     desk.run("learn examples/sudo.txt --add t -o t", "").ok().says("revision 2");
     let facts = desk.run("inspect t --json", "").row();
     assert_eq!((&facts["examples"], &facts["name"]), (&json!(21), &json!("gate")));
-    let sudo = "Dec  1 08:00:09 gate sudo: carol : TTY=pts/1 ; PWD=/srv ; USER=root ; COMMAND=/bin/ls /opt";
-    let rows = desk.run("tag t", format!("{LINE}\n{sudo}\ntok_1")).rows();
+    let rows = desk.run("tag t", format!("{LINE}\n{SUDO_LINE}\ntok_1")).rows();
     assert_eq!(spans(&rows[0]), LINE_SPANS);
-    assert!(spans(&rows[1]).contains(&("command", "/bin/ls /opt")), "{}", rows[1]);
+    assert!(spans(&rows[1]).contains(&("command", "/usr/bin/apt update")), "{}", rows[1]);
     assert_eq!(spans(&rows[2]), [("token", "tok_1")]);
+    desk.run("convert t", "").ok().says("not all marked for the same labels");
     desk.run("learn --add t -o t --never carol", "").ok().says("revision 3");
 }
 
@@ -95,21 +95,22 @@ fn bad_examples_leave_the_old_table_and_the_examples_whole() {
 }
 
 #[test]
-fn eval_counts_exact_spans() {
-    let desk = Desk::with_table();
-    // The table finds five spans here. Two are marked alike, one otherwise, and one mark is beyond it.
-    let marked =
-        LINE.replace("carol", "[carol](user)").replace("50215", "[50215](port)").replace("4242", "[4242](port)");
-    let marked = marked.replace("web1", "[web1](host)");
-    let scores = desk.run("eval ssh.fsner - --json", &marked).says("lacks: host").row();
-    assert_eq!(
-        [&scores["precision"], &scores["recall"], &scores["f1"]],
-        [0.4, 0.5, 4.0 / 9.0].map(|x| json!(x)).each_ref()
-    );
-    assert_eq!(
-        (&scores["labels"]["port"]["precision"], &scores["labels"]["port"]["recall"]),
-        (&json!(1.0), &json!(0.5))
-    );
-    let table = desk.run("eval ssh.fsner -", &marked).ok().out;
-    assert!(table.contains("(all)       40.0    50.0   44.4        4        5"), "{table}");
+fn formats_can_be_mixed_and_named() {
+    let desk = Desk::new();
+    desk.write("brat/a.txt", "id=7");
+    desk.write("brat/a.ann", "T1\tn 3 4\t7");
+    desk.write("hf.json", r#"{"tokens": ["id", "8"], "ner_tags": [0, 1]}"#);
+    let rows = desk.run("convert brat/a.ann brat/a.txt brat hf.json --tag-names O,B-n", "").rows();
+    assert_eq!(rows.iter().flat_map(spans).collect::<Vec<_>>(), [("n", "7"), ("n", "7"), ("n", "8")]);
+    assert_eq!(desk.run("convert hf.json --from markup", "").row()["spans"], json!([]));
+    desk.run("convert hf.json --from yaml", "").fails(2, "label-studio");
+    desk.run("convert examples", "").fails(1, "name its files");
+}
+
+#[test]
+fn overlapping_marks_are_resolved_with_a_warning() {
+    let desk = Desk::new();
+    let doccano = r#"{"text": "peer=10.0.0.1:22 up", "label": [[5, 13, "ip"], [5, 16, "peer"]]}"#;
+    desk.run("learn - -o t --profile logs", doccano).ok().says("the longest stays");
+    assert_eq!(spans(&desk.run("tag t", "peer=10.0.0.1:22 up").row()), [("peer", "10.0.0.1:22")]);
 }

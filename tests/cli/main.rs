@@ -1,15 +1,24 @@
 //! The program, run as its users run it.
 
 mod config;
+mod eval;
+#[cfg(feature = "onnx")]
+mod fetch;
 mod guide;
 mod learn;
+#[cfg(feature = "builtin-encoder")]
+mod prose;
 mod redact;
+mod show;
+mod signing;
 mod suggest;
 mod tag;
+mod watch;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
@@ -19,6 +28,8 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_fsner");
 const LINE: &str = "Dec 24 18:02:11 web1 sshd[4242]: Failed password for carol from 192.0.2.77 port 50215 ssh2";
 const LINE_SPANS: [(&str, &str); 5] =
     [("time", "Dec 24 18:02:11"), ("pid", "4242"), ("user", "carol"), ("ip", "192.0.2.77"), ("port", "50215")];
+const SUDO_LINE: &str =
+    "Dec  1 08:00:09 gate sudo: carol : TTY=pts/1 ; PWD=/srv ; USER=root ; COMMAND=/usr/bin/apt update";
 const STRANGE_LINE: &str = "kernel: usb 1-1: new high-speed USB device number 4 using xhci_hcd";
 
 /// A scratch folder to run in, with the samples under `examples/`.
@@ -31,11 +42,26 @@ impl Desk {
         Self(folder)
     }
 
-    /// With the table `ssh.fsner` on it.
+    /// With the table `ssh.fsner` on it. It is learnt once for all tests.
     fn with_table() -> Self {
+        static TABLE: OnceLock<Vec<u8>> = OnceLock::new();
         let desk = Self::new();
-        desk.run("learn examples/ssh.txt -o ssh.fsner", "").ok();
+        desk.write("ssh.fsner", TABLE.get_or_init(|| desk.learnt("examples/ssh.txt --name gate")));
         desk
+    }
+
+    /// With two revisions of that table: `old` finds no `command`, and `new` does.
+    fn with_revisions() -> Self {
+        static NEW: OnceLock<Vec<u8>> = OnceLock::new();
+        let desk = Self::with_table();
+        desk.write("old", desk.read("ssh.fsner"));
+        desk.write("new", NEW.get_or_init(|| desk.learnt("examples/sudo.txt --add old")));
+        desk
+    }
+
+    fn learnt(&self, words: &str) -> Vec<u8> {
+        self.run(&format!("learn {words} -o learnt"), "").ok();
+        self.read("learnt")
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -1,5 +1,6 @@
 //! `tag --format redact`: what must not come out doesn't.
 
+use fsner::Example;
 use serde_json::json;
 
 use crate::{Desk, LINE, STRANGE_LINE};
@@ -30,7 +31,7 @@ fn pseudonyms_follow_the_value_and_the_key_alone() {
         out[out.find('<').unwrap()..=out.find('>').unwrap()].to_owned()
     };
     // Users store these, so a later release must give the same.
-    let carol = "<user:PSEUDONYM>";
+    let carol = "<user:b00beac601c661d8>";
     assert_eq!(pseudonym("key", LINE), carol);
     assert_eq!(pseudonym("same", &LINE.replace("Failed", "Accepted")), carol);
     assert_ne!(pseudonym("other", LINE), carol);
@@ -78,4 +79,45 @@ fn rules_force_what_the_user_knows() {
     assert_eq!(out, LINE.replace("carol", "root") + " <token>\n");
     desk.run("learn examples/ssh.txt -o x --always token", "").fails(2, "LABEL=REGEX");
     assert_ne!(desk.run("learn examples/ssh.txt -o x --always token=(", "").says("(").status, Some(0));
+}
+
+/// Prints the figures of the guide, and holds its rules to what it says of them.
+#[test]
+fn forms_that_the_examples_lack() {
+    let forms = [
+        ("user", "quentin"),
+        ("user", "mary-ann"),
+        ("user", "jo.smyth"),
+        ("user", "svc_build"),
+        ("user", "mary.lee@example.org"),
+        ("ip", "192.168.249.188"),
+        ("ip", "2001:db8:85a3::8a2e:370:7334"),
+        ("ip", "fe80::a00:27ff:fe4e:66a1"),
+    ];
+    let desk = Desk::new();
+    let plain = String::from_utf8(desk.read("examples/ssh.txt")).unwrap().replace("www-data", "www");
+    let examples: Vec<Example> = plain.lines().map(|line| Example::from_markup(line).unwrap()).collect();
+    desk.run("learn - -o bare", &plain).ok();
+    desk.run("learn - -o ruled --config examples/rules.toml", &plain).ok();
+    for (label, value) in forms {
+        let lines = examples.iter().filter_map(|example| {
+            let (text, mark) = (example.text(), example.marks().iter().find(|mark| mark.label == label)?);
+            Some(format!("{}{value}{}\n", &text[..mark.start], &text[mark.end..]))
+        });
+        let lines: String = lines.collect();
+        let [bare, ruled] = ["bare", "ruled"].map(|table| {
+            let out = desk.run(&format!("tag {table} --format redact --redact-labels user,ip"), &lines).ok().out;
+            let words = |text: &str| text.split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect::<Vec<_>>();
+            let shows_a_part =
+                |line: &&str| words(value).iter().any(|part| !part.is_empty() && words(line).contains(part));
+            let wholly = out.lines().filter(|line| line.contains(value)).count();
+            (wholly, out.lines().filter(shows_a_part).count() - wholly)
+        });
+        println!(
+            "{value}: of {}, wholly and partly in clear: {bare:?}; with the rules {ruled:?}",
+            lines.lines().count()
+        );
+        assert_eq!(bare.1, 0, "{value} was redacted in part");
+        assert!(ruled == (0, 0) || !value.contains(['@', ':']), "{value} passed its rule");
+    }
 }

@@ -1,0 +1,128 @@
+//! `--watch` and SIGHUP: a running `tag` takes each good table, and outlives each bad one.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::os::unix::fs::symlink;
+use std::process::{Child, ChildStdout};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use crate::{Desk, SUDO_LINE, run};
+
+struct Running {
+    child: Child,
+    answers: Lines<BufReader<ChildStdout>>,
+    messages: Receiver<String>,
+}
+
+impl Running {
+    fn start(desk: &Desk, words: &str) -> Self {
+        let mut child = desk.command(words).spawn().unwrap();
+        let answers = BufReader::new(child.stdout.take().unwrap()).lines();
+        let (mut stderr, (sender, messages)) = (BufReader::new(child.stderr.take().unwrap()).lines(), channel());
+        std::thread::spawn(move || stderr.try_for_each(|line| sender.send(line.unwrap())));
+        let mut running = Self { child, answers, messages };
+        running.answer();
+        running
+    }
+
+    fn answer(&mut self) -> String {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{SUDO_LINE}").unwrap();
+        self.answers.next().unwrap().unwrap()
+    }
+
+    /// The very next message must hold `words`. The wait is bounded only so that a fault is no hang.
+    #[track_caller]
+    fn says(&mut self, words: &str) -> &mut Self {
+        let message = self.messages.recv_timeout(Duration::from_secs(120)).unwrap();
+        assert!(message.contains(words), "{words:?} is not in {message:?}");
+        self
+    }
+
+    /// Waits for the next reload, whatever else is said before it.
+    #[track_caller]
+    fn reloads(&mut self) -> &mut Self {
+        while !self.messages.recv_timeout(Duration::from_secs(120)).unwrap().starts_with("Reloaded") {}
+        self
+    }
+
+    #[track_caller]
+    fn serves(&mut self, table: &str) {
+        assert_eq!(self.answer().contains("command"), table == "new");
+    }
+
+    fn hang_up(&mut self, desk: &Desk) -> &mut Self {
+        run(desk.program("bash").args(["-c", &format!("kill -HUP {}", self.child.id())]), "").ok();
+        self
+    }
+
+    /// What it said that was not asked about.
+    fn end(mut self) -> Vec<String> {
+        drop(self.child.stdin.take());
+        assert!(self.child.wait().unwrap().success());
+        self.messages.iter().collect()
+    }
+}
+
+fn replace(desk: &Desk, name: &str, content: impl AsRef<[u8]>) {
+    desk.write("part", content);
+    std::fs::rename(desk.path("part"), desk.path(name)).unwrap();
+}
+
+#[test]
+fn every_way_of_replacing_the_file_is_seen() {
+    let desk = Desk::with_revisions();
+    // As Kubernetes lays out a volume: the file is a link through a link to a folder.
+    desk.write("one/t", desk.read("old"));
+    desk.write("two/t", desk.read("new"));
+    symlink("one", desk.path("..data")).unwrap();
+    symlink("..data/t", desk.path("t")).unwrap();
+    let mut tag = Running::start(&desk, "tag t --watch --threads 2");
+    tag.serves("old");
+    symlink("two", desk.path("..next")).unwrap();
+    std::fs::rename(desk.path("..next"), desk.path("..data")).unwrap();
+    tag.reloads().serves("new");
+    replace(&desk, "t", desk.read("old"));
+    tag.reloads().serves("old");
+    desk.write("t", desk.read("new"));
+    tag.reloads().serves("new");
+    std::fs::remove_file(desk.path("t")).unwrap();
+    tag.says("cannot read t").serves("new");
+    desk.write("t", desk.read("old"));
+    tag.reloads().serves("old");
+    tag.end();
+}
+
+#[test]
+fn each_bad_table_is_reported_once_and_the_next_good_one_is_taken() {
+    let desk = crate::signing::signed();
+    desk.write("t", desk.read("old"));
+    let mut tag = Running::start(&desk, "tag t --watch --trust key.pub --stats --threads 1");
+    let mut garbled = desk.read("new");
+    garbled[9000] ^= 1;
+    for (bad, cause) in
+        [(desk.read("new")[..9000].into(), "cut short"), (garbled, "damaged"), (desk.read("forged"), "not trusted")]
+    {
+        replace(&desk, "t", bad);
+        tag.says(cause).serves("old");
+    }
+    replace(&desk, "t", desk.read("new"));
+    tag.says("Reloaded t, revision 2").serves("new");
+    replace(&desk, "t", desk.read("old"));
+    tag.says("below the running 2").serves("new");
+    let [stats] = tag.end().try_into().unwrap();
+    assert!(stats.ends_with("tables reloaded 1, refused 4"), "{stats}");
+}
+
+#[test]
+fn sighup_reloads_but_never_to_a_table_that_lacks_a_label_to_redact() {
+    let desk = Desk::with_revisions();
+    desk.write("t", desk.read("new"));
+    let mut tag = Running::start(&desk, "tag t --format redact --redact-labels command");
+    tag.hang_up(&desk).says("is the running table");
+    desk.write("t", desk.read("old"));
+    tag.hang_up(&desk).says("no label \"command\" to redact");
+    assert!(tag.answer().ends_with("COMMAND=<command>"));
+    desk.run("learn --add new -o t --always command=carol", "").ok();
+    assert!(!tag.hang_up(&desk).says("revision 3").answer().contains("carol"));
+    assert_eq!(tag.end(), [""; 0]);
+}
