@@ -3,7 +3,7 @@
 #[cfg(feature = "onnx")]
 pub use crate::encoder::{
     Driver, GPU_RUNTIME_ADVICE, Pieces, Runtime, Subwords, Vectoriser, cache_folder, cached_runtime_path, check_device,
-    compact, driver, find_runtime, load_runtime,
+    compact, driver, load_runtime, set_installed_runtime_folder,
 };
 pub use crate::engine::check_trust;
 pub use crate::formats::{

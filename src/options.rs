@@ -126,13 +126,25 @@ impl Options {
         self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS))
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Checks each setting by itself.
+    #[doc(hidden)]
+    pub fn check_ranges(&self) -> Result<()> {
         if let Some(threads) = self.threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
             fail!(Options, "the number of threads must be from 1 to {MAX_THREADS}, not {threads}");
         }
         if !(0.0..=1.0).contains(&self.min_score) {
             fail!(Options, "the minimum score must be from 0 to 1, not {}", self.min_score);
         }
+        match self.hardware {
+            Hardware { number: number @ 1024.., .. } => fail!(Options, "there is no GPU number {number}"),
+            Hardware { memory: Some(0), .. } => fail!(Options, "the GPU memory limit must be above 0"),
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks the settings against each other too.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.check_ranges()?;
         match self.hardware {
             Hardware { device: Device::Cpu, number: 0, memory: None, .. } => Ok(()),
             Hardware { device: Device::Cpu, .. } => {
@@ -141,8 +153,6 @@ impl Options {
             Hardware { device, precision: Precision::Int8, .. } => {
                 fail!(Options, "int8 runs on the CPU only; the device {device} takes fp16 or fp32")
             }
-            Hardware { number: 1024.., .. } => fail!(Options, "there is no GPU number {}", self.hardware.number),
-            Hardware { memory: Some(0), .. } => fail!(Options, "the GPU memory limit must be above 0"),
             _ => Ok(()),
         }
     }

@@ -211,3 +211,37 @@ fn softmax_down<S: Simd>(simd: S, scores: &mut [f32], stride: usize) {
         store(load(simd, row, 0) * share, row, 0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::tests::levels;
+
+    #[test]
+    fn every_instruction_set_gives_the_same_bytes_to_within_a_step() {
+        let (mut random, width, rows) = (fastrand::Rng::with_seed(9), 64, 19);
+        let affine = |len, scale: f32, offset: f32| Affine { scale: vec![scale; len], offset: vec![offset; len] };
+        let norm = Some(Norm { gain: vec![1.0; width], bias: vec![0.1; width], epsilon: 1e-12 });
+        let joint = Joint {
+            read: affine(3 * width, 1e-3, 0.0),
+            norm,
+            round: affine(width, 30.0, 128.5),
+            heads: 2,
+            product: None,
+        };
+        let sums: Vec<i32> = (0..rows * 3 * width).map(|_| random.i32(-2000..2000)).collect();
+        let outputs = levels().into_iter().map(|level| {
+            let [mut attended, mut activated, mut normed] = [(); 3].map(|()| vec![0; rows * width]);
+            let (before, mut after, mut room) = (vec![0.5; rows * width], vec![0.0; rows * width], vec![0.0; 1 << 14]);
+            dispatch!(level, simd => {
+                attend_window(simd, &joint, &sums, &mut room, &mut attended);
+                gelu_rows(simd, &joint, &sums, &mut activated);
+                add_norm_rows(simd, &joint, joint.norm.as_ref().unwrap(), &sums, &before, &mut after, &mut normed);
+            });
+            [attended, activated, normed].concat()
+        });
+        let outputs: Vec<Vec<u8>> = outputs.collect();
+        assert!(outputs[0].iter().any(|&byte| byte > 160));
+        assert!(outputs.iter().all(|other| other.iter().zip(&outputs[0]).all(|(a, b)| a.abs_diff(*b) <= 1)));
+    }
+}

@@ -35,7 +35,7 @@ use self::folder::{Folder, Stored};
 use self::gpu::Accelerator;
 pub use self::gpu::{Driver, GPU_RUNTIME_ADVICE, check_device, driver};
 use self::onnx::Graph;
-pub use self::runtime::{Runtime, cache_folder, cached_runtime_path, find_runtime, load_runtime};
+pub use self::runtime::{Runtime, cache_folder, cached_runtime_path, load_runtime, set_installed_runtime_folder};
 use self::session::{Layout, Network};
 pub(crate) use self::sessions::Sessions;
 pub(crate) use self::subwords::Subworded;

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ort::environment::Environment;
 use ort::logging::{LogLevel, LoggerFunction};
@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, Result};
 /// The release that fsner is tested with, and the last one known to hold no telemetry.
 const PINNED_MINOR: u32 = 26;
 const FILE_NAMES: [&str; 3] = ["libonnxruntime.so.1.26.0", "libonnxruntime.so.1", "libonnxruntime.so"];
+
+static INSTALLED_FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
 /// The loaded library.
 #[derive(Clone)]
@@ -69,9 +71,9 @@ pub fn load_runtime(setting: Option<&Path>) -> Result<Runtime> {
     })
 }
 
-/// The file of the runtime that an engine would load.
-pub fn find_runtime(setting: Option<&Path>) -> Result<PathBuf> {
-    Ok(load_runtime(setting)?.path)
+/// Adds a place to look, for programs that link the static library and live away from the installed runtime.
+pub fn set_installed_runtime_folder(folder: PathBuf) {
+    _ = INSTALLED_FOLDER.set(folder);
 }
 
 fn explicit_file(setting: &Path) -> Result<PathBuf> {
@@ -90,8 +92,7 @@ fn search() -> Result<Runtime> {
     let homes = [file_holding(search as *const c_void), std::env::current_exe().ok()];
     let homes = homes.iter().flatten().filter_map(|path| path.parent());
     let mut folders: Vec<_> = homes.flat_map(|home| ["", "fsner", "../lib/fsner"].map(|to| home.join(to))).collect();
-    // Set by `make install`, for programs that link the static library and live elsewhere.
-    folders.extend(option_env!("FSNER_RUNTIME_FOLDER").map(PathBuf::from));
+    folders.extend(INSTALLED_FOLDER.get().cloned());
     folders.extend(cached_runtime_path().and_then(|path| Some(path.parent()?.to_owned())));
 
     let mut refusals = String::new();

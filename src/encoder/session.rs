@@ -40,7 +40,7 @@ impl Network {
     /// it needs more to find windows of like length.
     pub fn budget(&self) -> usize {
         match self.layout {
-            Layout::Packed(_) => std::env::var("BUDGET").map_or(256, |b| b.parse().unwrap()),
+            Layout::Packed(_) => 128,
             Layout::Padded | Layout::Ids { .. } => 2048,
         }
     }

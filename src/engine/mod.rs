@@ -8,6 +8,7 @@ mod trust;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 
@@ -17,7 +18,8 @@ pub use self::trust::check_trust;
 use crate::cold::ColdLock;
 use crate::pipeline::{self, Block, Receiver, Sender, Work};
 use crate::pool::Pool;
-use crate::{Options, Result, Spans, Table};
+use crate::spans::SpansRef;
+use crate::{Error, Options, Result, Spans, Table};
 
 /// Counts since an engine was opened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,11 +104,17 @@ impl Engine {
 
     /// Tags any bytes, on the caller's thread.
     pub fn tag(&self, text: impl AsRef<[u8]>) -> Result<Spans> {
+        self.tag_with(text.as_ref(), |spans| spans.to_spans())
+    }
+
+    /// Like [`Self::tag`], but lends the spans to `keep`.
+    #[doc(hidden)]
+    pub fn tag_with<T>(&self, text: &[u8], keep: impl FnOnce(SpansRef<'_>) -> T) -> Result<T> {
         let mut work = self.0.take_work();
         let mut block = std::mem::take(&mut work.spare);
-        block.push(text.as_ref());
+        block.push(text);
         work.run(&self.0.model.load(), &self.0.options, &mut block);
-        let spans = block.owned_result(0);
+        let spans = block.result(0).map(keep).map_err(Error::clone);
         block.clear();
         work.spare = block;
         self.0.put_work(work);
@@ -151,6 +159,17 @@ impl Engine {
         let mut work = self.0.take_work();
         work.run(&self.0.model.load(), &self.0.options, block);
         self.0.put_work(work);
+    }
+
+    /// Like [`Self::tag_block`], and says how long batching, encoding and scoring took.
+    #[doc(hidden)]
+    pub fn time_block(&self, block: &mut Block) -> [Duration; 3] {
+        let (mut work, mut times, mut last) = (self.0.take_work(), [Duration::ZERO; 3], Instant::now());
+        work.run_noting(&self.0.model.load(), &self.0.options, block, |stage| {
+            times[stage as usize] += std::mem::replace(&mut last, Instant::now()).elapsed();
+        });
+        self.0.put_work(work);
+        times
     }
 
     /// How much text a block should hold.

@@ -21,6 +21,12 @@ const KEPT_UNITS: usize = 1 << 17;
 /// Ends the cached spans of an unfamiliar text.
 const UNFAMILIAR: Found = Found { start: 0, end: 0, label: u32::MAX, score: 0.0 };
 
+pub(crate) enum Stage {
+    Batch,
+    Encode,
+    Score,
+}
+
 /// A text that waits for the encoder.
 struct Waiting {
     parcel: usize,
@@ -80,11 +86,20 @@ impl Default for Work {
 impl Work {
     /// All stages, taking turns on the caller's thread.
     pub fn run(&mut self, model: &Model, options: &Options, block: &mut Block) {
+        self.run_noting(model, options, block, |_| {});
+    }
+
+    /// The same, calling `ended` after each stage.
+    #[inline]
+    pub fn run_noting(&mut self, model: &Model, options: &Options, block: &mut Block, mut ended: impl FnMut(Stage)) {
         let blocks = std::slice::from_mut(block);
         self.batch(model, options, blocks);
+        ended(Stage::Batch);
         while !self.is_done() {
             self.encode(model);
+            ended(Stage::Encode);
             self.score(model, options, blocks);
+            ended(Stage::Score);
         }
     }
 

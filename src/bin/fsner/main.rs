@@ -60,6 +60,11 @@ enum Command {
     Verify(verify::Args),
     /// Verify and try a new table, then put it in place of the old one
     Install(install::Args),
+    /// Measure throughput, latency, memory and time by stage on your own text
+    Bench(commands::bench::Args),
+    /// Show what this machine can run, and what to install for the rest
+    #[cfg(feature = "onnx")]
+    Doctor(commands::doctor::Args),
     /// Print the path of ONNX Runtime, fetching it if there is none
     #[cfg(feature = "onnx")]
     Runtime(runtime::Args),
@@ -94,6 +99,9 @@ fn main() -> ExitCode {
 fn run() -> anyhow::Result<()> {
     match config::parse::<Cli>()?.command {
         Command::Learn(args) => learn::run(args),
+        Command::Bench(args) => commands::bench::run(args),
+        #[cfg(feature = "onnx")]
+        Command::Doctor(args) => commands::doctor::run(args),
         Command::Tag(args) => tag::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Suggest(args) => suggest::run(args),

@@ -1,7 +1,10 @@
 //! A file for each command: its flags, and what it does with them.
 
 pub mod completions;
+pub mod bench;
 pub mod convert;
+#[cfg(feature = "onnx")]
+pub mod doctor;
 pub mod eval;
 pub mod inspect;
 pub mod install;

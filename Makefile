@@ -1,0 +1,107 @@
+# Builds and installs the fsner program, libfsner and ONNX Runtime. See docs/embedding.md.
+#
+#   make install PREFIX=/opt/fsner     also takes DESTDIR
+#   make dist                          a relocatable tarball in target/
+#   make install ENCODER=none          the small build, for log tables: no encoder and no runtime
+#   make install ENCODER=external      encoders from folders, but none compiled in
+
+PREFIX ?= /usr/local
+ENCODER ?= builtin
+PROFILE ?= release
+CARGO ?= cargo
+OBJCOPY ?= objcopy
+CARGO_TARGET_DIR ?= target
+# For another processor, set TARGET, CC, OBJCOPY and RUNTIME (the file of its ONNX Runtime).
+TARGET ?=
+RUNTIME ?=
+
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+SONAME := libfsner.so.1
+BUILT := $(CARGO_TARGET_DIR)/$(if $(TARGET),$(TARGET)/)$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+OUT := $(BUILT)/make-$(ENCODER)
+DIST := fsner-$(VERSION)-$(if $(TARGET),$(firstword $(subst -, ,$(TARGET))),$(shell uname -m))-linux$(if $(filter builtin,$(ENCODER)),,-$(ENCODER))
+ROOT = $(DESTDIR)$(abspath $(PREFIX))
+
+features-builtin := builtin-encoder
+features-external := onnx
+ifeq ($(filter builtin external none,$(ENCODER)),)
+$(error ENCODER is "$(ENCODER)", and must be builtin, external or none)
+endif
+FEATURES := $(features-$(ENCODER))
+PROGRAM_FEATURES := --no-default-features --features '$(if $(FEATURES),cli serve nats $(FEATURES),cli)'
+BUILD := $(CARGO) build --locked --profile $(PROFILE) $(if $(TARGET),--target $(TARGET))
+SOURCES := Makefile Cargo.toml Cargo.lock build.rs bindings/Cargo.toml $(shell find src bindings/src models/builtin -type f)
+
+.PHONY: all library install install-library dist
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+all: $(OUT)/fsner library $(OUT)/CRATES.txt $(if $(FEATURES),$(if $(RUNTIME),,$(OUT)/runtime))
+library: $(OUT)/$(SONAME)
+
+$(OUT)/fsner: $(SOURCES)
+	$(BUILD) -p fsner --bin fsner $(PROGRAM_FEATURES)
+	install -D $(BUILT)/fsner $@
+
+# Built alone, the library gets none of the program's features. Rust's archive exposes its standard library, so it is
+# linked into one object that shows only fsner_*.
+$(OUT)/fsner.o: $(SOURCES)
+	$(BUILD) -p fsner-c --no-default-features --features '$(FEATURES)'
+	mkdir -p $(OUT)
+	$(CC) -r -nostdlib -Wl,--gc-sections,--force-group-allocation -o $@ \
+	    $$(grep -oE '\bfsner_[a-z_]+\(' bindings/include/fsner.h | sed 's/(//; s/^/-Wl,--require-defined=/') $(BUILT)/libfsner_c.a
+	$(OBJCOPY) --wildcard --keep-global-symbol='fsner_*' --remove-section=.llvmbc --remove-section=.llvmcmd --strip-unneeded $@
+
+# It is never unloaded: threads that have called it hold destructors of its own.
+$(OUT)/$(SONAME): $(OUT)/fsner.o
+	$(CC) -shared -s -Wl,-soname,$(SONAME),-z,nodelete,-z,defs,-z,relro,-z,now,--gc-sections $(LDFLAGS) -o $@ $< -lpthread -ldl -lm
+
+$(OUT)/CRATES.txt: Cargo.lock
+	mkdir -p $(OUT)
+	bindings/packaging/licences.sh $(PROGRAM_FEATURES) > $@
+
+# The program finds the runtime, or fetches it. Its licences lie beside it.
+$(OUT)/runtime: | $(OUT)/fsner
+	runtime="$$($(OUT)/fsner runtime)" && mkdir -p $@.new && cp "$$runtime" $@.new/libonnxruntime.so.1 && \
+	for notice in LICENSE ThirdPartyNotices.txt; do [ ! -f "$${runtime%/*}/$$notice" ] || cp "$${runtime%/*}/$$notice" $@.new; done
+	mv $@.new $@
+
+install-library: library
+	install -Dm644 -t "$(ROOT)/include" bindings/include/fsner.h bindings/include/fsner.hpp
+	install -Dm755 $(OUT)/$(SONAME) "$(ROOT)/lib/libfsner.so.$(VERSION)"
+	ln -sf libfsner.so.$(VERSION) "$(ROOT)/lib/$(SONAME)"
+	ln -sf $(SONAME) "$(ROOT)/lib/libfsner.so"
+# The static library is told where the runtime will be.
+	scratch="$$(mktemp -d)" && trap 'rm -r "$$scratch"' EXIT && \
+	printf %s "$(abspath $(PREFIX))/lib/fsner" > "$$scratch/folder" && truncate -s 1024 "$$scratch/folder" && \
+	$(OBJCOPY) $(if $(FEATURES),--update-section fsner_runtime_folder="$$scratch/folder") $(OUT)/fsner.o "$$scratch/fsner.o" && \
+	$(AR) rcsD "$$scratch/libfsner.a" "$$scratch/fsner.o" && install -m644 "$$scratch/libfsner.a" "$(ROOT)/lib"
+	install -Dm644 -t "$(ROOT)/lib/cmake/fsner" bindings/packaging/fsnerConfig.cmake
+	install -d "$(ROOT)/lib/pkgconfig"
+	sed 's/@VERSION@/$(VERSION)/' bindings/packaging/fsner.pc.in > "$(ROOT)/lib/pkgconfig/fsner.pc"
+	sed 's/@VERSION@/$(VERSION)/' bindings/packaging/fsnerConfigVersion.cmake.in > "$(ROOT)/lib/cmake/fsner/fsnerConfigVersion.cmake"
+
+install: all install-library
+	install -Dm755 $(OUT)/fsner "$(ROOT)/bin/fsner"
+	install -Dm644 -t "$(ROOT)/share/doc/fsner" README.md LICENSE-APACHE LICENSE-MIT $(OUT)/CRATES.txt
+	install -Dm644 -t "$(ROOT)/share/doc/fsner/docs" docs/*.*
+	install -Dm644 -t "$(ROOT)/share/doc/fsner/examples" examples/*.*
+	install -Dm644 -t "$(ROOT)/share/doc/fsner/samples" bindings/samples/*.*
+ifeq ($(ENCODER),builtin)
+	install -Dm644 -t "$(ROOT)/share/doc/fsner/models" models/README.md
+endif
+ifneq ($(FEATURES),)
+	install -Dm755 "$(or $(RUNTIME),$(OUT)/runtime/libonnxruntime.so.1)" "$(ROOT)/lib/fsner/libonnxruntime.so.1"
+	for notice in LICENSE ThirdPartyNotices.txt; do from="$(if $(RUNTIME),$(dir $(RUNTIME)),$(OUT)/runtime/)$$notice"; \
+	    [ ! -f "$$from" ] || install -Dm644 -t "$(ROOT)/share/doc/fsner/onnxruntime" "$$from"; done
+endif
+
+dist:
+	rm -rf $(OUT)/dist
+	$(MAKE) install DESTDIR=$(OUT)/dist PREFIX=/opt/$(DIST)
+ifneq ($(FEATURES),)
+	@test -f $(OUT)/dist/opt/$(DIST)/share/doc/fsner/onnxruntime/LICENSE || \
+	    { echo "ONNX Runtime's LICENSE and ThirdPartyNotices.txt must lie beside its library" >&2; exit 1; }
+endif
+	tar -C $(OUT)/dist/opt --owner=0 --group=0 --sort=name -czf $(CARGO_TARGET_DIR)/$(DIST).tar.gz $(DIST)
+	@echo "Wrote $(CARGO_TARGET_DIR)/$(DIST).tar.gz"

@@ -1,0 +1,15 @@
+# cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build
+cmake_minimum_required(VERSION 3.16)
+project(fsner_samples C CXX)
+
+find_package(fsner REQUIRED)
+
+add_executable(tag tag.c)
+target_link_libraries(tag PRIVATE fsner::fsner)
+
+add_executable(tag_static tag.c)
+target_link_libraries(tag_static PRIVATE fsner::static)
+
+add_executable(stream stream.cpp)
+target_compile_features(stream PRIVATE cxx_std_17)
+target_link_libraries(stream PRIVATE fsner::fsner)

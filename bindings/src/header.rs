@@ -1,0 +1,91 @@
+//! Does `fsner.h` say what the Rust side does? Each function's Rust type is spelt as a C declaration, and the C
+//! compiler refuses one that conflicts with the header's.
+
+use std::collections::BTreeSet;
+use std::ffi::{c_char, c_void};
+use std::mem::{MaybeUninit, offset_of};
+use std::ptr::NonNull;
+
+use crate::arguments::Shared;
+use crate::{engine::*, error::*, library::*, options::*, spans::*, stream::*, table::*};
+
+trait Spelt {
+    fn in_c() -> String;
+}
+
+macro_rules! spell {
+    ($($type:ty => $name:literal),+; $($pointer:ty => $form:literal),+) => {
+        $(impl Spelt for $type { fn in_c() -> String { $name.into() } })+
+        $(impl<T: Spelt> Spelt for $pointer { fn in_c() -> String { format!($form, T::in_c()) } })+
+    };
+}
+
+spell! {
+    () => "void", c_void => "void", c_char => "char", bool => "bool", f32 => "float", i32 => "int32_t", u32 => "uint32_t",
+    u64 => "uint64_t", usize => "size_t", fsner_engine => "fsner_engine", fsner_error => "fsner_error",
+    fsner_options => "fsner_options", fsner_span => "fsner_span", fsner_spans => "fsner_spans",
+    fsner_stream => "fsner_stream", fsner_table => "fsner_table", fsner_log_callback => "fsner_log_callback";
+    *const T => "{} const *", *mut T => "{} *", Option<&T> => "{} const *", Option<&mut MaybeUninit<T>> => "{} *",
+    Option<Box<T>> => "{} *", Option<NonNull<T>> => "{} *", Shared<'_, T> => "{} *"
+}
+
+/// Implements [`Spelt`] for functions, with `@` in the place of the name.
+macro_rules! spell_functions {
+    ($(($($argument:ident)*))+) => {$(
+        impl<R: Spelt, $($argument: Spelt),*> Spelt for unsafe extern "C" fn($($argument),*) -> R {
+            fn in_c() -> String {
+                let arguments: &[String] = &[$($argument::in_c()),*];
+                format!("{} @({});", R::in_c(), if arguments.is_empty() { "void".into() } else { arguments.join(", ") })
+            }
+        }
+    )+};
+}
+
+spell_functions! { () (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E F) }
+
+fn declare<F: Spelt>(name: &'static str, _: F) -> (&'static str, String) {
+    (name, F::in_c().replace('@', name))
+}
+
+macro_rules! declarations {
+    ($($name:ident($($blank:tt)*))+) => { [$(declare(stringify!($name), $name as unsafe extern "C" fn($($blank),*) -> _)),+] };
+}
+
+#[test]
+fn the_header_declares_every_function_status_and_field_as_rust_has_it() {
+    let functions = declarations! {
+        fsner_version() fsner_set_log_callback(_ _ _) fsner_error_message(_) fsner_error_free(_)
+        fsner_options_new() fsner_options_free(_) fsner_options_set_threads(_ _ _) fsner_options_set_device(_ _ _)
+        fsner_options_set_device_number(_ _ _) fsner_options_set_device_memory(_ _ _) fsner_options_set_precision(_ _ _)
+        fsner_options_set_runtime(_ _ _) fsner_options_set_encoder(_ _ _) fsner_options_set_min_score(_ _ _)
+        fsner_options_set_cache(_ _ _) fsner_options_add_trusted_key(_ _ _) fsner_options_set_table_name(_ _ _)
+        fsner_options_set_min_revision(_ _ _) fsner_options_set_allow_rollback(_ _ _)
+        fsner_spans_len(_) fsner_spans_get(_ _) fsner_spans_revision(_) fsner_spans_unfamiliar(_) fsner_spans_free(_)
+        fsner_engine_open(_ _ _ _) fsner_engine_open_memory(_ _ _ _ _) fsner_engine_free(_) fsner_engine_tag(_ _ _ _ _)
+        fsner_engine_tag_batch(_ _ _ _ _ _) fsner_engine_reload(_ _ _) fsner_engine_reload_memory(_ _ _ _)
+        fsner_engine_table(_ _ _) fsner_table_name(_) fsner_table_revision(_) fsner_table_label_count(_)
+        fsner_table_label(_ _) fsner_table_free(_)
+        fsner_stream_open(_ _ _) fsner_stream_submit(_ _ _ _ _) fsner_stream_finish(_ _) fsner_stream_receive(_ _ _ _)
+        fsner_stream_free(_)
+    };
+    let header = include_str!("../include/fsner.h");
+    let before_brackets = header.split('(').filter_map(|before| before.rsplit([' ', '*', '\n']).next());
+    let declared: BTreeSet<&str> = before_brackets.filter(|name| name.starts_with("fsner_")).collect();
+    assert_eq!(declared, functions.iter().map(|(name, _)| *name).collect());
+
+    let facts = STATUSES.iter().map(|(name, number)| format!("FSNER_{name} == {number}")).chain([
+        format!("sizeof(fsner_span) == {}", size_of::<fsner_span>()),
+        format!("offsetof(fsner_span, end) == {}", offset_of!(fsner_span, end)),
+        format!("offsetof(fsner_span, label) == {}", offset_of!(fsner_span, label)),
+        format!("offsetof(fsner_span, score) == {}", offset_of!(fsner_span, score)),
+        format!("FSNER_LOG_WARNING == {}", log::Level::Warn as i32),
+        format!("FSNER_LOG_DEBUG == {}", log::Level::Debug as i32),
+    ]);
+    let facts = facts.map(|fact| format!("extern char holds[{fact} ? 1 : -1];"));
+    let lines: Vec<String> = [header.into()].into_iter().chain(functions.map(|(_, line)| line)).chain(facts).collect();
+    let source = tempfile::NamedTempFile::with_suffix(".c").unwrap();
+    std::fs::write(&source, lines.join("\n")).unwrap();
+    let flags = ["-std=c99", "-pedantic", "-Wall", "-Werror", "-fsyntax-only"];
+    let compiled = std::process::Command::new("cc").args(flags).arg(source.path()).output().unwrap();
+    assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
+}

@@ -1,0 +1,111 @@
+//! `fsner doctor`: what can this machine run, and what would it take to run the rest? It fetches nothing.
+
+use std::ffi::c_int;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fsner::internal::{GPU_RUNTIME_ADVICE, check_device, driver, load_runtime};
+use fsner::{Device, Options};
+
+use crate::terminal::harmless;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// ONNX Runtime's library, or its folder [default: $FSNER_RUNTIME, else found]
+    #[arg(long, value_name = "PATH")]
+    runtime: Option<PathBuf>,
+}
+
+/// How a library tells its version.
+enum Version {
+    Silent,
+    Returned(&'static str),
+    Written(&'static str),
+}
+
+/// What the GPU build of ONNX Runtime 1.26 links, and what installs it.
+const LIBRARIES: [(&str, Version, &str); 8] = [
+    ("libcudart.so.12", Version::Written("cudaRuntimeGetVersion"), "CUDA 12"),
+    ("libcublas.so.12", Version::Silent, "CUDA 12"),
+    ("libcublasLt.so.12", Version::Returned("cublasLtGetVersion"), "CUDA 12"),
+    ("libcurand.so.10", Version::Written("curandGetVersion"), "CUDA 12"),
+    ("libcufft.so.11", Version::Written("cufftGetVersion"), "CUDA 12"),
+    ("libcudnn.so.9", Version::Returned("cudnnGetVersion"), "cuDNN 9 for CUDA 12"),
+    ("libnvinfer.so.10", Version::Returned("getInferLibVersion"), "TensorRT 10, for --device tensorrt only"),
+    ("libnvonnxparser.so.10", Version::Silent, "TensorRT 10, for --device tensorrt only"),
+];
+
+pub fn run(args: Args) -> Result<()> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut facts = vec![
+        ("fsner", env!("CARGO_PKG_VERSION").to_owned()),
+        ("processor", format!("{}, {cores} usable cores; {}", std::env::consts::ARCH, features().join(" "))),
+    ];
+    match load_runtime(args.runtime.as_deref()) {
+        Ok(runtime) => {
+            let held = [Device::Cpu, Device::Cuda, Device::TensorRt].into_iter().filter(|&d| runtime.has_provider(d));
+            facts.push(("runtime", format!("ONNX Runtime {}, {}", runtime.version, runtime.path.display())));
+            facts.push(("providers", held.map(|device| device.to_string()).collect::<Vec<_>>().join(", ")));
+            facts.push(("device cpu", "ready".into()));
+        }
+        Err(error) => {
+            facts.push(("runtime", error.to_string()));
+            facts.push(("device cpu", "ready for tables with no encoder; `fsner runtime` fetches the runtime".into()));
+        }
+    }
+    let said = driver().map(|driver| {
+        format!("up to CUDA {}.{}, {} GPUs", driver.version / 1000, driver.version % 1000 / 10, driver.gpus)
+    });
+    facts.push(("driver", said.unwrap_or_else(|cause| format!("{cause}; a GPU needs release 525 or later"))));
+    for (name, version, package) in &LIBRARIES {
+        facts.push((
+            name,
+            look_at(name, version).unwrap_or_else(|| format!("not on the library path: install {package}")),
+        ));
+    }
+    let options = args.runtime.iter().fold(Options::new(), Options::runtime);
+    for (name, device) in [("device cuda", Device::Cuda), ("device tensorrt", Device::TensorRt)] {
+        let verdict =
+            check_device(&options.clone().device(device)).map_or_else(|error| error.to_string(), |()| "ready".into());
+        facts.push((
+            name,
+            verdict.replace("; `fsner doctor` says more", "").replace(&format!(" ({GPU_RUNTIME_ADVICE})"), ""),
+        ));
+    }
+    facts.push(("GPU runtime", GPU_RUNTIME_ADVICE.into()));
+    crate::print(facts.iter().map(|(name, fact)| format!("{name:22} {}\n", harmless(fact))).collect::<String>())
+}
+
+/// The instruction sets that the encoder's speed depends on.
+fn features() -> Vec<&'static str> {
+    macro_rules! present {
+        ($detected:ident: $($name:tt),+) => {
+            [$(($name, std::arch::$detected!($name))),+].into_iter().filter(|(_, has)| *has).map(|(name, _)| name).collect()
+        };
+    }
+    #[cfg(target_arch = "x86_64")]
+    return present!(is_x86_feature_detected: "sse4.2", "avx2", "fma", "avxvnni", "avx512f", "avx512vnni");
+    #[cfg(target_arch = "aarch64")]
+    return present!(is_aarch64_feature_detected: "neon", "dotprod", "i8mm");
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    Vec::new()
+}
+
+fn look_at(name: &str, version: &Version) -> Option<String> {
+    // SAFETY: these are NVIDIA's libraries, which the runtime would load too. Each function is called with the signature
+    // that its header gives; one that returns a `size_t` has its value in the low half.
+    let number = unsafe {
+        let library = std::mem::ManuallyDrop::new(libloading::Library::new(name).ok()?);
+        match version {
+            Version::Silent => None,
+            Version::Returned(name) => library.get::<unsafe extern "C" fn() -> c_int>(*name).ok().map(|get| get()),
+            Version::Written(name) => {
+                library.get::<unsafe extern "C" fn(*mut c_int) -> c_int>(*name).ok().and_then(|get| {
+                    let mut number = 0;
+                    (get(&mut number) == 0).then_some(number)
+                })
+            }
+        }
+    };
+    Some(number.map_or("found".into(), |number| format!("found, version {number}")))
+}
