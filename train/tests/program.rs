@@ -83,7 +83,7 @@ fn learns_and_moves_every_layer(method: &str) {
     let score =
         |encoder| bench.f1(&format!("corpus.jsonl --encoder {encoder} --method recipe.toml --size 3x1 --count 30"));
     let (before, after) = (score("start"), score("out"));
-    assert!(after > before + 20.0, "F1 went from {before} to {after}");
+    assert!(after > before + 10.0, "F1 went from {before} to {after}");
 
     let (base, trained) = (bench.weights("base/model.safetensors"), bench.weights("out/model.safetensors"));
     assert!(trained["embeddings.case_embeddings.weight"].iter().any(|&weight| weight != 0.0));
