@@ -18,7 +18,7 @@ pub struct Batch {
     entries: Vec<Entry>,
     /// The texts to tag, one for each entry that has one.
     block: Block,
-    /// Under `--field`, the lines themselves.
+    /// The lines that are not themselves tagged: those under `--field`, and refused ones.
     objects: String,
     field_text: Vec<u8>,
     /// A line for each line pushed, once the batch is packed.
@@ -27,10 +27,11 @@ pub struct Batch {
     pub failed: usize,
 }
 
+/// An `index` is that of the entry's text in the block.
 enum Entry {
-    Text,
-    TooLong { limit: usize },
-    Object { line: Range<usize>, located: Result<Located, FieldError> },
+    Text { index: usize },
+    Refused { line: Range<usize>, cause: String },
+    Object { line: Range<usize>, located: Result<Located, FieldError>, index: usize },
 }
 
 impl Batch {
@@ -54,18 +55,59 @@ impl Batch {
     #[inline]
     pub fn push(&mut self, line: Line, limit: usize) {
         let entry = match line {
-            Line::TooLong => Entry::TooLong { limit },
+            Line::TooLong => return self.push_refused("", format!("the line is longer than {limit} bytes")),
             Line::Text(text) if self.renderer.as_ref().is_some_and(|renderer| renderer.field().is_some()) => {
                 let start = self.objects.len();
                 self.objects.push_str(&str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into));
-                Entry::Object { line: start..self.objects.len(), located: Err(FieldError::Missing) }
+                Entry::Object { line: start..self.objects.len(), located: Err(FieldError::Missing), index: 0 }
             }
-            Line::Text(text) => {
-                self.block.push(text);
-                Entry::Text
-            }
+            Line::Text(text) => return self.push_text(text),
         };
         self.entries.push(entry);
+    }
+
+    /// Adds a text to be tagged whole, even under `--field`.
+    #[inline]
+    pub fn push_text(&mut self, text: &[u8]) {
+        self.entries.push(Entry::Text { index: self.block.len() });
+        self.block.push(text);
+    }
+
+    /// Adds a line that is to be answered with an error.
+    pub fn push_refused(&mut self, line: &str, cause: String) {
+        let start = self.objects.len();
+        self.objects.push_str(line);
+        self.entries.push(Entry::Refused { line: start..self.objects.len(), cause });
+    }
+
+    /// Hands over each line's answer in turn, once the batch is tagged.
+    #[inline]
+    pub fn for_each_answer(&self, mut take: impl FnMut(&Renderer, Option<Object>, &Answer)) {
+        let Some(renderer) = &self.renderer else { return };
+        let mut tagged = Tagged::default();
+        for entry in &self.entries {
+            let (object, index) = match entry {
+                Entry::Text { index } => (None, Ok(*index)),
+                Entry::Refused { line, cause } => (None, Err((&self.objects[line.clone()], cause.clone()))),
+                Entry::Object { line, located, index } => {
+                    let line = &self.objects[line.clone()];
+                    let cause = located.as_ref().map_or_else(Some, |located| located.field.as_ref().err());
+                    let object = located.as_ref().ok().map(|located| Object { line, located });
+                    (object, cause.map_or(Ok(*index), |cause| Err((line, cause.to_string()))))
+                }
+            };
+            let answer = match index {
+                Err((line, cause)) => Answer::failed(line, cause),
+                Ok(index) => {
+                    let text = self.block.text(index);
+                    match self.block.result(index) {
+                        Ok(spans) => tagged.answer(text, spans.iter(), spans.is_unfamiliar()),
+                        Err(error) => Answer { error: Some(error.to_string()), ..tagged.answer(text, [], false) },
+                    }
+                }
+            };
+            take(renderer, object, &answer);
+        }
     }
 }
 
@@ -77,45 +119,24 @@ impl Parcel for Batch {
     fn unpack(&mut self) {
         let Some(field) = self.renderer.as_ref().and_then(|renderer| renderer.field()) else { return };
         for entry in &mut self.entries {
-            let Entry::Object { line, located } = entry else { continue };
+            let Entry::Object { line, located, index } = entry else { continue };
             let line = &self.objects[line.clone()];
             *located = locate(line, &field.name, &field.into);
             if let Ok(Located { field: Ok(quoted), .. }) = located {
                 self.field_text.clear();
                 unescape(&line[quoted.clone()], &mut self.field_text);
+                *index = self.block.len();
                 self.block.push(&self.field_text);
             }
         }
     }
 
     fn pack(&mut self) {
-        let Some(renderer) = &self.renderer else { return };
-        let mut tagged = Tagged::default();
-        let mut next_text = 0;
-        for entry in &self.entries {
-            let (object, refusal) = match entry {
-                Entry::Text => (None, None),
-                Entry::TooLong { limit } => (None, Some(("", format!("the line is longer than {limit} bytes")))),
-                Entry::Object { line, located } => {
-                    let line = &self.objects[line.clone()];
-                    let cause = located.as_ref().map_or_else(Some, |located| located.field.as_ref().err());
-                    let object = located.as_ref().ok().map(|located| Object { line, located });
-                    (object, cause.map(|cause| (line, cause.to_string())))
-                }
-            };
-            let answer = match refusal {
-                Some((text, cause)) => Answer::failed(text, cause),
-                None => {
-                    next_text += 1;
-                    let text = self.block.text(next_text - 1);
-                    match self.block.result(next_text - 1) {
-                        Ok(spans) => tagged.answer(text, spans.iter(), spans.is_unfamiliar()),
-                        Err(error) => Answer { error: Some(error.to_string()), ..tagged.answer(text, [], false) },
-                    }
-                }
-            };
-            self.failed += usize::from(answer.error.is_some());
-            renderer.write(&mut self.output, object, &answer);
-        }
+        let (mut output, mut failed) = (std::mem::take(&mut self.output), 0);
+        self.for_each_answer(|renderer, object, answer| {
+            failed += usize::from(answer.error.is_some());
+            renderer.write(&mut output, object, answer);
+        });
+        (self.output, self.failed) = (output, failed);
     }
 }

@@ -9,6 +9,7 @@ mod input;
 mod keys;
 mod lines;
 mod render;
+mod services;
 mod setup;
 mod terminal;
 mod watch;
@@ -46,6 +47,14 @@ enum Command {
     Eval(eval::Args),
     /// Print the lines most worth marking
     Suggest(suggest::Args),
+    /// Tag over HTTP, relay log shippers' batches, and show a page for correcting spans
+    #[cfg(feature = "serve")]
+    Serve(services::serve::Args),
+    /// Tag messages for rsyslog's mmexternal
+    Rsyslog(services::rsyslog::Args),
+    /// Tag messages from NATS JetStream, with any number of other workers
+    #[cfg(feature = "nats")]
+    Worker(services::worker::Args),
     /// Describe a table
     Inspect(inspect::Args),
     /// Print examples, or those that a table holds, as JSON lines
@@ -105,6 +114,11 @@ fn run() -> anyhow::Result<()> {
         Command::Tag(args) => tag::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Suggest(args) => suggest::run(args),
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => services::serve::run(args),
+        Command::Rsyslog(args) => services::rsyslog::run(args),
+        #[cfg(feature = "nats")]
+        Command::Worker(args) => services::worker::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Upgrade(args) => upgrade::run(args),

@@ -224,7 +224,9 @@ impl Follower {
         if content == self.serving {
             return log::info!("{path} is the running table, revision {revision}.");
         }
-        match read.and_then(|table| self.take(&table).map_err(|error| anyhow!("{path}: {error:#}"))) {
+        match read
+            .and_then(|table| take(&self.engine, &self.admit, &table).map_err(|error| anyhow!("{path}: {error:#}")))
+        {
             Ok(()) => {
                 self.serving = content;
                 self.reloads.0.done.fetch_add(1, Ordering::Relaxed);
@@ -236,16 +238,16 @@ impl Follower {
             }
         }
     }
+}
 
-    fn take(&self, table: &Table) -> Result<()> {
-        (self.admit)(table)?;
-        let old = self.engine.table();
-        with_runtime(|| self.engine.replace(table.clone()))?;
-        let lost: Vec<&str> =
-            old.labels().iter().filter(|old| !table.labels().contains(old)).map(|old| &**old).collect();
-        if !lost.is_empty() {
-            log::warn!("the new table no longer finds {}", lost.join(", "));
-        }
-        Ok(())
+/// Swaps `table` in, if `admit` allows it and the engine can serve it.
+pub fn take(engine: &Engine, admit: &dyn Fn(&Table) -> Result<()>, table: &Table) -> Result<()> {
+    admit(table)?;
+    let old = engine.table();
+    with_runtime(|| engine.replace(table.clone()))?;
+    let lost: Vec<&str> = old.labels().iter().filter(|old| !table.labels().contains(old)).map(|old| &**old).collect();
+    if !lost.is_empty() {
+        log::warn!("the new table no longer finds {}", lost.join(", "));
     }
+    Ok(())
 }

@@ -2,12 +2,10 @@
 //! clients lay it out, so that neither downloads what the other has.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use ureq::http::Response;
-use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, RequestBuilder, typestate::WithoutBody};
 
 use super::{make_parent, store, variable};
@@ -70,6 +68,7 @@ fn repository(name: &str) -> Result<PathBuf> {
 
 /// Returns the commit whose files are now in the cache.
 fn download(name: &str, repository: &Path) -> Result<String> {
+    super::check_allowed()?;
     let hub = Hub::new();
     // All files are asked about first, so that an encoder that lacks one costs no download.
     let files = FILES.iter().map(|file| hub.describe(name, file)).collect::<Result<Vec<_>>>()?;
@@ -109,16 +108,9 @@ struct Remote {
 }
 
 impl Hub {
-    #[allow(deprecated, reason = "the other provider adds minutes of C to every build, to fetch public files")]
     fn new() -> Self {
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let patience = Some(Duration::from_secs(60));
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .user_agent(concat!("fsner/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
+        let config = super::http_config()
             .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
             .timeout_connect(Some(Duration::from_secs(15)))
             .timeout_per_read(patience);

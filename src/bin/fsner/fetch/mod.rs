@@ -7,9 +7,36 @@ pub mod runtime;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
+use ureq::tls::{RootCerts, TlsConfig};
+
+static FORBIDDEN: AtomicBool = AtomicBool::new(false);
+
+/// From here on, the program makes do with what the machine has.
+pub fn forbid() {
+    FORBIDDEN.store(true, Ordering::Relaxed);
+}
+
+fn check_allowed() -> Result<()> {
+    ensure!(!FORBIDDEN.load(Ordering::Relaxed), "this command never downloads anything");
+    Ok(())
+}
+
+/// The start of any HTTP client of ours. It trusts the system's certificates, and leaves statuses to its caller.
+#[allow(deprecated, reason = "the other provider adds minutes of C to every build")]
+pub fn http_config() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .user_agent(concat!("fsner/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
+}
 
 /// An environment variable, unless it is unset or empty.
 fn variable(name: &str) -> Option<String> {

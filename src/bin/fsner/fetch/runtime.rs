@@ -25,6 +25,7 @@ const NOTICES: [&str; 2] = ["LICENSE", "ThirdPartyNotices.txt"];
 
 /// Puts the library in the cache, and returns its path.
 pub fn fetch() -> Result<PathBuf> {
+    super::check_allowed().context("ONNX Runtime was not found; pass as --runtime what `fsner runtime` prints")?;
     let path = fsner::internal::cached_runtime_path().context(
         "ONNX Runtime was not found, and there is no home folder to fetch it into; set FSNER_RUNTIME to its path",
     )?;

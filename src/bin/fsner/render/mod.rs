@@ -4,6 +4,7 @@ mod answer;
 mod cover;
 mod html;
 pub mod json;
+mod parts;
 mod pretty;
 mod redact;
 #[cfg(test)]
@@ -24,7 +25,7 @@ use fsner::internal::{ADDED_KEY, Located};
 use crate::Usage;
 use crate::terminal::harmless;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Output")]
 pub struct RenderArgs {
     /// [default: pretty on a terminal, else jsonl]
@@ -38,10 +39,10 @@ pub struct RenderArgs {
     values: bool,
     /// Each line is a JSON object: tag this key or dotted path, and return the object whole
     #[arg(long, value_name = "NAME")]
-    field: Option<String>,
+    pub field: Option<String>,
     /// With --field, the key that gets all we add [default: fsner]
     #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
-    into: Option<String>,
+    pub into: Option<String>,
     /// Redact only these labels [default: all]
     #[arg(long, value_name = "LABEL,...", value_delimiter = ',')]
     redact_labels: Vec<String>,
@@ -114,9 +115,12 @@ impl RenderArgs {
 
     /// `labels` are the table's.
     pub fn renderer(self, labels: &[impl AsRef<str>]) -> Result<Renderer> {
+        self.renderer_for(labels, std::io::stdout().is_terminal())
+    }
+
+    fn renderer_for(self, labels: &[impl AsRef<str>], on_terminal: bool) -> Result<Renderer> {
         let documents = self.documents;
         let labels: Vec<&str> = labels.iter().map(AsRef::as_ref).collect();
-        let on_terminal = std::io::stdout().is_terminal();
         if !self.redact_labels.is_empty() || self.redact_key.is_some() || self.withhold_unfamiliar {
             let needs = "--redact-labels, --redact-key and --withhold-unfamiliar need --format redact";
             match self.format {

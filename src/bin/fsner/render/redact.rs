@@ -62,17 +62,25 @@ impl Redactor {
             let withheld = Answer::failed("", answer.error.clone().unwrap_or_default());
             return field.write_alone(out, |out| json::Style::default().write_findings(out, &withheld));
         };
-        let rewrite = |out: &mut Vec<u8>| {
-            out.push(b'"');
-            self.write_text(out, answer, json::write_unquoted);
-            out.push(b'"');
-        };
-        object.write(out, field, Some(&rewrite), |out| {
-            out.extend_from_slice(b"{\"redacted\":");
-            let redacted = answer.spans.iter().filter(|span| self.is_chosen(span.label)).count();
-            out.extend_from_slice(itoa::Buffer::new().format(redacted).as_bytes());
-            out.extend_from_slice(if answer.unfamiliar { b",\"unfamiliar\":true}" } else { b"}" });
+        object.write(out, field, Some(&|out| self.write_string(out, answer)), |out| {
+            out.push(b'{');
+            self.write_members(out, answer);
         });
+    }
+
+    /// The redacted text, as a JSON string.
+    pub fn write_string(&self, out: &mut Vec<u8>, answer: &Answer) {
+        out.push(b'"');
+        self.write_text(out, answer, json::write_unquoted);
+        out.push(b'"');
+    }
+
+    /// The rest of an object that tells what was done.
+    pub fn write_members(&self, out: &mut Vec<u8>, answer: &Answer) {
+        out.extend_from_slice(b"\"redacted\":");
+        let redacted = answer.spans.iter().filter(|span| self.is_chosen(span.label)).count();
+        out.extend_from_slice(itoa::Buffer::new().format(redacted).as_bytes());
+        out.extend_from_slice(if answer.unfamiliar { b",\"unfamiliar\":true}" } else { b"}" });
     }
 
     fn is_chosen(&self, label: &str) -> bool {

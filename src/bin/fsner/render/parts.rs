@@ -1,0 +1,64 @@
+//! What do the services need of an answer? Its parts as JSON, redacted or not, to put in envelopes of their own.
+
+use anyhow::Result;
+
+use super::{Answer, Format, Offsets, RenderArgs, Renderer, Style, json};
+use crate::Usage;
+
+impl RenderArgs {
+    pub fn redacts(&self) -> bool {
+        self.format == Some(Format::Redact)
+    }
+
+    /// A renderer whose output is the same whether or not there is a terminal.
+    pub fn renderer_for_programs(self, labels: &[String]) -> Result<Renderer> {
+        if !matches!(self.format, None | Some(Format::Jsonl | Format::Redact)) {
+            Err(Usage("this command answers programs, so its --format is jsonl or redact".into()))?;
+        }
+        self.renderer_for(labels, false)
+    }
+}
+
+#[cfg_attr(not(all(feature = "serve", feature = "nats")), allow(dead_code))]
+impl Renderer {
+    pub fn redacts(&self) -> bool {
+        matches!(self.style, Style::Redact(_))
+    }
+
+    pub fn offsets(&self) -> Offsets {
+        self.json_style().offsets
+    }
+
+    fn json_style(&self) -> json::Style {
+        if let Style::Json(style) = self.style { style } else { json::Style::default() }
+    }
+
+    /// An object with the text, redacted if it is to be, and what was found in it.
+    pub fn write_record(&self, out: &mut Vec<u8>, answer: &Answer) {
+        match (&self.style, &answer.error) {
+            (Style::Redact(_), Some(error)) => self.json_style().write_record(out, &Answer::failed("", error.clone())),
+            (Style::Redact(redactor), None) => {
+                out.extend_from_slice(b"{\"text\":");
+                redactor.write_string(out, answer);
+                out.push(b',');
+                redactor.write_members(out, answer);
+            }
+            _ => self.json_style().write_record(out, answer),
+        }
+    }
+
+    /// What was found in a text that could be tagged, as `--field` adds it to an object.
+    pub fn write_findings(&self, out: &mut Vec<u8>, answer: &Answer) {
+        let Style::Redact(redactor) = &self.style else { return self.json_style().write_findings(out, answer) };
+        out.push(b'{');
+        redactor.write_members(out, answer);
+    }
+
+    /// The text as a JSON string, redacted if it is to be.
+    pub fn write_text(&self, out: &mut Vec<u8>, answer: &Answer) {
+        match &self.style {
+            Style::Redact(redactor) => redactor.write_string(out, answer),
+            _ => json::write_string(out, answer.text),
+        }
+    }
+}

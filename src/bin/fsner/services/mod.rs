@@ -1,0 +1,54 @@
+//! How does fsner run inside someone's pipeline? As rsyslog's helper, as an HTTP server, or as a NATS worker. All
+//! three take the same flags for the engine and the output.
+
+pub mod rsyslog;
+#[cfg(feature = "serve")]
+pub mod serve;
+#[cfg(any(feature = "serve", feature = "nats"))]
+mod stop;
+#[cfg(any(feature = "serve", feature = "nats"))]
+mod tagger;
+#[cfg(feature = "nats")]
+pub mod worker;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use fsner::{Engine, Table};
+
+use crate::render::{RenderArgs, Renderer};
+use crate::setup::TaggerArgs;
+use crate::watch::{WatchArgs, Watcher};
+
+#[derive(clap::Args)]
+struct ServiceArgs {
+    #[command(flatten)]
+    render: RenderArgs,
+    #[command(flatten)]
+    tagger: TaggerArgs,
+    #[command(flatten)]
+    watch: WatchArgs,
+}
+
+/// What turns a text into its answer.
+struct Service {
+    engine: Engine,
+    renderer: Arc<Renderer>,
+}
+
+impl ServiceArgs {
+    /// Serves the table at `path`, and takes its successors for as long as the watcher is kept.
+    fn open(&self, path: &Path) -> Result<(Service, Watcher)> {
+        let (table, watch) = self.watch.open(path)?;
+        let service = self.with_table(table)?;
+        let watcher = watch.start(&service.engine, service.renderer.admission())?;
+        Ok((service, watcher))
+    }
+
+    fn with_table(&self, table: Table) -> Result<Service> {
+        let renderer = Arc::new(self.render.clone().renderer_for_programs(table.labels())?);
+        renderer.admission()(&table)?;
+        Ok(Service { engine: self.tagger.engine(table)?, renderer })
+    }
+}

@@ -1,0 +1,114 @@
+//! `fsner rsyslog`: how does rsyslog's mmexternal get one reply for each message, and never a stray byte?
+
+mod pipe;
+mod reply;
+
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use fsner::internal::{Block, FieldError, locate, unescape};
+
+use self::pipe::{MAX_LINE_BYTES, Pipe};
+use self::reply::Replier;
+use super::{Service, ServiceArgs};
+use crate::lines::Line;
+use crate::render::Tagged;
+
+/// How long a helper that could not start answers with the reason, before it makes way for another try.
+const RETRY_AFTER: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+#[command(mut_arg("field", |field| field.help("The property to tag, of fulljson input: `rawmsg`, `$!text` [default: msg]")))]
+#[command(mut_arg("into", |into| into.help("The variable under `$!` that gets all we add [default: fsner]")))]
+pub struct Args {
+    /// A table made by `fsner learn`
+    table: PathBuf,
+    /// Append notes and errors to this file [default: say nothing, as rsyslog would take it for a reply]
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    /// Keep each reply within this size, as newer versions of rsyslog demand
+    #[arg(long, value_name = "N", default_value = "8000")]
+    max_reply_bytes: NonZeroUsize,
+    #[command(flatten)]
+    service: ServiceArgs,
+}
+
+pub fn run(mut args: Args) -> Result<()> {
+    let silenced = pipe::divert_stderr(args.log.as_deref());
+    crate::fetch::forbid();
+    let render = &mut args.service.render;
+    let is_json = render.field.is_some();
+    let replier = Replier::new(render, args.max_reply_bytes.get());
+    render.field = Some(replier.path().into());
+
+    let mut pipe = Pipe::open()?;
+    match silenced.and_then(|()| replier.check()).and_then(|()| args.service.open(&args.table)) {
+        Ok((service, _watcher)) => answer(&mut pipe, &service, &replier, is_json),
+        Err(error) if pipe.is_terminal() || std::io::stdout().is_terminal() => Err(error),
+        Err(error) => explain(&mut pipe, &replier, &error).and(Err(error)),
+    }
+}
+
+fn answer(pipe: &mut Pipe, service: &Service, replier: &Replier, is_json: bool) -> Result<()> {
+    let (mut block, mut unescaped, mut out) = (Block::default(), Vec::new(), Vec::new());
+    while let Some(line) = pipe.next()? {
+        out.clear();
+        match text_of(line, replier.path(), is_json, &mut unescaped) {
+            Err(cause) => replier.write_failure(&mut out, &cause),
+            Ok(text) => {
+                block.clear();
+                block.push(text);
+                service.engine.tag_block(&mut block);
+                match block.result(0) {
+                    Err(error) => replier.write_failure(&mut out, &error.to_string()),
+                    Ok(spans) => {
+                        let mut tagged = Tagged::default();
+                        let answer = tagged.answer(text, spans.iter(), spans.is_unfamiliar());
+                        replier.write(&mut out, &service.renderer, answer);
+                    }
+                }
+            }
+        }
+        pipe.reply(&out)?;
+    }
+    Ok(())
+}
+
+/// Were we to exit at once, rsyslog would start us anew for each message, and pass it on unredacted and unexplained.
+fn explain(pipe: &mut Pipe, replier: &Replier, error: &anyhow::Error) -> Result<()> {
+    let (started, mut out) = (Instant::now(), Vec::new());
+    replier.write_failure(&mut out, &format!("fsner cannot start: {error:#}"));
+    while pipe.next()?.is_some() {
+        if started.elapsed() > RETRY_AFTER {
+            pipe.close()?;
+        }
+        pipe.reply(&out)?;
+    }
+    Ok(())
+}
+
+/// The line itself, or a property of it if it is rsyslog's `fulljson`. Unless we were told so, that is known by its
+/// `rawmsg`, since a plain message may be JSON too.
+fn text_of<'a>(line: Line<'a>, path: &str, is_json: bool, unescaped: &'a mut Vec<u8>) -> Result<&'a [u8], String> {
+    let Line::Text(line) = line else { return Err(format!("the line is longer than {MAX_LINE_BYTES} bytes")) };
+    if !is_json && !line.starts_with(b"{") {
+        return Ok(line);
+    }
+    let json = String::from_utf8_lossy(line);
+    let find = |path| locate(&json, path, "").and_then(|located| located.field);
+    match find(path) {
+        Ok(quoted) if is_json || find("rawmsg").is_ok() => {
+            unescaped.clear();
+            unescape(&json[quoted], unescaped);
+            Ok(unescaped)
+        }
+        Err(cause @ (FieldError::NotJson(_) | FieldError::NotObject)) if is_json => {
+            Err(format!("{cause}; --field needs interface.input=\"fulljson\""))
+        }
+        Err(cause) if is_json => Err(cause.to_string()),
+        _ => Ok(line),
+    }
+}

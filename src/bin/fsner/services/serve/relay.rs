@@ -1,0 +1,101 @@
+//! How does a log shipper's batch get tagged on its way? We post it on, and report success only once the destination
+//! has taken all of it. Nothing is stored here: after any failure, the shipper still has the batch and sends it again.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use hyper::body::Incoming;
+use hyper::{Request, StatusCode, Uri};
+use tokio::sync::Semaphore;
+use ureq::Agent;
+
+use super::job::Job;
+use super::records::{Framing, Records};
+use super::reply::{self, Refusal, Reply};
+use super::{PATIENCE, Server};
+use crate::services::tagger::Form;
+
+/// Spans make a batch several times larger, so it goes on in posts of about this size. Fluent Bit takes 4 MB.
+const PIECE_BYTES: usize = 2 << 20;
+
+/// The most posts that wait for the destination at a time.
+const MAX_POSTS: usize = 64;
+
+/// Half of what Vector gives us.
+const POST_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Relay {
+    url: Uri,
+    agent: Agent,
+    posts: Semaphore,
+    /// So that an outage is logged once, and not for each batch.
+    failing: AtomicBool,
+}
+
+pub fn destination(text: &str) -> Result<Uri, &'static str> {
+    let is_http =
+        |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|h| !h.is_empty());
+    text.parse().ok().filter(is_http).ok_or("expected a URL that starts with http:// or https://")
+}
+
+impl Relay {
+    pub fn new(url: Uri) -> Self {
+        // A redirected POST is made again as a GET, whose success would say nothing of the batch.
+        let config = crate::fetch::http_config()
+            .max_redirects(0)
+            .proxy(None)
+            .max_idle_connections(MAX_POSTS)
+            .max_idle_connections_per_host(MAX_POSTS)
+            .timeout_global(Some(POST_TIMEOUT));
+        Self { url, agent: config.build().into(), posts: Semaphore::new(MAX_POSTS), failing: AtomicBool::new(false) }
+    }
+
+    pub async fn pass_on(&self, server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, Refusal> {
+        let mut job = Job::accept(server, request, Form::Printed, Records::of_batch).await?;
+        let (start, separator, end, content_type) = match job.framing() {
+            Framing::Array => ("[", b',', b']', reply::JSON),
+            _ => ("", b'\n', b'\n', "application/x-ndjson"),
+        };
+        while !job.is_done() {
+            let mut piece = start.as_bytes().to_vec();
+            job.gather(&mut piece, separator, PIECE_BYTES).await?;
+            piece.push(end);
+            self.post(piece, content_type).await?;
+        }
+        Ok(reply::json(&serde_json::json!({ "records": job.answered, "errors": job.failed })))
+    }
+
+    async fn post(&self, piece: Vec<u8>, content_type: &str) -> Result<(), Refusal> {
+        let turn = tokio::time::timeout(PATIENCE, self.posts.acquire()).await;
+        let _turn = turn.map_err(|_| Refusal::busy("too many batches are waiting for the destination"))?;
+        let request = self.agent.post(&self.url).content_type(content_type);
+        let posted = tokio::task::spawn_blocking(move || {
+            let mut response = request.send(&piece[..])?;
+            // The connection serves again only once the reply is read.
+            _ = response.body_mut().with_config().limit(1 << 20).read_to_vec();
+            Ok(response.status())
+        });
+        // Every failure gets a status that shippers retry. They drop a batch on most 4xx, and the destination's
+        // 401 or 404 is no fault of the batch.
+        let (status, cause) = match posted.await.map_err(|_| Refusal::died())? {
+            Ok(status) if status.is_success() => {
+                if self.failing.swap(false, Ordering::Relaxed) {
+                    log::info!("The destination takes batches again.");
+                }
+                return Ok(());
+            }
+            Ok(StatusCode::TOO_MANY_REQUESTS) => (StatusCode::TOO_MANY_REQUESTS, "is busy".into()),
+            Ok(status) => (StatusCode::BAD_GATEWAY, format!("answered {status}")),
+            Err(ureq::Error::Timeout(_)) => (StatusCode::GATEWAY_TIMEOUT, "did not answer in time".into()),
+            Err(error) => (StatusCode::BAD_GATEWAY, format!("cannot be reached: {error}")),
+        };
+        // The rest of the URL may hold a secret.
+        let place = self.url.authority().and_then(|authority| authority.as_str().rsplit('@').next());
+        let cause = format!("the destination {} {cause}", place.unwrap_or_default());
+        if !self.failing.swap(true, Ordering::Relaxed) {
+            log::warn!("{cause}; senders are told to send their batches again");
+        }
+        Err(Refusal::new(status, cause))
+    }
+}

@@ -1,0 +1,32 @@
+//! What does a server ask of the system that it runs on? All of this is optional, so failures are only noted.
+
+use std::os::unix::net::UnixDatagram;
+
+pub fn prepare() {
+    let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // The usual soft limit of 1,024 open files is below our limit on connections.
+    // SAFETY: both calls get a valid `rlimit` that outlives them.
+    let raised = unsafe {
+        libc::getrlimit(libc::RLIMIT_NOFILE, &mut files) == 0
+            && libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: files.rlim_max, ..files }) == 0
+    };
+    if !raised {
+        log::debug!("cannot raise the limit on open files: {}", std::io::Error::last_os_error());
+    }
+}
+
+/// Tells systemd our state, if it started us as `Type=notify`.
+pub fn notify(state: &str) {
+    let Ok(name) = std::env::var("NOTIFY_SOCKET") else { return };
+    let sent = UnixDatagram::unbound().and_then(|socket| match name.strip_prefix('@') {
+        #[cfg(target_os = "linux")]
+        Some(name) => {
+            use std::os::{linux::net::SocketAddrExt, unix::net::SocketAddr};
+            socket.send_to_addr(state.as_bytes(), &SocketAddr::from_abstract_name(name)?)
+        }
+        _ => socket.send_to(state.as_bytes(), &name),
+    });
+    if let Err(error) = sent {
+        log::warn!("cannot notify systemd at {name}: {error}");
+    }
+}
