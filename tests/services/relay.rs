@@ -1,0 +1,153 @@
+use std::io::Write;
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::http::*;
+use crate::*;
+
+/// Where the relay posts to.
+pub struct Destination {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// What the next posts get; after those, 200. With 0 it hangs up.
+    statuses: Vec<u16>,
+    taken: Vec<Message>,
+}
+
+impl Destination {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://fsner:secret@{}/in?key=secret", listener.local_addr().unwrap());
+        let state = Arc::<Mutex<State>>::default();
+        let shared = Arc::clone(&state);
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let Some(request) = Message::read(&stream) else { continue };
+                let mut state = shared.lock().unwrap();
+                match if state.statuses.is_empty() { 200 } else { state.statuses.remove(0) } {
+                    0 => {}
+                    status => {
+                        state.taken.extend((status == 200).then_some(request));
+                        let headers = "Location: /in\r\nContent-Length: 0\r\nConnection: close";
+                        _ = write!(stream, "HTTP/1.1 {status} -\r\n{headers}\r\n\r\n");
+                    }
+                }
+            }
+        });
+        Self { url, state }
+    }
+
+    fn take(&self) -> Vec<Message> {
+        std::mem::take(&mut self.state.lock().unwrap().taken)
+    }
+
+    fn take_records(&self) -> Vec<Value> {
+        let records = |post: &Message| match &*post.headers["content-type"] {
+            "application/json" => serde_json::from_str(&post.body).unwrap(),
+            _ => rows(&post.body),
+        };
+        self.take().iter().flat_map(records).collect()
+    }
+}
+
+fn start(desk: &Desk, flags: &str) -> (Server, Destination) {
+    let destination = Destination::start();
+    (Server::start(desk, &format!("--forward {} {flags}", destination.url)), destination)
+}
+
+fn records(count: usize) -> Vec<String> {
+    lines(count).iter().map(|line| format!(r#"{{"z":1.50e3,"message":"{line}","a":{{"b":[]}}}}"#)).collect()
+}
+
+#[test]
+fn a_batch_goes_on_as_it_was_framed_and_spelt() {
+    let (desk, records) = (Desk::new(), records(3));
+    let (relay, destination) = start(&desk, "");
+    let tagged = desk.run("tag ssh.fsner --field message", records.join("\n"));
+    let as_array = |lines: &str| format!("[{}]", lines.trim_end().replace('\n', ","));
+    for (body, expected, content_type) in [
+        (as_array(&records.join("\n")), as_array(&tagged), "application/json"),
+        (records.join("\r\n"), tagged.clone(), "application/x-ndjson"),
+        (records.concat(), tagged.clone(), "application/x-ndjson"),
+    ] {
+        for (route, headers, body) in [("POST /v1/relay", GZIP, gzip(&body)), ("POST /", "", body.into_bytes())] {
+            assert_eq!(relay.ask(route, headers, body).json(), json!({"records": 3, "errors": 0}));
+            let [post] = &destination.take()[..] else { panic!("expected one post") };
+            assert_eq!((&*post.start, &post.body), ("POST /in?key=secret HTTP/1.1", &expected));
+            assert_eq!(post.headers["content-type"], content_type);
+            assert_eq!(post.headers["authorization"], "Basic ZnNuZXI6c2VjcmV0");
+        }
+    }
+    assert_eq!(relay.ask("POST /v1/relay", "", "[]").json()["records"], 0);
+    assert!(destination.take().is_empty());
+}
+
+#[test]
+fn bad_records_go_on_with_an_error_and_the_rest_are_tagged() {
+    let (desk, good) = (Desk::new(), &records(1)[0]);
+    let deep = format!("{{\"message\":\"carol\",\"x\":{}{}}}", "[".repeat(500), "]".repeat(500));
+    let batch = [r#"{"message":"carol",}"#, good, "\"carol\"", r#"{"log":"carol"}"#, &deep, good];
+    let (relay, destination) = start(&desk, "");
+    for body in [batch.join("\n"), format!("[{}]", batch.join(","))] {
+        assert_eq!(relay.ask("POST /v1/relay", "", body).json(), json!({"records": 6, "errors": 4}));
+        let taken = destination.take_records();
+        assert_eq!(taken[..4], desk.tag("--field message", &batch[..4]));
+        assert_eq!((&taken[4]["fsner"]["text"], &taken[5]), (&json!(deep), &taken[1]));
+    }
+    for (body, cause) in
+        [(&deep[..], "levels deep"), ("plain text", "expected JSON objects"), ("[{},{", "does not end")]
+    {
+        relay.ask("POST /v1/relay", "", body).refuses(400, cause);
+    }
+
+    let (relay, destination) = start(&desk, "--format redact");
+    relay.ask("POST /v1/relay", "", batch.join("\n")).json();
+    let taken = destination.take_records();
+    assert_eq!((taken.len(), &taken[5]["message"]), (6, &json!(REDACTED)));
+    assert!(!json!(taken).to_string().contains("carol"));
+}
+
+#[test]
+fn success_is_answered_only_for_what_the_destination_took() {
+    let (relay, destination) = start(&Desk::new(), "");
+    destination.state.lock().unwrap().statuses = vec![0, 500, 400, 302, 429];
+    let body = records(10).join("\n");
+    for (status, cause) in [(502, "cannot be reached"), (502, "500"), (502, "400"), (502, "302"), (429, "is busy")] {
+        let reply = relay.ask("POST /v1/relay", "", &body);
+        reply.refuses(status, cause);
+        assert!(!reply.body.contains("secret") && destination.take().is_empty());
+    }
+    relay.ask("POST /v1/relay", "", &body).json();
+    assert_eq!(destination.take_records().len(), 10);
+    let log = relay.process.terminate();
+    assert!(
+        log.matches("warning").count() == 1 && log.contains("takes batches again") && !log.contains("secret"),
+        "{log}"
+    );
+}
+
+#[test]
+fn the_largest_batch_that_vector_sends_goes_on_in_pieces_and_fails_as_a_whole() {
+    let (relay, destination) = start(&Desk::new(), "");
+    let body = format!("[{}]", records(80_000).join(","));
+    assert!(body.len() > 10_000_000);
+    destination.state.lock().unwrap().statuses = vec![200, 503];
+    relay.ask("POST /v1/relay", "", &body).refuses(502, "503");
+    assert_eq!(destination.take().len(), 1);
+
+    assert_eq!(relay.ask("POST /v1/relay", "", &body).json()["records"], 80_000);
+    #[derive(serde::Deserialize)]
+    struct Record {
+        message: String,
+    }
+    let posts = destination.take();
+    assert!(posts.iter().all(|post| post.body.len() < 3_000_000));
+    let taken = posts.iter().flat_map(|post| serde_json::from_str::<Vec<Record>>(&post.body).unwrap());
+    assert!(taken.map(|record| record.message).eq(lines(80_000)));
+}

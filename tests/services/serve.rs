@@ -1,0 +1,149 @@
+use std::io::Write;
+use std::os::unix::net::UnixDatagram;
+
+use serde_json::json;
+
+use crate::http::*;
+use crate::*;
+
+#[test]
+fn results_are_those_of_tag_however_requests_mix() {
+    let desk = Desk::new();
+    let mut texts = lines(6000);
+    texts.extend(
+        ["", "😀 Invalid user zoë from 10.0.0.1 port 22", "\"\\\0\u{2028}</script>", STRANGE_LINE].map(Into::into),
+    );
+    let flags = "--offsets utf16 --values --threads 2";
+    let (server, expected) = (Server::start(&desk, flags), desk.tag(flags, &texts));
+    assert!(server.address.starts_with("127.0.0.1:"));
+    std::thread::scope(|scope| {
+        for (start, size) in [(0, 6004), (0, 1500), (5900, 1), (5800, 7), (5000, 300)] {
+            let (server, texts, expected) = (&server, &texts[start..], &expected[start..]);
+            scope.spawn(move || assert!(texts.chunks(size).flat_map(|texts| server.tag(texts)).eq(expected.to_vec())));
+        }
+    });
+    assert_eq!(server.ask("POST /v1/tag", "", r#"{"texts": []}"#).body, "{\"results\":[]}\n");
+    assert_eq!(
+        server.ask("POST /v1/tag", GZIP, gzip(json!({"texts": [&texts[0]]}).to_string())).json()["results"][0],
+        expected[0]
+    );
+}
+
+#[test]
+fn a_bad_text_costs_no_other() {
+    let desk = Desk::new();
+    let server = Server::start(&desk, "--field msg");
+    let object = json!({"msg": LINE, "id": 7});
+    let results = server.tag(json!([null, object, STRANGE_LINE, [1], {"id": 8}, LINE]));
+    let error = |text| json!({"text": text, "spans": [], "error": "the text is not a string"});
+    assert_eq!([&results[0], &results[3]], [&error("null"), &error("[1]")]);
+    assert_eq!(
+        [results[1].clone(), results[4].clone()],
+        *desk.tag("--field msg", &[&object.to_string(), "{\"id\":8}"])
+    );
+    assert_eq!([results[2].clone(), results[5].clone()], *desk.tag("", &[STRANGE_LINE, LINE]));
+
+    let mended = server.ask("POST /v1/tag", "", b"\xEF\xBB\xBF{\"texts\": [\"a\xFFb\", \"\\ud800\\n\"]}").json();
+    assert_eq!([&mended["results"][0]["text"], &mended["results"][1]["text"]], ["a\u{FFFD}b", "\u{FFFD}\n"]);
+}
+
+#[test]
+fn redacted_results_hold_no_original() {
+    let results =
+        Server::start(&Desk::new(), "--format redact --withhold-unfamiliar").tag(json!([LINE, [LINE], STRANGE_LINE]));
+    assert_eq!(results[0], json!({"text": REDACTED, "redacted": 5}));
+    assert_eq!(results[1], json!({"text": "", "spans": [], "error": "the text is not a string"}));
+    assert_eq!(results[2]["text"], "<withheld: unfamiliar>");
+}
+
+#[test]
+fn metrics_count_lines_and_follow_the_table() {
+    let desk = Desk::new();
+    let server = Server::start(&desk, "--watch --threads 1");
+    server.tag(json!([LINE, LINE, STRANGE_LINE, 7]));
+    server.get("/no\"such}route").refuses(404, "no such route");
+    for (name, value) in [
+        ("fsner_lines_total", 4),
+        ("fsner_errors_total", 1),
+        ("fsner_cache_hits_total", 1),
+        ("fsner_unfamiliar_lines_total", 1),
+        ("fsner_queue_requests", 0),
+        ("fsner_held_bytes", 0),
+        ("fsner_requests_total{route=\"unknown\",status=\"404\"}", 1),
+        ("fsner_request_duration_seconds_bucket{route=\"tag\",le=\"+Inf\"}", 1),
+        ("fsner_table_revision", 1),
+    ] {
+        server.reaches(name, value);
+    }
+    desk.write("ssh.fsner", "no table");
+    server.reaches("fsner_failed_reloads_total", 1);
+    assert_eq!(server.tag([LINE])[0]["spans"][2]["text"], "carol");
+
+    desk.write("ssh.txt", desk.read("ssh.txt").replace("(user)", "(account)"));
+    desk.run("learn ssh.txt -o ssh.fsner --revision 9 --name a\"}\\", "");
+    server.reaches("fsner_table_revision", 9);
+    server.reaches(r#"fsner_table_info{name="a\"}\\"}"#, 1);
+    assert_eq!(server.tag([LINE])[0]["spans"][2]["label"], "account");
+}
+
+#[test]
+fn the_token_guards_what_the_description_says_it_does() {
+    let desk = Desk::new();
+    desk.write("token", "\u{FEFF}sesame\r\n");
+    let destination = crate::relay::Destination::start();
+    let server = Server::start(&desk, &format!("--token-file token --forward {}", destination.url));
+    let description = server.get("/openapi.json").json();
+    let paths = description["paths"].as_object().unwrap();
+    assert_eq!(paths.len(), 7);
+    for (path, operations) in paths {
+        let (method, operation) = operations.as_object().unwrap().iter().next().unwrap();
+        let body = if method == "post" { r#"{"texts": []}"# } else { "" };
+        let ask = |headers| server.ask(&format!("{} {path}", method.to_uppercase()), headers, body).status();
+        let without = if operation["security"] == json!([]) { 200 } else { 401 };
+        let statuses = ["", "Authorization: Bearer sesam\r\n", "Authorization: bearer sesame\r\n"].map(ask);
+        assert_eq!(statuses, [without, without, 200], "{path}");
+    }
+    server.ask("POST /", "", "{}").refuses(401, "Authorization: Bearer");
+    server.ask("POST /v1/tag", "Sec-Fetch-Site: cross-site\r\n", "{}").refuses(403, "other sites");
+}
+
+#[test]
+fn wrong_starts_are_explained() {
+    let desk = Desk::new();
+    desk.write("empty", "\n");
+    desk.fails("serve ssh.fsner --listen 0 --token-file empty", 1, "empty must hold a token");
+    desk.fails("serve ssh.fsner --listen 0 --format pretty", 2, "jsonl or redact");
+    desk.fails("serve ssh.fsner --listen 0 --forward 127.0.0.1:1", 2, "http:// or https://");
+    desk.fails("serve ssh.fsner --listen 127.0.0.1", 2, "HOST:PORT");
+    let server = Server::start(&desk, "");
+    desk.fails(&format!("serve ssh.fsner --listen {}", server.address), 1, "cannot listen on 127.0.0.1:");
+}
+
+#[test]
+fn sigterm_finishes_what_was_accepted_and_takes_no_more() {
+    let desk = Desk::new();
+    let systemd = UnixDatagram::bind(desk.path("notify")).unwrap();
+    let told = || {
+        let mut state = [0; 64];
+        let length = systemd.set_read_timeout(Some(PATIENCE)).and_then(|()| systemd.recv(&mut state)).unwrap();
+        String::from_utf8_lossy(&state[..length]).into_owned()
+    };
+    let process =
+        desk.start(desk.command(PROGRAM, "serve ssh.fsner --listen 0").env("NOTIFY_SOCKET", desk.path("notify")));
+    let server = Server { address: process.says("Listening on http://"), process };
+    assert_eq!((&*told(), server.get("/readyz").status()), ("READY=1", 200));
+
+    let body = json!({"texts": lines(5000)}).to_string();
+    let _idle = server.open("");
+    let mut accepted = server.open(head("POST /v1/tag", "", body.len()) + &body[..100]);
+    server.reaches("fsner_held_bytes", 100);
+    server.process.signal(libc::SIGTERM);
+    assert_eq!(told(), "STOPPING=1");
+    server.process.signal(libc::SIGTERM);
+    server.get("/readyz").refuses(503, "stopping");
+    server.ask("POST /v1/tag", "", &body).refuses(503, "stopping");
+
+    accepted.write_all(&body.as_bytes()[100..]).unwrap();
+    assert_eq!(Message::read(&accepted).unwrap().json()["results"].as_array().unwrap().len(), 5000);
+    server.process.ends_well();
+}

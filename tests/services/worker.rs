@@ -1,0 +1,180 @@
+use async_nats::HeaderMap;
+use async_nats::jetstream::stream::{Config, DiscardPolicy};
+use async_nats::jetstream::{AckKind, object_store};
+use futures_util::StreamExt;
+use serde_json::json;
+
+use crate::nats::*;
+use crate::*;
+
+#[test]
+fn each_message_comes_out_once_though_workers_and_the_server_are_killed() {
+    let (desk, texts) = (Desk::new(), lines(6000));
+    let mut broker = Broker::start(&desk);
+    broker.quick_consumer();
+    // With the output full, the workers are sure to die with messages in hand.
+    broker.set_stream("out", Config { max_messages: 1500, discard: DiscardPolicy::New, ..Config::default() });
+    broker.send(&texts);
+    let [first, second] = [(); 2].map(|()| broker.worker("ssh.fsner --consumer quick"));
+    [&first, &second].iter().for_each(|worker| _ = worker.says("cannot publish to out"));
+    assert!(broker.progress().ack_floor.stream_sequence <= 1500);
+    drop(first);
+    let third = broker.worker("ssh.fsner --consumer quick");
+    broker.set_stream("out", Config::default());
+    broker.process = None;
+    second.says("connection to NATS is lost");
+    broker.run();
+
+    broker.settle();
+    let results = broker.read("out");
+    assert_eq!(results.len(), texts.len(), "{:?}\n{}", broker.progress(), broker.process.as_ref().unwrap().log());
+    results.iter().zip(desk.tag("", &texts)).for_each(|(result, expected)| assert_eq!(result.json(), expected));
+    assert_eq!(broker.count("out_dead"), 0);
+    second.terminate();
+    third.terminate();
+}
+
+#[test]
+fn a_repeat_is_dropped_but_a_new_stream_is_not_taken_for_one() {
+    let desk = Desk::new();
+    let broker = Broker::start(&desk);
+    broker.quick_consumer();
+    broker.send(&lines(50));
+    let run = || {
+        let worker = broker.worker("ssh.fsner --consumer quick");
+        broker.settle();
+        worker.terminate()
+    };
+    assert!(run().contains("Results stored: 50. Repeats dropped: 0."));
+    broker.ask(async |jetstream| Ok(jetstream.delete_consumer_from_stream("quick", "in").await?));
+    assert!(run().contains("Results stored: 0. Repeats dropped: 50."));
+
+    let worker = broker.worker("ssh.fsner --consumer quick");
+    worker.says("Tagging in into out");
+    broker.ask(async |jetstream| Ok(jetstream.delete_stream("in").await?));
+    broker.send(&lines(50));
+    broker.settle();
+    assert_eq!(broker.count("out"), 100);
+}
+
+#[test]
+fn poison_goes_to_the_dead_letters_and_holds_up_nothing() {
+    let desk = Desk::new();
+    let broker = Broker::with_config(&desk, "max_payload: 4096").with_client(Default::default());
+    let consumer = broker.quick_consumer();
+    let record = |text: &str| json!({"msg": text}).to_string();
+    let payloads = [
+        record("deadly"),
+        record(LINE),
+        "not JSON".into(),
+        record(&[LINE; 30].join(" ")),
+        "x".repeat(4020),
+        record(""),
+    ];
+    let mut headers = HeaderMap::new();
+    headers.insert("traceparent", "00-1-2-01");
+    headers.insert("Nats-Expected-Stream", "in");
+    broker.send_with(headers.clone(), &payloads[..1]);
+    // As if it had killed ten workers.
+    for _ in 0..10 {
+        broker.ask(async |_| {
+            let message = consumer.batch().max_messages(1).messages().await?.next().await.ok_or("no message")??;
+            message.ack_with(AckKind::Nak(None)).await
+        });
+    }
+    broker.send_with(headers, &payloads[1..]);
+    let _worker = broker.worker("ssh.fsner --consumer quick --field msg");
+    broker.settle();
+
+    let (results, dead) = (broker.read("out"), broker.read("out_dead"));
+    assert!(results.iter().map(Stored::json).eq(desk.tag("--field msg", &[&payloads[1], &payloads[5]])));
+    assert_eq!([results[0].header("traceparent"), results[0].header("Fsner-Subject")], ["00-1-2-01", "in"]);
+    let expected =
+        [(&*payloads[0], "10 times"), (&payloads[2], "not JSON"), (&payloads[3], "too large"), ("", "to copy")];
+    assert_eq!(dead.len(), expected.len());
+    for (letter, (payload, cause)) in dead.iter().zip(expected) {
+        assert!(letter.payload == payload && letter.header("Fsner-Error").contains(cause), "{:?}", letter.headers);
+    }
+}
+
+#[test]
+fn under_redaction_no_original_comes_out_by_any_way() {
+    let desk = Desk::new();
+    let broker = Broker::start(&desk);
+    broker.set_stream("out", Config { max_message_size: 1000, ..Config::default() });
+    let _worker = broker.worker("ssh.fsner --format redact");
+    broker.send(&[LINE.into(), LINE.replace(" ssh2", "\nssh2"), [LINE; 30].join(" ")]);
+    broker.settle();
+    let results: Vec<_> = broker.read("out").into_iter().map(|result| result.payload).collect();
+    assert_eq!(results, [REDACTED, &REDACTED.replace(" ssh2", "\nssh2")]);
+    let dead = broker.read("out_dead");
+    assert_eq!((&*dead[0].payload, dead[0].header("Fsner-Sequence")), ("", "3"));
+}
+
+#[test]
+fn a_worker_waits_for_the_server_and_sigterm_leaves_nothing_half_done() {
+    let desk = Desk::new();
+    let mut broker = Broker::start(&desk);
+    broker.set_stream("in", Config::default());
+    broker.send(&lines(10_000));
+    broker.process.take().unwrap().signal(libc::SIGKILL);
+    let [worker, impatient] = [(); 2].map(|()| broker.worker("ssh.fsner"));
+    [&worker, &impatient].iter().for_each(|worker| _ = worker.says("cannot connect to NATS"));
+    impatient.terminate();
+    broker.run();
+
+    eventually(|| worker.log(), || (broker.count("out") > 0).then_some(()));
+    worker.terminate();
+    let progress =
+        eventually(|| "acknowledgements".into(), || Some(broker.progress()).filter(|p| p.num_ack_pending == 0));
+    assert_eq!(progress.delivered.consumer_sequence, broker.count("out"));
+}
+
+#[test]
+fn the_table_follows_the_object_store() {
+    let desk = Desk::new();
+    let mut broker = Broker::start(&desk);
+    let put = |broker: &Broker, file: &str| {
+        let (bytes, bucket) = (std::fs::read(desk.path(file)).unwrap(), "tables".to_owned());
+        let config = object_store::Config { bucket, ..Default::default() };
+        broker.ask(async |js| Ok(js.create_object_store(config.clone()).await?.put("ssh", &mut &bytes[..]).await?));
+    };
+    put(&broker, "ssh.fsner");
+    let words = format!("worker other --bucket tables --input in --output out --nats {}", broker.address);
+    desk.fails(&words, 1, "cannot read other in the bucket tables");
+    let worker = broker.worker("ssh --bucket tables");
+    worker.says("Tagging");
+    put(&broker, "ssh.txt");
+    worker.says("not reloaded, and revision 1 goes on serving");
+    broker.send(&[LINE]);
+    broker.settle();
+
+    broker.process = None;
+    broker.run();
+    desk.write("ssh.txt", desk.read("ssh.txt").replace("(user)", "(account)"));
+    desk.run("learn ssh.txt -o new.fsner --revision 2", "");
+    put(&broker, "new.fsner");
+    worker.says("Reloaded ssh in the bucket tables, revision 2");
+    broker.send(&[LINE]);
+    broker.settle();
+    let labels: Vec<_> = broker.read("out").iter().map(|result| result.json()["spans"][2]["label"].take()).collect();
+    assert_eq!(labels, ["user", "account"]);
+}
+
+#[test]
+fn subjects_that_cannot_work_are_refused() {
+    let desk = Desk::new();
+    let broker = Broker::start(&desk);
+    let fails = |flags: &str, status, cause| {
+        desk.fails(&format!("worker ssh.fsner --nats {} {flags}", broker.address), status, cause);
+    };
+    fails("--input logs.> --output logs.tagged", 2, "takes in logs.tagged");
+    fails("--input *.dead --output tagged", 2, "takes in tagged.dead");
+    fails("--input in --output out.*", 2, "wildcard");
+    fails("--input a..b --output out", 2, "words between dots");
+    let config = Config { name: "logs".into(), subjects: vec!["logs.>".into()], ..Config::default() };
+    broker.ask(async |jetstream| Ok(jetstream.create_stream(config.clone()).await?));
+    let words = format!("worker ssh.fsner --nats {} --input logs.raw.* --output logs.out --consumer c", broker.address);
+    desk.start(&mut desk.command(PROGRAM, &words)).says("Tagging logs.raw.*");
+    fails("--input logs.other --output logs.out --consumer c", 1, "reads logs.raw.*, not logs.other");
+}
