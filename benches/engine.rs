@@ -81,9 +81,16 @@ fn overheads(table: &str, file: &str, library: Option<&String>) -> Result<()> {
             type Handle = *mut c_void;
             let library = Box::leak(Box::new(libloading::Library::new(library)?));
             let options = library.get::<unsafe extern "C" fn() -> Handle>("fsner_options_new")?();
-            library.get::<unsafe extern "C" fn(Handle, bool, Handle) -> i32>("fsner_options_set_cache")?(options, false, null_mut());
-            let open = library.get::<unsafe extern "C" fn(*const c_char, Handle, &mut Handle, Handle) -> i32>("fsner_engine_open")?;
-            let tag = *library.get::<unsafe extern "C" fn(Handle, *const u8, usize, &mut Handle, Handle) -> i32>("fsner_engine_tag")?;
+            library.get::<unsafe extern "C" fn(Handle, bool, Handle) -> i32>("fsner_options_set_cache")?(
+                options,
+                false,
+                null_mut(),
+            );
+            let open = library
+                .get::<unsafe extern "C" fn(*const c_char, Handle, &mut Handle, Handle) -> i32>("fsner_engine_open")?;
+            let tag = *library.get::<unsafe extern "C" fn(Handle, *const u8, usize, &mut Handle, Handle) -> i32>(
+                "fsner_engine_tag",
+            )?;
             let free = *library.get::<unsafe extern "C" fn(Handle)>("fsner_spans_free")?;
             let (mut engine, mut spans) = (null_mut(), null_mut());
             assert_eq!(open(CString::new(table)?.as_ptr(), options, &mut engine, null_mut()), 0);

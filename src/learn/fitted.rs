@@ -3,7 +3,7 @@
 //! Beside the tags there is one logistic column, "cut": whether a span starts or ends just before a unit. It is
 //! learnt from the marks of all labels together, so it knows boundaries far sooner than any one label does.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -81,14 +81,24 @@ struct Problem<'a> {
     scores: Vec<f32>,
 }
 
-/// The head that fits `samples`. With `width` 0 their vectors are not used.
-pub(super) fn fit(samples: &[&Sample], labels: &[String], profile: Profile, width: usize) -> Result<OwnedHead> {
+/// The head that fits `samples`. With `width` 0 their vectors are not used. Features that are `left_out`
+/// count for nothing, as unknown ones do in the scorer.
+pub(super) fn fit(
+    samples: &[&Sample],
+    labels: &[String],
+    profile: Profile,
+    width: usize,
+    left_out: &HashSet<u64>,
+) -> Result<OwnedHead> {
     let settings = &Settings::of(profile, width > 0);
     let columns = Columns::new(Method::Fitted, labels.len());
     let mut sparse = Sparse { group_values: settings.groups, ..Sparse::default() };
     // The seams have the first rows, whether or not the examples show them.
     let seams = if profile == Profile::Logs { &settings.seams[..] } else { &[] };
     Seam::ALL[..seams.len()].iter().for_each(|seam| _ = sparse.number(seam.feature()));
+    sparse.numbers.extend(left_out.iter().map(|&key| (key, sparse.keys.len() as u32)));
+    sparse.keys.push(0);
+    sparse.values.push(0.0);
     let mut features = Features::default();
     for sample in samples {
         features.extract(profile, sample.text(), 0..sample.units.len(), &mut sparse);

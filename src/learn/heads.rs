@@ -1,5 +1,7 @@
 //! Which heads does a table get, and from which samples?
 
+use std::collections::HashSet;
+
 use super::margin::MarginStart;
 use super::samples::Sample;
 use super::{fitted, margin, prototype, variation};
@@ -34,12 +36,14 @@ impl Task<'_> {
     pub fn head(&self, role: Role, samples: &[&Sample]) -> Result<OwnedHead> {
         match (role, self.method) {
             (Role::Surface, _) if self.profile == Profile::Logs => {
-                let copies = variation::vary(samples, self.labels.len());
+                let (copies, strange) = variation::vary(samples, self.labels.len());
                 let all: Vec<&Sample> = samples.iter().copied().chain(&copies).collect();
-                fitted::fit(&all, self.labels, self.profile, 0)
+                fitted::fit(&all, self.labels, self.profile, 0, &strange)
             }
-            (Role::Surface, _) => fitted::fit(samples, self.labels, self.profile, 0),
-            (Role::Encoded, Method::Fitted) => fitted::fit(samples, self.labels, self.profile, self.width),
+            (Role::Surface, _) => fitted::fit(samples, self.labels, self.profile, 0, &HashSet::new()),
+            (Role::Encoded, Method::Fitted) => {
+                fitted::fit(samples, self.labels, self.profile, self.width, &HashSet::new())
+            }
             (Role::Encoded, Method::Prototype) => Ok(prototype::fit(samples, self.labels.len(), self.width)),
             (Role::Encoded, Method::Margin) => Ok(margin::fit(samples, self.labels.len(), self.width, self.margin)),
         }

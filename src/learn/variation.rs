@@ -1,10 +1,11 @@
 //! How does a log table learn that values change and words come and go? From varied copies of its examples.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::samples::Sample;
+use crate::Profile;
 use crate::score::Found;
-use crate::score::features::mix;
+use crate::score::features::{Feature, Features, Sink, mix};
 use crate::text::{Folded, Gap, Kind, Unit, Units};
 
 /// The copies of each example.
@@ -19,12 +20,16 @@ const UNMARKED: f32 = 0.3;
 const MAX_UNITS: usize = 40_000;
 
 /// A fixed sequence of choices, so that the same examples give the same table.
-struct Dice(u64);
+struct Dice {
+    throws: u64,
+    /// The last byte of every strange word; it has no letter case.
+    stranger: u8,
+}
 
 impl Dice {
     fn below(&mut self, limit: usize) -> usize {
-        self.0 += 1;
-        (mix(mix(self.0, 10), 11) % limit as u64) as usize
+        self.throws += 1;
+        (mix(mix(self.throws, 10), 11) % limit as u64) as usize
     }
 
     fn chance(&mut self, share: f32) -> bool {
@@ -44,7 +49,21 @@ fn key_of<'a>(sample: &'a Sample, span: &Found) -> &'a [u8] {
     &sample.units.folded(span.units()).key()[1..]
 }
 
-pub(super) fn vary(samples: &[&Sample], labels: usize) -> Vec<Sample> {
+#[derive(Default)]
+struct Keys(HashSet<u64>);
+
+impl Sink for Keys {
+    fn field<const N: usize>(&mut self, features: [Feature; N]) {
+        self.0.extend(features.map(|feature| feature.key));
+    }
+
+    fn unit<const N: usize>(&mut self, features: [Feature; N]) {
+        self.field(features);
+    }
+}
+
+/// The copies, and those of their features that hold a strange word. No real line has those, so they get no rows.
+pub(super) fn vary(samples: &[&Sample], labels: usize) -> (Vec<Sample>, HashSet<u64>) {
     let mut values = Values { of_label: vec![Vec::new(); labels], is_ambiguous: HashMap::new() };
     for &sample in samples {
         for span in &sample.spans {
@@ -55,8 +74,14 @@ pub(super) fn vary(samples: &[&Sample], labels: usize) -> Vec<Sample> {
     }
     let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
     let rounds = COPIES.min(MAX_UNITS / units.max(1));
-    let mut dice = Dice(0);
-    (0..rounds).flat_map(|_| samples).map(|sample| copy(sample, &values, &mut dice)).collect()
+    // Made twice with different strangers, the copies share just the features that hold none.
+    let [(copies, keys), (_, others)] = b"!?".map(|stranger| {
+        let (mut dice, mut features, mut keys) = (Dice { throws: 0, stranger }, Features::default(), Keys::default());
+        let copies: Vec<_> = (0..rounds).flat_map(|_| samples).map(|sample| copy(sample, &values, &mut dice)).collect();
+        copies.iter().for_each(|copy| features.extract(Profile::Logs, copy.text(), 0..copy.units.len(), &mut keys));
+        (copies, keys.0)
+    });
+    (copies, &keys - &others)
 }
 
 /// The nearest word on each side of a span.
@@ -115,15 +140,9 @@ fn push(units: &mut Units, unit: Unit<'_>, strange: bool, dice: &mut Dice) {
     let capital = unit.text[0].is_ascii_uppercase() != dice.chance(RECASED);
     let upper = unit.text[1..].iter().any(u8::is_ascii_uppercase);
     let lower = unit.text.iter().any(|byte| !byte.is_ascii_uppercase());
-    // A few strangers for each case keep the table small. No real word has a space in it.
+    // No real word has a space in it.
     let letter = |shown: bool, letter: u8| if shown { letter } else { b' ' };
-    let stranger = [
-        if capital { b'Q' } else { b'q' },
-        b' ',
-        letter(upper, b'Q'),
-        letter(lower, b'q'),
-        b' ' + dice.below(16) as u8,
-    ];
+    let stranger = [if capital { b'Q' } else { b'q' }, b' ', letter(upper, b'Q'), letter(lower, b'q'), dice.stranger];
     units.push_folded(Unit { text: &stranger, ..unit });
 }
 

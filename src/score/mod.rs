@@ -201,17 +201,17 @@ struct RowSums<'a, S> {
 
 #[inline(always)]
 fn sum_rows<S: Simd, const N: usize>(simd: S, head: &Head<'_>, features: [Feature; N], base: &[f32], out: &mut [f32]) {
-    let columns = head.columns.len;
+    let (surface, per_row) = (head.surface.as_chunks::<LANES>().0, head.columns.len / LANES);
     let mut rows = [0; N];
     for (row, feature) in rows.iter_mut().zip(features) {
-        *row = head.index.row(feature.key) * columns;
+        *row = head.index.row(feature.key) * per_row;
     }
-    for column in (0..columns).step_by(LANES) {
-        let mut sum = load(simd, base, column);
+    for part in 0..per_row {
+        let mut sum = load(simd, base, part * LANES);
         for row in rows {
-            sum += load(simd, head.surface, row + column);
+            sum += load(simd, &surface[row + part], 0);
         }
-        store(sum, out, column);
+        store(sum, out, part * LANES);
     }
 }
 

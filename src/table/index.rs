@@ -19,7 +19,10 @@ impl Index<'_> {
     /// The row of `key`, or 0.
     #[inline(always)]
     pub fn row(self, key: u64) -> usize {
-        let [first, second] = places(key, self.0.len()).map(|place| self.0[place] ^ (key & !ROW_MASK));
+        // Spelt so that the compiler sees that both places are in range.
+        let slots = &self.0[..=self.0.len() - 1];
+        let [first, second] = places(key, slots.len());
+        let [first, second] = [slots[first] ^ (key & !ROW_MASK), slots[second] ^ (key & !ROW_MASK)];
         // A matching slot is left with its row alone, so it is the smaller, and below any other.
         let best = first.min(second);
         std::hint::select_unpredictable(best <= ROW_MASK, best, 0) as usize

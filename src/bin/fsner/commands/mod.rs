@@ -1,7 +1,7 @@
 //! A file for each command: its flags, and what it does with them.
 
-pub mod completions;
 pub mod bench;
+pub mod completions;
 pub mod convert;
 #[cfg(feature = "onnx")]
 pub mod doctor;
