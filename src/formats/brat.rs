@@ -9,6 +9,9 @@ use super::{File, Hints, Reading, excerpt, read_file, read_path};
 use crate::error::fail;
 use crate::{Error, Example, Mark, Result};
 
+/// The most bytes of white space between two fragments of one mark.
+const MAX_GAP: usize = 256;
+
 /// The `.ann` file that makes the `.txt` file at `path` a brat document.
 pub fn annotations_beside(path: &Path) -> Option<PathBuf> {
     has_extension(path, "txt").then(|| beside(path, "ann"))?
@@ -137,7 +140,9 @@ fn marks(text: &str, ruler: &Ruler, entity: &Entity) -> Result<Vec<Mark>> {
             found.extend([&text[mark.start..mark.end], " "]);
         }
         match marks.last_mut() {
-            Some(last) if text.get(last.end..mark.start).is_some_and(|gap| gap.trim().is_empty()) => {
+            Some(last)
+                if text.get(last.end..mark.start).is_some_and(|gap| gap.len() <= MAX_GAP && gap.trim().is_empty()) =>
+            {
                 last.end = mark.end
             }
             _ => marks.push(mark),

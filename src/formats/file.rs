@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use super::{Hints, Reading, markup};
+use super::{Hints, Reading, markup, offsets};
 use crate::{Error, ErrorKind, Example, Mark, Result};
 
 /// The most examples in one file.
@@ -136,6 +136,7 @@ pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
 /// A double click takes the space after a word, and no span ever begins or ends with one.
 fn trim_marks(example: Example) -> Result<Example> {
     let text = example.text();
+    offsets::check_overlap(example.marks().iter().map(|mark| mark.end - mark.start).sum(), text)?;
     let trim = |mark: &Mark| {
         let marked = &text[mark.start..mark.end];
         let start = mark.end - marked.trim_start().len();

@@ -1,8 +1,21 @@
 //! How do a tool's offsets become marks? They count code points, or UTF-16 units where a browser made them.
 
+use std::cell::Cell;
+
 use super::excerpt;
 use crate::error::fail;
 use crate::{Example, Mark, Result};
+
+/// How many times over a long text may be marked. Work and output grow with the marks' lengths, not with the file's.
+const MAX_OVERLAP: usize = 16;
+
+/// `marked` is the sum of the marks' bytes.
+pub(super) fn check_overlap(marked: usize, text: &str) -> Result<()> {
+    if marked > MAX_OVERLAP * text.len().max(1 << 10) {
+        fail!(Examples, "the marks overlap so much that they cover the text more than {MAX_OVERLAP} times");
+    }
+    Ok(())
+}
 
 /// A mark as a tool gives it.
 pub(super) struct Placed {
@@ -31,12 +44,15 @@ pub(super) struct Ruler<'a> {
     text: &'a str,
     /// The byte at each offset. Between the halves of a surrogate pair, one that is no character's edge.
     bytes: Vec<usize>,
+    /// The bytes of all marks so far.
+    marked: Cell<usize>,
 }
 
 impl<'a> Ruler<'a> {
     pub fn new(text: &'a str, unit: Unit) -> Self {
         let width = |c: char| if unit == Unit::Utf16 { c.len_utf16() } else { 1 };
-        Self { text, bytes: text.char_indices().flat_map(|(at, c)| at..at + width(c)).chain([text.len()]).collect() }
+        let bytes = text.char_indices().flat_map(|(at, c)| at..at + width(c)).chain([text.len()]).collect();
+        Self { text, bytes, marked: Cell::new(0) }
     }
 
     pub fn mark(&self, placed: &Placed) -> Result<Mark> {
@@ -51,6 +67,8 @@ impl<'a> Ruler<'a> {
         let Some(found) = self.text.get(self.bytes[start]..self.bytes[end]) else {
             fail!(Examples, "the {label:?} span from {start} to {end} cuts a character in two");
         };
+        self.marked.update(|marked| marked + found.len());
+        check_overlap(self.marked.get(), self.text)?;
         if let Some(quoted) = placed.quoted.as_ref().filter(|quoted| !is_quote_of(quoted, found)) {
             fail!(
                 Examples,

@@ -1,6 +1,8 @@
 mod rows;
 mod tools;
 
+use serde_json::json;
+
 use super::*;
 use crate::{ErrorKind, Mark};
 
@@ -64,7 +66,7 @@ fn marked(example: &Example) -> Vec<(&str, &str)> {
 
 #[test]
 fn markup_tells_marks_from_other_brackets() {
-    let cases: [(&str, &str, &[(&str, &str)]); 9] = [
+    let cases: [(_, _, &[(&str, &str)]); 9] = [
         ("sshd[[24324](pid)]: ok", "sshd[24324]: ok", &[("24324", "pid")]),
         ("[a[0]](cell) ] [", "a[0] ] [", &[("a[0]", "cell")]),
         ("[İß 😀](x)[张三](人名)", "İß 😀张三", &[("İß 😀", "x"), ("张三", "人名")]),
@@ -174,6 +176,10 @@ fn size_and_nesting_are_limited() {
     assert_refused(read_with(&deep, from(Format::Jsonl)), "in:1: ", "recursion limit");
     assert_refused(read(format!("text,spans\na,{deep}")), "in:2: ", "not a list");
     assert_refused(read(format!("text,spans\na{}", ",[]".repeat(5000))), "in:2: ", "more cells");
+    let (long, nested) = ("a".repeat(5000), Vec::from_iter((0..20).map(|start| (start, 4999, "x"))));
+    for record in [json!({"text": long, "spans": nested}), json!({"tokens": vec!["a"; 5000], "ner": nested})] {
+        assert_refused(read(record.to_string()), "in:1: ", "more than 16 times");
+    }
     assert_eq!(read("a](x) ".repeat(5000)).unwrap().warnings.len(), 10);
 }
 
