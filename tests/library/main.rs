@@ -23,7 +23,7 @@ fn options() -> Options {
 }
 
 fn marked(markup: &str) -> Vec<Example> {
-    fsner::internal::parse_examples("test", markup.as_bytes(), None).unwrap().examples
+    fsner::internal::parse_examples("test", markup.as_bytes(), Default::default()).unwrap().examples
 }
 
 fn learner() -> Learner {
