@@ -1,7 +1,8 @@
-//! `--watch` and SIGHUP: a running `tag` takes each good table, and outlives each bad one.
+//! `--watch` and signals: a running `tag` takes each good table, and outlives each bad one.
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::os::unix::fs::symlink;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ChildStdout};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
@@ -50,8 +51,8 @@ impl Running {
         assert_eq!(self.answer().contains("command"), table == "new");
     }
 
-    fn hang_up(&mut self, desk: &Desk) -> &mut Self {
-        run(desk.program("bash").args(["-c", &format!("kill -HUP {}", self.child.id())]), "").ok();
+    fn signal(&mut self, desk: &Desk, name: &str) -> &mut Self {
+        run(desk.program("bash").args(["-c", &format!("kill -{name} {}", self.child.id())]), "").ok();
         self
     }
 
@@ -118,11 +119,21 @@ fn sighup_reloads_but_never_to_a_table_that_lacks_a_label_to_redact() {
     let desk = Desk::with_revisions();
     desk.write("t", desk.read("new"));
     let mut tag = Running::start(&desk, "tag t --format redact --redact-labels command");
-    tag.hang_up(&desk).says("is the running table");
+    tag.signal(&desk, "HUP").says("is the running table");
     desk.write("t", desk.read("old"));
-    tag.hang_up(&desk).says("no label \"command\" to redact");
+    tag.signal(&desk, "HUP").says("no label \"command\" to redact");
     assert!(tag.answer().ends_with("COMMAND=<command>"));
     desk.run("learn --add new -o t --always command=carol", "").ok();
-    assert!(!tag.hang_up(&desk).says("revision 3").answer().contains("carol"));
+    assert!(!tag.signal(&desk, "HUP").says("revision 3").answer().contains("carol"));
     assert_eq!(tag.end(), [""; 0]);
+}
+
+#[test]
+fn a_stream_that_is_stopped_still_gives_its_stats() {
+    let desk = Desk::with_table();
+    let mut tag = Running::start(&desk, "tag ssh.fsner --stats");
+    tag.signal(&desk, "TERM").says("1 line in");
+    // Waiting would close the input, and let it end by itself.
+    let _input = tag.child.stdin.take();
+    assert_eq!(tag.child.wait().unwrap().signal(), Some(libc::SIGTERM));
 }

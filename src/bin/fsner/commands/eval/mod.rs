@@ -88,8 +88,8 @@ fn test(args: &Args) -> Result<(Vec<Example>, Vec<Spans>)> {
 
 /// A table lends its options, and its examples unless others are named.
 fn cross_validate(args: &Args, folds: usize) -> Result<(Vec<Example>, Vec<Spans>)> {
-    // A damaged table is reported when it is read as examples, and a pipe must be read only once.
-    let table = args.table.is_file().then(|| Table::open(&args.table).ok()).flatten();
+    // A damaged table is reported when it is read as examples.
+    let table = crate::input::table_if_any(&args.table);
     let first = (table.is_none() || args.examples.is_empty()).then_some(&args.table);
     let examples = args.reading.read(&first.into_iter().chain(&args.examples).cloned().collect::<Vec<_>>())?;
     let results = folds::tag_held_out(&examples, folds, table.as_ref(), &args.tagger)?;

@@ -14,6 +14,7 @@ use fsner::{Example, Mark, Profile, Spans, Table};
 use self::choose::Chooser;
 use self::pool::Pool;
 use super::learn::{ProfileChoice, profile};
+use crate::input::table_if_any;
 use crate::lines::{Line, Lines};
 use crate::render::json;
 use crate::setup::{TaggerArgs, tag_all};
@@ -49,8 +50,13 @@ pub struct Args {
     tagger: TaggerArgs,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let table = args.table.as_ref().map(Table::open).transpose()?;
+pub fn run(mut args: Args) -> Result<()> {
+    let mut table = args.table.as_ref().map(Table::open).transpose()?;
+    // Other commands take their table first, and its bytes are no lines to mark.
+    if let Some(first) = args.files.first().filter(|_| table.is_none()).and_then(|path| table_if_any(path)) {
+        table = Some(first);
+        args.files.remove(0);
+    }
     let engine = table.clone().map(|table| args.tagger.engine(table)).transpose()?;
     let profile = args.profile.and_then(|choice| choice.0).or(table.as_ref().map(Table::profile));
     let (pool, profile) = gather(&args, profile)?;

@@ -1,22 +1,24 @@
 //! `fsner tag`: one answer for each line, in order, as fast as lines come and as soon as they pause.
 
+mod tally;
+
 use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use fsner::Engine;
 use fsner::internal::{Block, Parcel, pipeline};
 use indicatif::ProgressBar;
 
+use self::tally::Tally;
 use crate::batch::Batch;
 use crate::lines::{Line, Lines};
 use crate::render::{RenderArgs, Renderer};
 use crate::setup::TaggerArgs;
 use crate::terminal::{self, Counting, count};
-use crate::watch::{Reloads, WatchArgs};
+use crate::watch::WatchArgs;
 
 /// What a line weighs in a batch beyond its bytes, so that a run of empty ones is bounded too.
 const LINE_WEIGHT: usize = 16;
@@ -58,17 +60,25 @@ pub fn run(args: Args) -> Result<()> {
         Reader { lines, limit, documents, renderer: renderer.clone(), engine: engine.clone(), bar: bar.clone() };
 
     crate::print(renderer.opening())?;
-    let (started, mut writer) = (Instant::now(), Writer { renderer, lines: 0, failed: 0 });
+    let tally = Arc::new(Tally::new(engine, watcher.reloads()));
+    if args.stats {
+        tally.report_when_stopped()?;
+    }
+    let writer = Writer { renderer, tally };
     let outcome = match engine.threads() {
-        1 => in_turns(engine, reader, &mut writer),
-        _ => side_by_side(engine, reader, &mut writer),
+        1 => in_turns(engine, reader, &writer),
+        _ => side_by_side(engine, reader, &writer),
     };
     bar.finish_and_clear();
-    if writer.failed > 0 && outcome.is_ok() {
-        log::warn!("{} could not be tagged; the output says why", count(writer.failed, "line"));
+    let failed = writer.tally.failed();
+    if failed > 0 && outcome.is_ok() {
+        log::warn!(
+            "{} could not be tagged; the output says why",
+            count(failed, if documents { "file" } else { "line" })
+        );
     }
     if args.stats {
-        terminal::say(&stats(engine, &writer, &watcher.reloads(), started.elapsed()));
+        writer.tally.report();
     }
     outcome.and_then(|()| crate::print(writer.renderer.closing()))
 }
@@ -82,7 +92,7 @@ fn progress(lines: &Lines) -> ProgressBar {
     }
 }
 
-fn in_turns(engine: &Engine, mut reader: Reader, writer: &mut Writer) -> Result<()> {
+fn in_turns(engine: &Engine, mut reader: Reader, writer: &Writer) -> Result<()> {
     let mut load = Load::default();
     while reader.fill(&mut load)?.is_some() {
         load.unpack();
@@ -93,7 +103,7 @@ fn in_turns(engine: &Engine, mut reader: Reader, writer: &mut Writer) -> Result<
     Ok(())
 }
 
-fn side_by_side(engine: &Engine, mut reader: Reader, writer: &mut Writer) -> Result<()> {
+fn side_by_side(engine: &Engine, mut reader: Reader, writer: &Writer) -> Result<()> {
     let (mut inlet, mut outlet) = pipeline::<Load>(engine)?;
     // Not scoped: when the output fails, this thread may be waiting for input that never comes.
     let reading = std::thread::Builder::new().name("fsner-read".into()).spawn(move || -> Result<()> {
@@ -170,37 +180,16 @@ impl Reader {
 
 struct Writer {
     renderer: Arc<Renderer>,
-    lines: usize,
-    failed: usize,
+    tally: Arc<Tally>,
 }
 
 impl Writer {
     /// A batch is large while input flows and small when it pauses, so writing each at once serves both.
-    fn write(&mut self, Load { batch, document }: &Load) -> Result<()> {
-        self.lines += batch.len();
-        self.failed += batch.failed;
+    fn write(&self, Load { batch, document }: &Load) -> Result<()> {
+        self.tally.add(batch);
         match document {
             Some(name) => crate::print(self.renderer.name_document(name, &batch.output)),
             None => crate::print(&batch.output),
         }
     }
-}
-
-fn stats(engine: &Engine, writer: &Writer, reloads: &Reloads, elapsed: Duration) -> String {
-    let stats = engine.stats();
-    let percent = |part: u64| 100.0 * part as f64 / stats.texts.max(1) as f64;
-    let reloads = match (reloads.done(), reloads.failed()) {
-        (0, 0) => String::new(),
-        (done, failed) => format!("; tables reloaded {done}, refused {failed}"),
-    };
-    format!(
-        "{} in {:.2} s, {:.0} lines/s; cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, errors {}{reloads}",
-        count(writer.lines, "line"),
-        elapsed.as_secs_f64(),
-        writer.lines as f64 / elapsed.as_secs_f64().max(1e-9),
-        percent(stats.cache_hits),
-        percent(stats.unfamiliar),
-        percent(stats.encoded),
-        writer.failed,
-    )
 }

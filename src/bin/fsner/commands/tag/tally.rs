@@ -1,0 +1,78 @@
+//! What has a run of `tag` done? That is what `--stats` says, at the end or when the run is stopped.
+
+use std::io::Read;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+use anyhow::Result;
+use fsner::Engine;
+use parking_lot::Once;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::low_level::{emulate_default_handler, pipe};
+
+use crate::batch::Batch;
+use crate::terminal::{self, count};
+use crate::watch::Reloads;
+
+pub struct Tally {
+    engine: Engine,
+    reloads: Reloads,
+    started: Instant,
+    lines: AtomicUsize,
+    failed: AtomicUsize,
+    /// Ctrl-C ends the input and stops the program at the same time.
+    reported: Once,
+}
+
+impl Tally {
+    pub fn new(engine: &Engine, reloads: Reloads) -> Self {
+        let (engine, started) = (engine.clone(), Instant::now());
+        Self { engine, reloads, started, lines: 0.into(), failed: 0.into(), reported: Once::new() }
+    }
+
+    pub fn add(&self, batch: &Batch) {
+        self.lines.fetch_add(batch.len(), Ordering::Relaxed);
+        self.failed.fetch_add(batch.failed, Ordering::Relaxed);
+    }
+
+    pub fn failed(&self) -> usize {
+        self.failed.load(Ordering::Relaxed)
+    }
+
+    /// Behind `tail -F` there is no other end. The signal then takes its usual course.
+    pub fn report_when_stopped(self: &Arc<Self>) -> Result<()> {
+        for signal in [SIGINT, SIGTERM] {
+            let ((mut stops, bell), tally) = (UnixStream::pair()?, Arc::downgrade(self));
+            std::thread::Builder::new().name("fsner-stats".into()).spawn(move || {
+                stops.read_exact(&mut [0])?;
+                tally.upgrade().inspect(|tally| tally.report());
+                emulate_default_handler(signal)
+            })?;
+            pipe::register(signal, bell)?;
+        }
+        Ok(())
+    }
+
+    pub fn report(&self) {
+        let (stats, lines) = (self.engine.stats(), self.lines.load(Ordering::Relaxed));
+        let seconds = self.started.elapsed().as_secs_f64();
+        let percent = |part: u64| 100.0 * part as f64 / stats.texts.max(1) as f64;
+        let reloads = match (self.reloads.done(), self.reloads.failed()) {
+            (0, 0) => String::new(),
+            (done, failed) => format!("; tables reloaded {done}, refused {failed}"),
+        };
+        let report = format!(
+            "{} in {seconds:.2} s, {:.0} lines/s; cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, \
+             errors {}{reloads}",
+            count(lines, "line"),
+            lines as f64 / seconds.max(1e-9),
+            percent(stats.cache_hits),
+            percent(stats.unfamiliar),
+            percent(stats.encoded),
+            self.failed(),
+        );
+        self.reported.call_once(|| terminal::say(&report));
+    }
+}
