@@ -68,8 +68,7 @@ $(OUT)/runtime: | $(OUT)/fsner
 
 install-library: library
 	install -Dm644 -t "$(ROOT)/include" bindings/include/fsner.h bindings/include/fsner.hpp
-	install -Dm755 $(OUT)/$(SONAME) "$(ROOT)/lib/libfsner.so.$(VERSION)"
-	ln -sf libfsner.so.$(VERSION) "$(ROOT)/lib/$(SONAME)"
+	install -Dm755 $(OUT)/$(SONAME) "$(ROOT)/lib/$(SONAME)"
 	ln -sf $(SONAME) "$(ROOT)/lib/libfsner.so"
 # The static library is told where the runtime will be.
 	scratch="$$(mktemp -d)" && trap 'rm -r "$$scratch"' EXIT && \

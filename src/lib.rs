@@ -1,4 +1,37 @@
 //! An embeddable, streaming, few-shot named-entity recogniser.
+//!
+//! A [`Learner`] makes a [`Table`] from a few [`Example`]s, and an [`Engine`] tags text with it.
+//!
+//! ```
+//! use fsner::{Engine, Example, Learner, Options};
+//!
+//! let examples = [
+//!     "sshd: Failed password for [root](user) from [10.2.3.4](ip) port=22",
+//!     "sshd: Accepted password for [ana](user) from [192.0.2.7](ip) port=22",
+//! ];
+//! let examples = examples.into_iter().map(Example::from_markup).collect::<Result<Vec<_>, _>>()?;
+//! let (table, _report) = Learner::new().learn(&examples)?;
+//! let engine = Engine::new(table, &Options::new())?;
+//!
+//! let line = "sshd: Failed password for kim from 203.0.113.9 port=2222";
+//! let spans = engine.tag(line)?;
+//! let found: Vec<_> = spans.iter().map(|span| (span.label, &line[span.start..span.end])).collect();
+//! assert_eq!(found, [("user", "kim"), ("ip", "203.0.113.9")]);
+//!
+//! // A stream tags on the engine's threads, and gives one result for each text, in order.
+//! let (mut sender, receiver) = engine.stream()?;
+//! std::thread::spawn(move || (0..1000).try_for_each(|_| sender.send(line)));
+//! assert_eq!(receiver.flatten().map(|spans| spans.len()).sum::<usize>(), 2000);
+//! # Ok::<(), fsner::Error>(())
+//! ```
+//!
+//! Offsets count the caller's bytes. Warnings go to the `log` crate; nothing is printed.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `onnx` | Encoders, through ONNX Runtime, which is loaded when first needed |
+//! | `builtin-encoder` | The English encoder, 24 MB |
+//! | `cli`, `serve`, `nats` | The `fsner` program. A library's user wants `default-features = false`. |
 
 mod choices;
 mod cold;

@@ -18,6 +18,9 @@ use crate::simd::{add_scaled, dot, multiply, multiply_transposed, softmax};
 use crate::table::{Columns, Index, MAX_ROWS, OwnedHead};
 use crate::{Method, Profile, Result};
 
+/// The most memory that fitting may take.
+const MAX_BYTES: usize = u32::MAX as usize;
+
 /// What a unit should be scored as.
 struct Target<'a> {
     tag: usize,
@@ -103,8 +106,17 @@ pub(super) fn fit(
     for sample in samples {
         features.extract(profile, sample.text(), 0..sample.units.len(), &mut sparse);
     }
-    if sparse.keys.len() >= MAX_ROWS {
-        fail!(Examples, "the examples have {} surface features, and a table holds {MAX_ROWS}", sparse.keys.len());
+    let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
+    // The optimiser keeps about 17 copies of the parameters.
+    let bytes = 4 * ((17 * (sparse.keys.len() + 3 * width) + 4 * units) * columns.len + 3 * units * width);
+    if bytes > MAX_BYTES || sparse.keys.len() >= MAX_ROWS {
+        fail!(
+            Examples,
+            "learning {} labels from {units} units would take {} MiB of memory, and the most is {}; use fewer examples",
+            labels.len(),
+            bytes >> 20,
+            MAX_BYTES >> 20
+        );
     }
     let targets = targets(samples, columns, settings);
     let mut vectors: Vec<f32> =
