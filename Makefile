@@ -82,6 +82,11 @@ install-library: library
 
 install: all install-library
 	install -Dm755 $(OUT)/fsner "$(ROOT)/bin/fsner"
+ifeq ($(TARGET),)
+	install -d "$(ROOT)/share/man/man1" "$(ROOT)/share/bash-completion/completions"
+	$(OUT)/fsner man > "$(ROOT)/share/man/man1/fsner.1"
+	$(OUT)/fsner completions bash > "$(ROOT)/share/bash-completion/completions/fsner"
+endif
 	install -Dm644 -t "$(ROOT)/share/doc/fsner" README.md LICENSE-APACHE LICENSE-MIT $(OUT)/CRATES.txt
 	install -Dm644 -t "$(ROOT)/share/doc/fsner/docs" docs/*.*
 	install -Dm644 -t "$(ROOT)/share/doc/fsner/examples" examples/*.*

@@ -12,6 +12,7 @@ const MAX_THREADS: usize = 1024;
 pub struct Options {
     threads: Option<usize>,
     pub(crate) encoder: Option<PathBuf>,
+    #[cfg_attr(not(feature = "onnx"), allow(dead_code, reason = "such a build loads no runtime"))]
     pub(crate) runtime: Option<PathBuf>,
     pub(crate) hardware: Hardware,
     pub(crate) cache: bool,

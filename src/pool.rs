@@ -6,8 +6,10 @@ use crossbeam_utils::atomic::AtomicCell;
 /// A fixed number of places, each empty or holding one thing. Taking and putting are atomic swaps and never wait, so
 /// they are safe in the child of a `fork` too.
 pub(crate) struct Pool<T> {
-    places: Box<[CachePadded<AtomicCell<Option<Box<T>>>>]>,
+    places: Box<[CachePadded<Place<T>>]>,
 }
+
+type Place<T> = AtomicCell<Option<Box<T>>>;
 
 impl<T> Pool<T> {
     pub fn new(places: usize) -> Self {

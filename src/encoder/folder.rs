@@ -83,6 +83,7 @@ impl Config {
 }
 
 /// The weights, in one of the two forms that a folder may have.
+#[expect(clippy::large_enum_variant, reason = "there is one for each encoder, and only while it loads")]
 pub(super) enum Stored {
     Tensors(Config, Tensors),
     Onnx(Vec<u8>),

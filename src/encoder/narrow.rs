@@ -202,6 +202,7 @@ fn add_narrow(tile: &[[i32; ROWS]], panel: &[Line], marks: [&Line; 2], wide: &mu
 }
 
 /// The same for a chunk whose sums might not fit 16 bits.
+#[expect(clippy::needless_range_loop, reason = "indexed loops of constant length unroll into registers")]
 #[target_feature(enable = "avx2")]
 fn add_wide(tile: &[[i32; ROWS]], panel: &[Line], zeros: &[u8], wide: &mut [[__m256i; 2]; ROWS]) {
     let product =

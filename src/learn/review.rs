@@ -89,7 +89,10 @@ pub(super) fn weigh_encoder(
     let width =
         match Encoding::open(None, Speed::Accurate, options).and_then(|encoding| add_vectors(&encoding, samples)) {
             Ok(width) => width,
-            Err(error) => return Ok(log::debug!("no encoder could be tried: {error}")),
+            Err(error) => {
+                log::debug!("no encoder could be tried: {error}");
+                return Ok(());
+            }
         };
     let with = Task { width, ..task }.cross_validate(Role::Encoded, &samples.iter().collect::<Vec<_>>())?;
     if with >= without + WORTHWHILE_GAIN {

@@ -16,6 +16,8 @@ const STRANGE: f32 = 0.35;
 const RECASED: f32 = 0.15;
 const SWAPPED: f32 = 0.3;
 const UNMARKED: f32 = 0.3;
+/// The chance that an IPv4 address becomes an IPv6 one, which may stand wherever it does.
+const IPV6: f32 = 0.2;
 /// The units that the copies may add up to. Many examples bring variety of their own.
 const MAX_UNITS: usize = 40_000;
 
@@ -116,7 +118,10 @@ fn copy(sample: &Sample, values: &Values<'_>, dice: &mut Dice) -> Sample {
         let swapped = !unmarked && dice.chance(SWAPPED);
         let (source, value) = if swapped { others[dice.below(others.len())] } else { (sample, span) };
         let start = units.len();
-        for unit in value.units().map(|unit| source.text().unit(unit)) {
+        let own = value.units().map(|unit| source.text().unit(unit));
+        let is_ipv4 = own.clone().map(|unit| unit.text).eq(b"0.0.0.0".chunks(1));
+        let parts = if is_ipv4 && dice.chance(IPV6) { ipv6(dice) } else { own.collect() };
+        for unit in parts {
             let gap = if units.len() == start { text.unit(span.start as usize).gap } else { unit.gap };
             push(&mut units, Unit { gap, ..unit }, renamed, dice);
         }
@@ -157,4 +162,11 @@ fn lengthen(units: &mut Units, dice: &mut Dice) {
         }
         _ => {}
     }
+}
+
+/// An IPv6 address, folded.
+fn ipv6(dice: &mut Dice) -> Vec<Unit<'static>> {
+    let forms: [&[u8]; 6] = [b"0:0::0", b"0:0:0::0:0", b"0:0:0:0:0:0:0:0", b"0::0:0:0:0", b"::0", b"0::0"];
+    let unit = |text| Unit { kind: if text == b"0" { Kind::Number } else { Kind::Symbol }, gap: Gap::None, text };
+    forms[dice.below(forms.len())].chunks(1).map(unit).collect()
 }

@@ -24,9 +24,12 @@ fn every_method_and_speed_finds_a_name_that_it_was_not_shown() {
 #[test]
 fn a_log_table_holds_in_another_month_on_another_host_for_other_forms_of_name() {
     assert_eq!((SSH.profile(), SSH.encoder_name()), (Profile::Logs, None));
-    for user in ["zed", "Zed", "zed42", "mary-ann", "svc_backup"] {
-        let line = format!("Jan  1 00:00:01 x-9 sshd[7]: Failed password for {user} from 192.0.2.200 port 6 ssh2");
-        let expected = ["time:Jan  1 00:00:01", "pid:7", &format!("user:{user}"), "ip:192.0.2.200", "port:6"];
+    let addresses = ["192.0.2.200", "2001:db8::7", "fe80::1c2d:3eff:fe4a:5b6c"];
+    for (user, ip) in
+        ["zed", "Zed", "zed42", "mary-ann", "svc_ci", "d.okafor"].into_iter().zip(addresses.iter().cycle())
+    {
+        let line = format!("Jan  1 00:00:01 x-9 sshd[7]: Failed password for {user} from {ip} port 6 ssh2");
+        let expected = ["time:Jan  1 00:00:01", "pid:7", &format!("user:{user}"), &format!("ip:{ip}"), "port:6"];
         assert_eq!(found(&engine(&SSH), &line), expected);
         assert!(!engine(&SSH).tag(&line).unwrap().is_unfamiliar());
     }
