@@ -133,6 +133,9 @@ fn a_helper_that_cannot_start_says_why_and_lets_nothing_through() {
         rows(&out)[0]["msg"].as_str().unwrap().starts_with("<error: fsner cannot start: cannot read missing.fsner")
     );
     assert!(desk.read("helper.log").starts_with("error: cannot read missing.fsner"));
+
+    let (status, out, _) = desk.attempt("rsyslog ssh.fsner --redact-labels user", LINE);
+    assert!(status == 2 && rows(&out)[0]["msg"].as_str().unwrap().contains("need --format redact"), "{out}");
 }
 
 #[test]

@@ -20,6 +20,7 @@ fn each_message_comes_out_once_though_workers_and_the_server_are_killed() {
     assert!(broker.progress().ack_floor.stream_sequence <= 1500);
     drop(first);
     let third = broker.worker("ssh.fsner --consumer quick");
+    third.says("Tagging");
     broker.set_stream("out", Config::default());
     broker.process = None;
     second.says("connection to NATS is lost");

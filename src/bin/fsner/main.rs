@@ -54,7 +54,7 @@ enum Command {
     Rsyslog(services::rsyslog::Args),
     /// Tag messages from NATS JetStream, with any number of other workers
     #[cfg(feature = "nats")]
-    Worker(services::worker::Args),
+    Worker(Box<services::worker::Args>),
     /// Describe a table
     Inspect(inspect::Args),
     /// Print examples, or those that a table holds, as JSON lines
@@ -118,7 +118,7 @@ fn run() -> anyhow::Result<()> {
         Command::Serve(args) => services::serve::run(args),
         Command::Rsyslog(args) => services::rsyslog::run(args),
         #[cfg(feature = "nats")]
-        Command::Worker(args) => services::worker::run(args),
+        Command::Worker(args) => services::worker::run(*args),
         Command::Inspect(args) => inspect::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Upgrade(args) => upgrade::run(args),

@@ -6,8 +6,10 @@ use super::{Answer, Format, Offsets, RenderArgs, Renderer, Style, json};
 use crate::Usage;
 
 impl RenderArgs {
+    /// Whether redaction is meant, even if by flags that will be refused for lack of `--format redact`.
     pub fn redacts(&self) -> bool {
-        self.format == Some(Format::Redact)
+        let has_flags = !self.redact_labels.is_empty() || self.redact_key.is_some() || self.withhold_unfamiliar;
+        self.format.map_or(has_flags, |format| format == Format::Redact)
     }
 
     /// A renderer whose output is the same whether or not there is a terminal.

@@ -37,6 +37,7 @@ impl Stop {
     }
 
     /// Does `work`, or drops it as soon as we are asked to stop.
+    #[cfg(feature = "nats")]
     pub async fn or<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;

@@ -68,8 +68,10 @@ impl Records {
         let json = &body[whole.clone()];
         let (framing, rest) = match json.starts_with('[').then(|| scan(json, Until::Closed).end) {
             Some(Some(end)) if end == json.len() => (Framing::Array, whole.start + 1..whole.end - 1),
-            // A first line such as `[INFO] ...` is only a bad record.
-            Some(_) if json[1..].trim_start().starts_with('{') => {
+            // A first line such as `[INFO] ...` or `[{}]` is only a bad record.
+            Some(end)
+                if json[1..].trim_start().starts_with('{') && end.is_none_or(|end| json[..end].contains('\n')) =>
+            {
                 return Err(Refusal::malformed("the body starts as a JSON array, but does not end as that array"));
             }
             None if holds_only_objects(json) => (Framing::Objects, whole),
@@ -232,6 +234,7 @@ mod tests {
             ("{\n  \"m\": 1\n}\n".into(), vec!["{\n  \"m\": 1\n}"]),
             (format!("[INFO] up\n{a}\n{{\"m\":\"cut\n,\n{b}"), vec!["[INFO] up", a, "{\"m\":\"cut", ",", b]),
             (format!("{{\"x\":{{\n{a}\n{b}\n}}}}"), vec!["{\"x\":{", a, b, "}}"]),
+            (format!("[{{}}]\n{a}"), vec!["[{}]", a]),
             (" [ ] ".into(), vec![]),
             (String::new(), vec![]),
         ];

@@ -66,6 +66,7 @@ impl ConnectArgs {
         let options = ConnectOptions::new().name("fsner").max_reconnects(None).ping_interval(PING);
         let options = options.event_callback(move |event| {
             match event {
+                Event::Connected => trouble.end(),
                 Event::Disconnected => trouble.report("the connection to NATS is lost".into()),
                 Event::ServerError(_) | Event::ClientError(_) => trouble.report(format!("NATS: {event}")),
                 _ => log::debug!("NATS: {event}"),
