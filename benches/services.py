@@ -216,15 +216,13 @@ def overload(bench: Bench) -> bool:
         started = time.monotonic()
         return post(port, "/v1/tag", bodies[number % len(bodies)])[0], time.monotonic() - started
 
-    def capacity() -> float:
-        started = time.monotonic()
+    def in_pairs() -> list[int]:
         with ThreadPoolExecutor(2) as pair:
-            return sum(status == 200 for status, _ in pair.map(timed, range(len(bodies)))) / (
-                time.monotonic() - started
-            )
+            return [status for status, _ in pair.map(timed, range(len(bodies)))]
 
     with bench.server("--no-cache") as (process, port), ThreadPoolExecutor(2000) as pool:
-        before, started = capacity(), time.monotonic()
+        started = time.monotonic()
+        before, started = in_pairs().count(200) / (time.monotonic() - started), time.monotonic()
         sent: list[Future[tuple[int, float]]] = []
         memory = [process.resident_megabytes()] + [0.0] * 4
         while (elapsed := time.monotonic() - started) < seconds:
@@ -234,15 +232,15 @@ def overload(bench: Bench) -> bool:
             memory[quarter] = max(memory[quarter], process.resident_megabytes())
             time.sleep(0.005)
         replies = [request.result() for request in sent]
-        drained, after = time.monotonic() - started - seconds, capacity()
+        drained, after = time.monotonic() - started - seconds, Counter(in_pairs())
     print(f"  offered {len(sent) / seconds:.0f} requests a second, having served {before:.1f}")
     for status in sorted({status for status, _ in replies}):
         took = sorted(1000 * took for found, took in replies if found == status)
         print(f"  {status}: {len(took)}, median {statistics.median(took):.1f} ms, ", end="")
         print(f"99% within {took[len(took) * 99 // 100]:.0f} ms")
     print(f"  MB before, and at most in each quarter: {', '.join(f'{megabytes:.0f}' for megabytes in memory)}")
-    print(f"  the last reply came {drained:.1f} s after the load ended; it then served {after / before:.2f}x as before")
-    return {status for status, _ in replies} == {200, 429} and after > 0
+    print(f"  the last reply came {drained:.1f} s after the load ended; statuses from then on: {dict(after)}")
+    return {status for status, _ in replies} == {200, 429} and set(after) == {200}
 
 
 def main() -> int:
