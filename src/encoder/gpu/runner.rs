@@ -112,7 +112,9 @@ impl Runner {
         let mut options = RunOptions::new()?;
         options.set("gpu_graph_id", (bucket + 1).to_string())?;
         self.bound[bucket] = Some(Bound { binding, tensors, options });
-        (0..WARM_RUNS).try_for_each(|_| self.run_unguarded(bucket, &mut stagings[0]))?;
+        // A CPU has nothing to capture or compile, and would take seconds over the large buckets.
+        let runs = if plan.hardware.device == Device::Cpu { usize::from(bucket == 0) } else { WARM_RUNS };
+        (0..runs).try_for_each(|_| self.run_unguarded(bucket, &mut stagings[0]))?;
         Ok(stagings)
     }
 
