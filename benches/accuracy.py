@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Learns from each support of each task, tags its test set, and scores exact spans.
 
-    accuracy.py target/release/fsner DATA/prose [--learn='--speed fast'] [--both='--precision fp32']
+accuracy.py target/release/fsner DATA/prose [--learn='--speed fast'] [--both='--precision fp32']
 """
 
 import argparse
@@ -21,7 +21,9 @@ def main(fsner: Program, folders: list[Path], supports: int, learn: list[str], b
             found = fsner.tag(fsner.learn(read_rows(support), *learn, *both), test, *both)
             runs.append((f1(test, found), 100 * mean(places(a) == places(b) for a, b in zip(test, found))))
             for gold, row in zip(map(places, test), found):
-                scored += [(span["score"], (span["start"], span["end"], span["label"]) in gold) for span in row["spans"]]
+                scored += [
+                    (span["score"], (span["start"], span["end"], span["label"]) in gold) for span in row["spans"]
+                ]
         figures.append([*map(mean, zip(*runs))])
         print(f"{task.name:16} {figures[-1][0]:5.1f}  {figures[-1][1]:5.1f}", flush=True)
     print("{:16} {:5.2f}  {:5.2f}".format("mean", *map(mean, zip(*figures))))

@@ -52,6 +52,9 @@ if __name__ == "__main__":
             found = torch.tensor(json.loads(subprocess.check_output(command))).reshape(exact.shape)
             apart, centre = (found - exact).abs().max().item(), exact.mean(0)
             cosine = torch.cosine_similarity(found - centre, exact - centre).mean()
-            print(f"{export or folder} {precision}: largest difference {apart:.1e}, centred cosine {cosine:.4f}", flush=True)
+            print(
+                f"{export or folder} {precision}: largest difference {apart:.1e}, centred cosine {cosine:.4f}",
+                flush=True,
+            )
             worst = max(worst, apart if precision == "fp32" else 0.0)
     sys.exit(worst > 1e-3)

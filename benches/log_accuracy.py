@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """How well do log tables hold up? Changed values, labels added later, and lines of other systems.
 
-    log_accuracy.py target/release/fsner DATA/logs-typed
+log_accuracy.py target/release/fsner DATA/logs-typed
 """
 
 import argparse
@@ -100,7 +100,9 @@ def report_added_labels(fsner: Program, tasks: list[Path]) -> None:
     for way, found in losses.items():
         new, old_ones, _ = zip(*found)
         print(f"{way:41} {mean(new):7.1f} {max(new):6.1f} {mean(old_ones):18.1f} {max(old_ones):6.1f}")
-        print("  over 2 points:", ", ".join(f"{name} {max(a, b):.1f}" for a, b, name in found if max(a, b) > 2) or "none")
+        print(
+            "  over 2 points:", ", ".join(f"{name} {max(a, b):.1f}" for a, b, name in found if max(a, b) > 2) or "none"
+        )
 
 
 if __name__ == "__main__":

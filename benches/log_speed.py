@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """How fast are log lines parsed, beside liblognorm with a rule for each kind of line, and in how much memory?
 
-    log_speed.py target/release/fsner DATA/logs-typed/openssh
+log_speed.py target/release/fsner DATA/logs-typed/openssh
 """
 
 import argparse
@@ -77,7 +77,11 @@ def main(fsner: Program, task: Path, rounds: int, memory_lines: int) -> None:
         print(f"{name:18} {300 * len(rows) / seconds:9.0f} lines/s  {took['lognormalizer'] / seconds:.2f}x")
     if memory_lines:
         peaks = resident_megabytes(tag[:-2], rows, memory_lines)
-        print(f"peak memory over {memory_lines} new lines, all cores, by tenths:", *(f"{peak:.1f}" for peak in peaks), "MB")
+        print(
+            f"peak memory over {memory_lines} new lines, all cores, by tenths:",
+            *(f"{peak:.1f}" for peak in peaks),
+            "MB",
+        )
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Does a table give the same spans elsewhere? Fails if F1 moves by more than 0.5, in either direction of travel.
 
-    parity.py target/release/fsner DATA/prose/conll2003 --options='--device cuda' --options='--device tensorrt'
-    parity.py target/release/fsner DATA/prose/conll2003 --program='qemu-aarch64 -L /usr/aarch64-linux-gnu ARM/bin/fsner'
+parity.py target/release/fsner DATA/prose/conll2003 --options='--device cuda' --options='--device tensorrt'
+parity.py target/release/fsner DATA/prose/conll2003 --program='qemu-aarch64 -L /usr/aarch64-linux-gnu ARM/bin/fsner'
 """
 
 import argparse
@@ -41,7 +41,9 @@ def main(here: Program, task: Path, lines: int, ways: list[tuple[list[str], list
             runs = (here.run("bench", table, texts, "--json", "--no-cache", *words) for words in ([], options))
             cpu, there = map(json.loads, runs)
             rate = there["words_per_second"]
-            print(f"  {rate:.0f} words/s, {rate / cpu['words_per_second']:.2f}x the CPU; latency in ms {there['latency_ms']}")
+            print(
+                f"  {rate:.0f} words/s, {rate / cpu['words_per_second']:.2f}x the CPU; latency in ms {there['latency_ms']}"
+            )
             texts.write_bytes(as_lines(row["text"] for row in test))
     return holds
 

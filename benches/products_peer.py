@@ -1,6 +1,6 @@
 """Prints the CPU seconds that ONNX Runtime takes for just the int8 products that an encoder needs for a file.
 
-    products_peer.py ENCODER_FOLDER FILE        (run by the Python that peers.sh installs for spaCy)
+products_peer.py ENCODER_FOLDER FILE        (run by the Python that peers.sh installs for spaCy)
 """
 
 import json
@@ -16,7 +16,10 @@ from tokenizers import Tokenizer
 ROWS = 128
 
 folder, lines = Path(sys.argv[1]), Path(sys.argv[2]).read_text(encoding="utf-8").splitlines()
-config, tokenizer = json.loads((folder / "config.json").read_text()), Tokenizer.from_file(str(folder / "tokenizer.json"))
+config, tokenizer = (
+    json.loads((folder / "config.json").read_text()),
+    Tokenizer.from_file(str(folder / "tokenizer.json")),
+)
 tokenizer.no_padding()
 tokenizer.no_truncation()
 subwords = sum(len(tokenizer.encode(line)) for line in lines)

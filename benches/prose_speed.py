@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """How fast is prose tagged, beside spaCy and bare matrix products, and how does that scale?
 
-    prose_speed.py target/release/fsner DATA/prose/conll2003 PEERS/spacy/bin/python
+prose_speed.py target/release/fsner DATA/prose/conll2003 PEERS/spacy/bin/python
 """
 
 import argparse
@@ -30,7 +30,7 @@ def main(fsner: Program, task: Path, python: Path, lines: int, rounds: int) -> N
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", BLIS_NUM_THREADS="1")
     everything = [row["text"] for row in read_rows(task / "test.jsonl")]
     texts = everything[:: max(1, len(everything) // lines)]
-    tenth = " ".join(texts[:: 10])
+    tenth = " ".join(texts[::10])
     contents = {"all": texts, "one": texts[:1], "long": [tenth], "longer": [" ".join([tenth] * 10)]}
     files = {name: fsner.scratch / name for name in contents}
     for name, content in contents.items():
@@ -74,11 +74,17 @@ def main(fsner: Program, task: Path, python: Path, lines: int, rounds: int) -> N
         print(f"{name:10} {words / net[name]:7.0f} words/s  {net['spacy'] / net[name]:.2f}x spaCy")
     print(f"against the rate of bare int8 products  {100 * took['products'] / net['accurate']:.0f}%")
     print(f"two cores against one                   {net['one'] / net['two']:.2f}x")
-    print(f"start to first result                   {took['start']:.2f} s, {took['start'] / took['spacy start']:.2f}x spaCy's")
-    print(f"100 labels against {len({s['label'] for row in supports[0] for s in row['spans']}):<20} {net['many'] / net['accurate']:.2f}x the time")
+    print(
+        f"start to first result                   {took['start']:.2f} s, {took['start'] / took['spacy start']:.2f}x spaCy's"
+    )
+    print(
+        f"100 labels against {len({s['label'] for row in supports[0] for s in row['spans']}):<20} {net['many'] / net['accurate']:.2f}x the time"
+    )
     print(f"one text ten times as long              {net['longer'] / net['long']:.1f}x the time")
     thousand = took["start"] + net["accurate"] * 1000 / len(texts)
-    print(f"learning from 60 sentences              {took['learn']:.2f} s, {took['learn'] / thousand:.2f}x tagging 1,000")
+    print(
+        f"learning from 60 sentences              {took['learn']:.2f} s, {took['learn'] / thousand:.2f}x tagging 1,000"
+    )
 
 
 if __name__ == "__main__":

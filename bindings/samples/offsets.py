@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Calls libfsner through ctypes. Its offsets count UTF-8 bytes; Python's count code points.
 
-    offsets.py PREFIX/lib/libfsner.so TABLE TEXT
+offsets.py PREFIX/lib/libfsner.so TABLE TEXT
 """
 
 import sys

@@ -69,8 +69,6 @@ impl Sink for Sparse {
 /// The parameters are one vector: the bias, the rows for vectors, then the surface rows.
 struct Problem<'a> {
     settings: &'a Settings,
-    /// What the cut column holds for each seam before anything is learnt.
-    seams: &'a [f32],
     columns: Columns,
     ties: Ties,
     targets: Vec<Target<'a>>,
@@ -93,12 +91,11 @@ pub(super) fn fit(
     width: usize,
     left_out: &HashSet<u64>,
 ) -> Result<OwnedHead> {
-    let settings = &Settings::of(profile, width > 0);
+    let settings = Settings::of(profile);
     let columns = Columns::new(Method::Fitted, labels.len());
     let mut sparse = Sparse { group_values: settings.groups, ..Sparse::default() };
     // The seams have the first rows, whether or not the examples show them.
-    let seams = if profile == Profile::Logs { &settings.seams[..] } else { &[] };
-    Seam::ALL[..seams.len()].iter().for_each(|seam| _ = sparse.number(seam.feature()));
+    Seam::ALL[..settings.seams.len()].iter().for_each(|seam| _ = sparse.number(seam.feature()));
     sparse.numbers.extend(left_out.iter().map(|&key| (key, sparse.keys.len() as u32)));
     sparse.keys.push(0);
     sparse.values.push(0.0);
@@ -131,7 +128,6 @@ pub(super) fn fit(
         scores: vec![0.0; targets.len() * columns.len],
         ties: Ties::new(labels, settings, samples.iter().any(|sample| !sample.silent_on.is_empty())),
         settings,
-        seams,
         columns,
         targets,
         sparse,
@@ -212,7 +208,7 @@ impl Problem<'_> {
                 }
             }
             self.ties.apply(scores);
-            scores[self.columns.tags] += self.seams.get(features[0] as usize).unwrap_or(&0.0);
+            scores[self.columns.tags] += self.settings.seams.get(features[0] as usize).unwrap_or(&0.0);
             loss += f64::from(unit_loss(simd, &self.targets[unit], self.columns, scores));
             self.ties.apply(scores);
             add_scaled(bias_gradient, self.settings.bias, scores);
@@ -250,7 +246,7 @@ impl Problem<'_> {
         }
         let (bias, rest) = parameters.split_at_mut(len);
         let (rows, surface) = rest.split_at_mut(3 * self.width * len);
-        surface.chunks_exact_mut(len).zip(self.seams).for_each(|(row, prior)| row[self.columns.tags] += prior);
+        surface.chunks_exact_mut(len).zip(self.settings.seams).for_each(|(row, prior)| row[self.columns.tags] += prior);
         // A label with a rule and no mark is never given by the rows.
         let mut is_marked = vec![false; self.columns.tags];
         self.targets.iter().for_each(|target| is_marked[target.tag] = true);

@@ -1,9 +1,8 @@
-//! How is the `margin` method learnt? MeTNet's inner loop: a few steps on the improved triplet loss (its equation 5)
+//! How is the `margin` method learnt? MeTNet's inner loop: steps on the improved triplet loss (its equation 5)
 //! move a projection, and each label then gets the radius that best parts its units from the rest.
 
 use super::prototype::PLAIN;
 use super::samples::Sample;
-use super::settings::k;
 use crate::Method;
 use crate::score::NEVER;
 use crate::score::features::mix;
@@ -16,6 +15,10 @@ const PROJECTED: usize = 128;
 const PULL: f32 = 0.3;
 /// The paper's k: the nearest negatives that each label is pushed away from.
 const NEGATIVES: usize = 16;
+
+/// The paper's rate, but more than its three steps: on held-out five-shot tasks, forty score five points more.
+const RATE: f32 = 0.2;
+const STEPS: usize = 40;
 
 /// A meta-trained projection to start from.
 pub(crate) struct MarginStart {
@@ -63,20 +66,14 @@ pub(super) fn fit(samples: &[&Sample], labels: usize, width: usize, start: Optio
             *weight = start.map_or(untrained / (width as f32).sqrt(), |start| start.weight[output * width + input]);
         }
     }
-    // An untrained projection has far to go, and no scale of its own: its margin starts beyond its nearest negatives.
-    let (steps, rate, margin) = match start {
-        Some(start) => (k("msteps", 3.0) as usize, k("mrate", 0.2), start.radius),
-        None => (
-            k("msteps", 40.0) as usize,
-            k("mrate", 0.2),
-            k("mm", 1.2) * points.typical_distance(&points.project(&projection)),
-        ),
-    };
+    // An untrained projection has no scale of its own: its margin starts beyond its typical negative.
+    let margin =
+        start.map_or_else(|| 1.2 * points.typical_distance(&points.project(&projection)), |start| start.radius);
     let mut gradient = vec![0.0; projection.len()];
-    for _ in 0..steps {
+    for _ in 0..STEPS {
         let pulls = points.pulls(&points.project(&projection), margin);
         multiply_transposed(&points.vectors, &pulls, points.projected, &mut gradient);
-        add_scaled(&mut projection, -rate, &gradient);
+        add_scaled(&mut projection, -RATE, &gradient);
     }
 
     let space = points.project(&projection);
@@ -171,17 +168,14 @@ impl Points<'_> {
 }
 
 impl Around {
-    /// The radius with the best F1 on the examples, taken most of the way out to the next negative: the examples made
+    /// The radius with the best F1 on the examples, taken half way out to the next negative: the examples made
     /// the prototype, so new units of the label will lie further from it than they do.
     fn best_radius(mut self) -> f32 {
         self.positives.sort_by(|a, b| a.0.total_cmp(&b.0));
         let choices = (1..).zip(&self.positives).map(|(inside, &(distance, _))| {
             let intruders = self.negatives.partition_point(|negative| negative.0 <= distance);
             let next = self.negatives.get(intruders).map_or(1.5 * distance + 1.0, |negative| negative.0);
-            (
-                inside as f32 / (inside + intruders + self.positives.len()) as f32,
-                distance + k("mout", 0.8) * (next - distance),
-            )
+            (inside as f32 / (inside + intruders + self.positives.len()) as f32, distance + 0.5 * (next - distance))
         });
         choices.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, radius)| radius)
     }

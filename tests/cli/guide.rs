@@ -12,12 +12,13 @@ fn follow(page: &str) {
     let guide = std::fs::read_to_string(checkout(page)).unwrap();
     let blocks = guide.split("```console").skip(1).map(|block| block.split_once("```").unwrap().0);
     let steps: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-    assert!(steps.len() > 5);
+    assert!(steps.len() > 2);
     let desk = Desk::new();
     let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let unsteady = Regex::new(r#""score":[0-9.]+|[0-9.]+ s, [0-9]+ lines/s; cache hits [0-9.]+%"#).unwrap();
     for step in steps {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
+        let command = &command.replace("cargo run --release --", "fsner");
         let ran = run(desk.program("bash").args(["-o", "pipefail", "-c", command]).env("PATH", &path), "").ok();
         let printed = ran.err + &ran.out;
         for line in shown.lines() {
@@ -36,4 +37,10 @@ fn the_guide_to_logs_shows_what_its_commands_print() {
 #[test]
 fn the_guide_to_updates_shows_what_its_commands_print() {
     follow("docs/updates.md");
+}
+
+#[cfg(feature = "builtin-encoder")]
+#[test]
+fn the_readme_shows_what_its_commands_print() {
+    follow("README.md");
 }
