@@ -234,7 +234,7 @@ fn a_task_folder_is_scored_by_the_engines_own_learner() {
     fs::create_dir(bench.path("task")).unwrap();
     bench.write("task/test.jsonl", &line("animal").to_string());
     assert!(bench.expect(1, "episodes task --encoder base").contains("no support-0.jsonl"));
-    bench.write("task/support-0.jsonl", &line("animal").to_string());
+    bench.write("task/support-0.jsonl", &format!("\u{feff}{}\r\n", line("animal")));
     bench.write("task/support-1.jsonl", &line("place").to_string());
     assert_eq!([bench.f1("task --encoder base --count 1"), bench.f1("task --encoder base")], [100.0, 50.0]);
     assert!(bench.expect(1, "episodes task --encoder base --fast").contains("no early exit"));

@@ -73,10 +73,16 @@ struct Span {
     label: String,
 }
 
+/// A UTF-8 file, less the byte order mark that Windows programs put first.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = fs::read_to_string(path).with_context(|| format!("can't read {}", path.display()))?;
+    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}
+
 impl Corpus {
     /// Reads examples as JSON Lines.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = fs::read_to_string(path).with_context(|| format!("can't read the corpus {}", path.display()))?;
+        let text = read_text(path)?;
         let mut corpus = Self { name: path.file_stem().unwrap_or_default().display().to_string(), ..Self::default() };
         for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
             corpus.push_line(line).with_context(|| format!("{}:{number}", path.display()))?;

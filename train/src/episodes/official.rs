@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Episode;
-use crate::data::corpus::{Corpus, Example};
+use crate::data::corpus::{Corpus, Example, read_text};
 
 #[derive(Deserialize)]
 struct Line {
@@ -27,7 +27,7 @@ struct Sentences {
 
 /// The sentences of the file's episodes, each once, and the episodes. `None` if the file is of another kind.
 pub fn read(path: &Path) -> Result<Option<(Corpus, Vec<Episode>)>> {
-    let text = std::fs::read_to_string(path).with_context(|| format!("can't read {}", path.display()))?;
+    let text = read_text(path)?;
     let lines = || text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let first = lines().next().and_then(|(line, _)| serde_json::from_str::<serde_json::Value>(line).ok());
     if first.is_none_or(|first| first.get("support").is_none()) {
