@@ -70,7 +70,8 @@ fn the_header_declares_every_function_status_and_field_as_rust_has_it() {
     };
     let header = include_str!("../include/fsner.h");
     let before_brackets = header.split('(').filter_map(|before| before.rsplit([' ', '*', '\n']).next());
-    let declared: BTreeSet<&str> = before_brackets.filter(|name| name.starts_with("fsner_")).collect();
+    let declared: BTreeSet<&str> =
+        before_brackets.filter(|name| name.starts_with("fsner_") && !name.ends_with(')')).collect();
     assert_eq!(declared, functions.iter().map(|(name, _)| *name).collect());
 
     let facts = STATUSES.iter().map(|(name, number)| format!("FSNER_{name} == {number}")).chain([
