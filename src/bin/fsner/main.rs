@@ -12,6 +12,8 @@ mod render;
 mod services;
 mod setup;
 mod terminal;
+mod trust;
+mod values;
 mod watch;
 
 use std::io;

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueHint;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fsner::internal::{check_trust, uses_builtin_encoder};
 use fsner::{Device, EncoderChoice, Engine, Options, Precision, Spans, Table};
 
 use crate::config::ConfigArgs;
 use crate::fetch::hub;
 use crate::terminal::{Counting, progress};
+use crate::trust::TrustArgs;
+use crate::values::{one_of, share, size};
 
 /// What learning and tagging both take.
 #[derive(clap::Args)]
@@ -43,82 +44,31 @@ pub struct EngineArgs {
     config: ConfigArgs,
 }
 
-/// Which tables may be used.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Updates")]
-pub struct TrustArgs {
-    /// Take only tables signed by this public key, or by one in this file; may be repeated
-    #[arg(long, value_name = "KEY_OR_FILE")]
-    trust: Vec<PathBuf>,
-    /// Take only tables of this name [default: with --trust, that of the table being replaced]
-    #[arg(long, value_name = "NAME")]
-    table_name: Option<String>,
-    /// Take no table of a lower revision
-    #[arg(long, value_name = "N")]
-    min_revision: Option<u64>,
-    /// Take a table whatever its revision
-    #[arg(long)]
-    allow_rollback: bool,
+pub struct ScoreArgs {
+    /// Leave out spans that score under this, from 0 to 1
+    #[arg(long, value_name = "X", value_parser = share, default_value = "0", help_heading = "Engine")]
+    pub min_score: f32,
 }
 
-/// What the commands that tag take.
+#[derive(clap::Args)]
+pub struct CacheArgs {
+    /// Tag every line anew, even one that folds as an earlier one did
+    #[arg(long, help_heading = "Engine")]
+    pub no_cache: bool,
+}
+
+/// What the commands that tag a stream take.
 #[derive(clap::Args)]
 pub struct TaggerArgs {
     #[command(flatten)]
     engine: EngineArgs,
-    /// Leave out spans that score under this, from 0 to 1
-    #[arg(long, value_name = "X", value_parser = share)]
-    min_score: Option<f32>,
-    /// Tag every line anew, even one that folds as an earlier one did
-    #[arg(long)]
-    no_cache: bool,
+    #[command(flatten)]
+    score: ScoreArgs,
+    #[command(flatten)]
+    cache: CacheArgs,
     #[command(flatten)]
     trust: TrustArgs,
-}
-
-/// Parses one of the library's named choices, and lists them in the help.
-pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: std::str::FromStr<Err = fsner::Error> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names).try_map(|name| name.parse())
-}
-
-fn share(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a number from 0 to 1")
-}
-
-/// Bytes, with a suffix as GNU tools take it: `M` and `MiB` are 1024², and `MB` is 1000².
-fn size(text: &str) -> Result<u64, &'static str> {
-    let parse = || {
-        let (number, suffix) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
-        let suffix = suffix.to_ascii_uppercase();
-        let unit = match suffix.as_bytes() {
-            [] | b"B" => 1.0,
-            [prefix, base @ ..] => {
-                let power = 1 + b"KMGT".iter().position(|known| known == prefix)? as i32;
-                f64::powi(if base == b"B" { 1000.0 } else { matches!(base, b"" | b"IB").then_some(1024.0)? }, power)
-            }
-        };
-        Some(number.trim().parse::<f64>().ok()? * unit).filter(|bytes| (1.0..u64::MAX as f64).contains(bytes))
-    };
-    parse().map(|bytes| bytes as u64).ok_or("expected a size such as 512MiB or 2GiB")
-}
-
-impl TrustArgs {
-    pub fn has_keys(&self) -> bool {
-        !self.trust.is_empty()
-    }
-
-    pub fn apply(&self, mut options: Options) -> Result<Options> {
-        for key_or_file in &self.trust {
-            options = crate::keys::public(key_or_file)?.into_iter().fold(options, Options::trust);
-        }
-        if let Some(name) = &self.table_name {
-            options = options.table_name(name);
-        }
-        Ok(options.min_revision(self.min_revision.unwrap_or(0)).allow_rollback(self.allow_rollback))
-    }
 }
 
 impl EngineArgs {
@@ -200,12 +150,8 @@ impl EngineArgs {
 }
 
 impl TaggerArgs {
-    pub fn engine_args(&self) -> &EngineArgs {
-        &self.engine
-    }
-
     pub fn engine(&self, table: Table) -> Result<Engine> {
-        let options = self.engine.options().cache(!self.no_cache).min_score(self.min_score.unwrap_or(0.0));
+        let options = self.engine.options().cache(!self.cache.no_cache).min_score(self.score.min_score);
         self.engine.open(table, self.trust.apply(options)?)
     }
 }
@@ -232,14 +178,4 @@ pub fn tag_all(engine: &Engine, texts: &[&str]) -> Result<Vec<Spans>> {
         bar.inc(texts.len() as u64);
     }
     Ok(results)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn sizes_take_binary_and_decimal_suffixes() {
-        let sizes = ["7", "7B", "2k", "512MiB", "1.5 G", "2GB"].map(|text| super::size(text).unwrap());
-        assert_eq!(sizes, [7, 7, 2048, 512 << 20, 3 << 29, 2_000_000_000]);
-        assert!(["", "0", "-1M", "2X", "2GiBs", "inf", "1e9", "99999999999T"].iter().all(|t| super::size(t).is_err()));
-    }
 }

@@ -9,7 +9,7 @@ use fsner::{Engine, Table};
 use serde_json::json;
 
 use crate::lines::{Line, Lines};
-use crate::setup::TaggerArgs;
+use crate::setup::{CacheArgs, EngineArgs};
 use crate::terminal::{Counting, progress};
 
 /// The most of the file that is held and used.
@@ -28,7 +28,9 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    tagger: TaggerArgs,
+    engine: EngineArgs,
+    #[command(flatten)]
+    cache: CacheArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -36,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
     let (patience, held) = (Duration::from_secs(args.seconds), megabytes("VmRSS:"));
     let bar = progress("Measuring", Counting::Time);
     // Each pass has an engine of its own, so that none finds the file in the cache.
-    let open = || args.tagger.engine(Table::open(&args.table)?);
+    let open = || args.engine.open(Table::open(&args.table)?, args.engine.options().cache(!args.cache.no_cache));
     let started = Instant::now();
     let engine = open()?;
     engine.tag(texts.text(0))?;

@@ -1,16 +1,28 @@
 //! `fsner completions`: a script that teaches a shell our commands and flags.
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::{CommandFactory, ValueEnum};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The shell to complete in
-    shell: clap_complete::Shell,
+    shell: Shell,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Shell {
+    Bash,
+    Zsh,
+    Fish,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let shell = match args.shell {
+        Shell::Bash => clap_complete::Shell::Bash,
+        Shell::Zsh => clap_complete::Shell::Zsh,
+        Shell::Fish => clap_complete::Shell::Fish,
+    };
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "fsner", &mut script);
+    clap_complete::generate(shell, &mut crate::Cli::command(), "fsner", &mut script);
     crate::print(script)
 }

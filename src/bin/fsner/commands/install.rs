@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use fsner::{ErrorKind, Table};
 
 use crate::input::is_stdin;
-use crate::setup::{EngineArgs, TrustArgs};
+use crate::setup::EngineArgs;
+use crate::trust::TrustArgs;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,13 +4,13 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fsner::{Example, Learner, Method, Profile, Report, Speed, Table};
+use fsner::{Example, Learner, Method, Report, Speed, Table};
 
 use crate::examples::{ExampleArgs, FILES_HELP};
 use crate::input::refuse_to_overwrite;
-use crate::setup::{EngineArgs, one_of, with_runtime};
+use crate::setup::{EngineArgs, with_runtime};
 use crate::terminal::{self, Counting, count, width};
+use crate::values::{ProfileChoice, one_of, profile};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,14 +50,6 @@ pub struct Args {
     reading: ExampleArgs,
     #[command(flatten)]
     engine: EngineArgs,
-}
-
-/// `None` is `auto`.
-#[derive(Clone, Copy)]
-pub struct ProfileChoice(pub Option<Profile>);
-
-pub fn profile() -> impl TypedValueParser<Value = ProfileChoice> {
-    PossibleValuesParser::new(["auto", "prose", "logs"]).map(|name| ProfileChoice(name.parse().ok()))
 }
 
 fn rule(text: &str) -> Result<(String, String), &'static str> {

@@ -8,8 +8,8 @@ use fsner::{Options, Table};
 
 use crate::Usage;
 use crate::config::ConfigArgs;
-use crate::setup::TrustArgs;
 use crate::terminal::harmless;
+use crate::trust::TrustArgs;
 
 #[derive(clap::Args)]
 pub struct Args {

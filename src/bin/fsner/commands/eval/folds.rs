@@ -7,14 +7,15 @@ use fsner::internal::{detect_profile, rules_of};
 use fsner::{EncoderChoice, Example, Learner, Profile, Spans, Table};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::setup::{TaggerArgs, tag_all, with_runtime};
+use super::Args;
+use crate::setup::{EngineArgs, with_runtime};
 use crate::terminal::{Counting, count, progress};
 
 /// The spans of each example, from a table that was learnt, as `like` was, from the other folds.
-pub fn tag_held_out(examples: &[Example], folds: usize, like: Option<&Table>, args: &TaggerArgs) -> Result<Vec<Spans>> {
+pub fn tag_held_out(examples: &[Example], folds: usize, like: Option<&Table>, args: &Args) -> Result<Vec<Spans>> {
     let fold_of = deal(examples, folds);
     ensure!(fold_of.len() >= folds, "{folds} folds need as many different texts, and there are {}", fold_of.len());
-    let learner = learner(examples, like, args)?;
+    let learner = learner(examples, like, &args.engine)?;
     let bar = progress("Cross-validating", Counting::Items(folds));
     let mut results = BTreeMap::new();
     for fold in 0..folds {
@@ -23,7 +24,7 @@ pub fn tag_held_out(examples: &[Example], folds: usize, like: Option<&Table>, ar
         let rest: Vec<Example> = rest.into_iter().map(|(_, example)| example.clone()).collect();
         let (table, _) = with_runtime(|| learner.learn(&rest)).with_context(|| format!("without fold {}", fold + 1))?;
         let texts: Vec<&str> = held_out.iter().map(|(_, example)| example.text()).collect();
-        let spans = tag_all(&args.engine(table)?, &texts)?;
+        let spans = args.tag(table, &texts)?;
         results.extend(held_out.iter().map(|&(index, _)| index).zip(spans));
         bar.inc(1);
     }
@@ -51,8 +52,7 @@ fn deal(examples: &[Example], folds: usize) -> BTreeMap<&str, usize> {
     fold_of
 }
 
-fn learner(examples: &[Example], like: Option<&Table>, args: &TaggerArgs) -> Result<Learner> {
-    let args = args.engine_args();
+fn learner(examples: &[Example], like: Option<&Table>, args: &EngineArgs) -> Result<Learner> {
     // Every fold must be of one profile, whichever examples it lacks.
     let profile = like.map_or_else(|| detect_profile(examples.iter().map(Example::text)), Table::profile);
     let mut learner = Learner::new().profile(profile).options(args.options());

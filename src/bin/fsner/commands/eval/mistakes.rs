@@ -42,7 +42,7 @@ impl Mistake<'_> {
         }
     }
 
-    fn place(&self) -> &str {
+    fn origin(&self) -> &str {
         self.example.origin().unwrap_or("example")
     }
 
@@ -64,7 +64,7 @@ impl Mistake<'_> {
     pub fn to_lines(&self) -> String {
         let sides = [("marked", &self.marked), ("found", &self.found)].into_iter().filter(|(_, side)| !side.is_empty());
         let sides = sides.map(|(name, side)| format!("  {name:6}  {}\n", self.in_context(side)));
-        format!("{}: {}\n{}", harmless(self.place()), self.kind(), sides.collect::<String>())
+        format!("{}: {}\n{}", harmless(self.origin()), self.kind(), sides.collect::<String>())
     }
 
     pub fn to_json(&self) -> Value {
@@ -77,7 +77,7 @@ impl Mistake<'_> {
             side.iter().map(span).collect()
         };
         let (marked, found, context) = (list(&self.marked), list(&self.found), self.in_context(&[]));
-        json!({"place": self.place(), "kind": self.kind(), "marked": marked, "found": found, "context": context})
+        json!({"origin": self.origin(), "kind": self.kind(), "marked": marked, "found": found, "context": context})
     }
 }
 

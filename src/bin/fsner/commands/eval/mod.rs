@@ -15,7 +15,7 @@ use self::scores::{Exact, Scores};
 use crate::Usage;
 use crate::examples::{ExampleArgs, FILES_HELP};
 use crate::render::json::write_verbatim;
-use crate::setup::{TaggerArgs, tag_all};
+use crate::setup::{EngineArgs, ScoreArgs, tag_all};
 use crate::terminal::harmless_lines;
 
 #[derive(clap::Args)]
@@ -36,7 +36,15 @@ pub struct Args {
     #[command(flatten)]
     reading: ExampleArgs,
     #[command(flatten)]
-    tagger: TaggerArgs,
+    engine: EngineArgs,
+    #[command(flatten)]
+    score: ScoreArgs,
+}
+
+impl Args {
+    fn tag(&self, table: Table, texts: &[&str]) -> Result<Vec<Spans>> {
+        tag_all(&self.engine.open(table, self.engine.options().min_score(self.score.min_score))?, texts)
+    }
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -82,7 +90,7 @@ fn test(args: &Args) -> Result<(Vec<Example>, Vec<Spans>)> {
         log::warn!("marks count as missed for labels that the table lacks: {}", unknown.join(", "));
     }
     let texts: Vec<&str> = examples.iter().map(Example::text).collect();
-    let results = tag_all(&args.tagger.engine(table)?, &texts)?;
+    let results = args.tag(table, &texts)?;
     Ok((examples, results))
 }
 
@@ -92,6 +100,6 @@ fn cross_validate(args: &Args, folds: usize) -> Result<(Vec<Example>, Vec<Spans>
     let table = crate::input::table_if_any(&args.table);
     let first = (table.is_none() || args.examples.is_empty()).then_some(&args.table);
     let examples = args.reading.read(&first.into_iter().chain(&args.examples).cloned().collect::<Vec<_>>())?;
-    let results = folds::tag_held_out(&examples, folds, table.as_ref(), &args.tagger)?;
+    let results = folds::tag_held_out(&examples, folds, table.as_ref(), args)?;
     Ok((examples, results))
 }

@@ -13,12 +13,12 @@ use fsner::{Example, Mark, Profile, Spans, Table};
 
 use self::choose::Chooser;
 use self::pool::Pool;
-use super::learn::{ProfileChoice, profile};
 use crate::input::table_if_any;
 use crate::lines::{Line, Lines};
 use crate::render::json;
-use crate::setup::{TaggerArgs, tag_all};
+use crate::setup::{EngineArgs, tag_all};
 use crate::terminal::{self, Counting, count};
+use crate::values::{ProfileChoice, profile};
 
 /// Nobody marks a longer line by hand.
 const MAX_LINE_BYTES: usize = 64 << 10;
@@ -47,7 +47,7 @@ pub struct Args {
     #[arg(long, value_parser = profile())]
     profile: Option<ProfileChoice>,
     #[command(flatten)]
-    tagger: TaggerArgs,
+    engine: EngineArgs,
 }
 
 pub fn run(mut args: Args) -> Result<()> {
@@ -57,7 +57,7 @@ pub fn run(mut args: Args) -> Result<()> {
         table = Some(first);
         args.files.remove(0);
     }
-    let engine = table.clone().map(|table| args.tagger.engine(table)).transpose()?;
+    let engine = table.clone().map(|table| args.engine.open(table, args.engine.options())).transpose()?;
     let profile = args.profile.and_then(|choice| choice.0).or(table.as_ref().map(Table::profile));
     let (pool, profile) = gather(&args, profile)?;
     let groups = pool.into_groups();
