@@ -13,5 +13,5 @@ pub use crate::formats::{
 pub use crate::learn::{Vectored, fit_and_tag};
 pub use crate::pipeline::{Arrival, Block, Inlet, Outlet, Parcel, pipeline};
 pub use crate::spans::{RawSpan, SpansRef, borrow_spans};
-pub use crate::table::{SecretKey, c_labels, rules_of, uses_builtin_encoder};
+pub use crate::table::{MAX_TABLE_BYTES, SecretKey, c_labels, is_table, rules_of, uses_builtin_encoder};
 pub use crate::text::{detect_profile, fold, is_unspaced};

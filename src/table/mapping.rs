@@ -11,7 +11,7 @@ use crate::error::fail;
 use crate::{Error, ErrorKind, Result};
 
 /// The largest table.
-pub(super) const MAX_BYTES: u64 = 1 << 31;
+pub const MAX_BYTES: u64 = 1 << 31;
 
 /// Reads a file, or a pipe. Only as much as its header states is read, and what is no table is not read at all.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {

@@ -20,6 +20,7 @@ use self::container::{Directory, Kind, Section};
 pub(crate) use self::head::{Columns, Head, OwnedHead, Role, Transitions};
 use self::head::{PARTS, numbers};
 pub(crate) use self::index::{Index, MAX_ROWS};
+pub use self::mapping::MAX_BYTES as MAX_TABLE_BYTES;
 pub use self::signing::{PublicKey, SecretKey};
 use crate::error::fail;
 use crate::example::check_label;
@@ -258,6 +259,6 @@ impl std::fmt::Debug for Table {
 }
 
 /// Whether `bytes` begin as a table does.
-pub(crate) fn is_table(bytes: &[u8]) -> bool {
+pub fn is_table(bytes: &[u8]) -> bool {
     bytes.starts_with(&container::MAGIC)
 }

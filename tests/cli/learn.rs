@@ -89,7 +89,7 @@ fn bad_examples_leave_the_old_table_and_the_examples_whole() {
     desk.run("learn bad.txt -o ssh.fsner", "").fails(1, "bad.txt:2: ");
     desk.run("learn absent.txt -o ssh.fsner", "").fails(1, "absent.txt");
     desk.run("learn - -o ssh.fsner", "").fails(1, "no examples");
-    desk.run("learn bad.txt -o ./bad.txt", "").fails(1, "holds the examples");
+    desk.run("learn bad.txt -o ./bad.txt", "").fails(1, "not overwritten");
     desk.run("learn bad.txt -o ssh.fsner --method best", "").fails(2, "fitted, prototype, margin");
     assert_eq!(desk.read("ssh.fsner"), table);
 }
@@ -113,4 +113,30 @@ fn overlapping_marks_are_resolved_with_a_warning() {
     let doccano = r#"{"text": "peer=10.0.0.1:22 up", "label": [[5, 13, "ip"], [5, 16, "peer"]]}"#;
     desk.run("learn - -o t --profile logs", doccano).ok().says("the longest stays");
     assert_eq!(spans(&desk.run("tag t", "peer=10.0.0.1:22 up").row()), [("peer", "10.0.0.1:22")]);
+}
+
+#[test]
+fn a_table_replaces_only_a_table() {
+    let desk = Desk::with_table();
+    desk.write("mine.txt", "id=[1](n)\n");
+    desk.write("mine.fsner", "id=[1](n)\n");
+    for words in ["learn ssh.fsner -o mine.txt", "upgrade ssh.fsner -o mine.txt", "learn mine.fsner -o mine.fsner"] {
+        desk.run(words, "").fails(1, "not overwritten");
+    }
+    assert_eq!([desk.read("mine.txt"), desk.read("mine.fsner")], [b"id=[1](n)\n"; 2]);
+    desk.run("learn mine.txt -o -", "").fails(2, "/dev/stdout");
+    desk.write("cut", &desk.read("ssh.fsner")[..99]);
+    desk.write("empty", "");
+    for output in ["cut", "empty", "mine.fsner"] {
+        desk.run(&format!("learn mine.txt --profile logs -o {output}"), "").ok();
+        assert_eq!(desk.run(&format!("inspect {output} --json"), "").row()["labels"], json!(["n"]));
+    }
+}
+
+#[test]
+fn a_table_in_the_wrong_place_is_pointed_out() {
+    let desk = Desk::with_table();
+    for command in ["tag", "eval", "eval --folds 2", "bench"] {
+        desk.run(&format!("{command} examples/ssh.txt ssh.fsner"), "").fails(2, "the table comes first");
+    }
 }

@@ -1,6 +1,9 @@
 //! `keygen`, `sign`, `verify` and `install`: only the right table gets through, and the last good one is never lost.
 
+use std::io::Write;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 
 use crate::{Desk, LINE};
 
@@ -23,7 +26,7 @@ fn a_secret_key_is_private_never_overwritten_and_never_quoted() {
     assert_eq!(desk.path("key").metadata().unwrap().permissions().mode() & 0o077, 0);
     let secret = String::from_utf8(desk.read("key")).unwrap();
     desk.run("keygen key", "").fails(1, "never overwritten");
-    desk.run("sign ssh.fsner --key key -o key", "").fails(1, "holds the key");
+    desk.run("sign ssh.fsner --key key -o key", "").fails(1, "not overwritten");
     desk.run("sign ssh.fsner --key key.pub", "").fails(1, "this is a public key");
     for words in [
         "verify ssh.fsner --trust key".into(),
@@ -97,4 +100,21 @@ fn a_table_without_an_encoder_needs_no_upgrade_and_keeps_its_signature() {
     let desk = signed();
     desk.run("upgrade new -o same", "").ok().says("needs no upgrade");
     assert!(desk.read("same") == desk.read("new"));
+}
+
+#[test]
+fn a_table_comes_through_standard_input_of_any_kind() {
+    let desk = signed();
+    let table = desk.read("new");
+    for words in ["install - live --trust key.pub", "verify - --trust key.pub", "inspect -"] {
+        let (mut ours, theirs) = UnixStream::pair().unwrap();
+        let child = desk.command(words).stdin(OwnedFd::from(theirs)).spawn().unwrap();
+        ours.write_all(&table).unwrap();
+        drop(ours);
+        assert!(child.wait_with_output().unwrap().status.success(), "{words}");
+        desk.run(words, &table[..5000]).fails(1, "standard input: the table is cut short");
+        desk.run(words, "<html>").fails(1, "standard input: this is not a table");
+    }
+    assert!(desk.read("live") == table);
+    desk.run("install unsigned live", "").ok().says("without --trust");
 }

@@ -20,7 +20,7 @@ fn with_a_table_what_it_has_not_seen_comes_first_and_is_marked() {
     let desk = Desk::with_table();
     let out = desk.run("suggest examples/auth.log --table ssh.fsner -n 1", "").ok().out;
     assert!(out.contains(" sudo: ") && out.contains("](time)") && out.lines().count() == 1, "{out}");
-    assert_eq!(desk.run("suggest ssh.fsner examples/auth.log -n 1", "").ok().out, out);
+    desk.run("suggest ssh.fsner examples/auth.log", "").fails(2, "give it with --table");
 }
 
 #[test]

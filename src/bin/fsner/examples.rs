@@ -45,7 +45,7 @@ impl ExampleArgs {
                 continue;
             }
             let reading = match is_stdin(path) {
-                true => parse_examples(&name_of(path), std::io::stdin(), hints)?,
+                true => parse_examples(&name_of(path), crate::input::open(path)?, hints)?,
                 false => read_path(path, hints)?,
             };
             terminal::warn_of(&reading.warnings);

@@ -11,6 +11,7 @@ mod lines;
 mod render;
 mod services;
 mod setup;
+mod tables;
 mod terminal;
 mod trust;
 mod values;

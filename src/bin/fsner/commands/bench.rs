@@ -34,6 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    crate::tables::check_order(&args.table, [&args.file])?;
     let texts = read(&args)?;
     let (patience, held) = (Duration::from_secs(args.seconds), megabytes("VmRSS:"));
     let bar = progress("Measuring", Counting::Time);
@@ -87,7 +88,7 @@ fn read(args: &Args) -> Result<Block> {
             texts.push(text);
         }
     }
-    ensure!(!texts.is_empty(), "{} holds no lines to tag", args.file.display());
+    ensure!(!texts.is_empty(), "{} holds no lines to tag", crate::input::name_of(&args.file));
     Ok(texts)
 }
 

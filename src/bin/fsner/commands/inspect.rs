@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fsner::Table;
 use serde_json::json;
 
 use crate::render::json::write_verbatim;
@@ -11,7 +10,7 @@ use crate::terminal::harmless;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A table made by `fsner learn`
+    /// A table made by `fsner learn`; - is standard input
     table: PathBuf,
     /// Print one JSON object
     #[arg(long)]
@@ -19,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let table = Table::open(&args.table)?;
+    let table = crate::tables::open(&args.table)?;
     let holds_examples = !table.examples()?.is_empty();
     let encoder = table.encoder_name().zip(table.encoder_fingerprint());
     let (always, never) = fsner::internal::rules_of(&table);
@@ -46,7 +45,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let held = if holds_examples { "the table holds their text" } else { "their text was left out" };
     let facts = [
-        ("name", table.name().to_owned()),
+        ("name", if table.name().is_empty() { "none" } else { table.name() }.to_owned()),
         ("revision", table.revision().to_string()),
         ("labels", table.labels().join(", ")),
         ("method", table.method().to_string()),

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fsner::{ErrorKind, Table};
 
-use crate::input::is_stdin;
 use crate::setup::EngineArgs;
+use crate::tables;
 use crate::trust::TrustArgs;
 
 #[derive(clap::Args)]
@@ -25,9 +25,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let dest = args.dest.display();
+    tables::refuse_dash(&args.dest)?;
     ensure!(args.dest.is_file() || !args.dest.exists(), "{dest} is not a file; name the table's own path");
     // What is checked is what is written: the file is read once.
-    let new = Table::open(if is_stdin(&args.new) { Path::new("/dev/stdin") } else { &args.new })?;
+    let new = tables::open(&args.new)?;
     let options = args.trust.apply(args.engine.options())?;
     let _turn = wait_for_turn(&args.dest);
     let old = installed(&args.dest)?;
@@ -43,6 +44,9 @@ pub fn run(args: Args) -> Result<()> {
         return Ok(());
     }
     new.save(&args.dest)?;
+    if !args.trust.has_keys() && old.iter().chain([&new]).any(|table| table.signer().is_some()) {
+        log::warn!("without --trust, any signer and any revision is taken");
+    }
     let replaced = old.map_or(String::new(), |old| format!(" in place of revision {}", old.revision()));
     log::info!("Installed revision {} as {dest}{replaced}.", new.revision());
     Ok(())

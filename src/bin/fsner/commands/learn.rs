@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use fsner::{Example, Learner, Method, Report, Speed, Table};
 
 use crate::examples::{ExampleArgs, FILES_HELP};
-use crate::input::refuse_to_overwrite;
 use crate::setup::{EngineArgs, with_runtime};
 use crate::terminal::{self, Counting, count, width};
 use crate::values::{ProfileChoice, one_of, profile};
@@ -58,7 +57,7 @@ fn rule(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    refuse_to_overwrite(&args.output, &args.examples, "the examples")?;
+    crate::tables::check_output(&args.output, &args.examples)?;
     let examples = args.reading.read(&args.examples)?;
     let (table, report) = learn(&learner(&args)?, &examples)?;
     table.save(&args.output)?;

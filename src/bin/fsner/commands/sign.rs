@@ -21,7 +21,7 @@ pub fn run(args: Args) -> Result<()> {
     let key = crate::keys::secret(&args.key)?;
     let table = key.sign(&Table::open(&args.table)?)?;
     let output = args.output.unwrap_or(args.table);
-    crate::input::refuse_to_overwrite(&output, [&args.key], "the key")?;
+    crate::tables::check_output(&output, [&args.key])?;
     table.save(&output)?;
     if table.name().is_empty() {
         log::warn!(

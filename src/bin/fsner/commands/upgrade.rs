@@ -23,6 +23,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let old = Table::open(&args.table)?;
     let (path, output) = (args.table.display(), args.output.as_ref().unwrap_or(&args.table));
+    crate::tables::check_output(output, [&args.table])?;
     let Some((new, report)) = refit(&old, &args.engine).with_context(|| path.to_string())? else {
         log::info!("{path} needs no upgrade.");
         return Ok(args.output.iter().try_for_each(|output| old.save(output))?);

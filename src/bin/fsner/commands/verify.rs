@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use fsner::Options;
 use fsner::internal::check_trust;
-use fsner::{Options, Table};
 
 use crate::Usage;
 use crate::config::ConfigArgs;
@@ -13,7 +13,7 @@ use crate::trust::TrustArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A table signed by `fsner sign`
+    /// A table signed by `fsner sign`; - is standard input
     table: PathBuf,
     #[command(flatten)]
     config: ConfigArgs,
@@ -27,8 +27,8 @@ pub fn run(args: Args) -> Result<()> {
         Err(Usage("say whose signature to expect with --trust; `fsner inspect` checks a table without a key".into()))?;
     }
     let options = args.trust.apply(Options::new())?;
-    let (table, path) = (Table::open(&args.table)?, args.table.display());
-    check_trust(&table, &options, None).with_context(|| path.to_string())?;
+    let (table, path) = (crate::tables::open(&args.table)?, crate::input::name_of(&args.table));
+    check_trust(&table, &options, None).with_context(|| path.clone())?;
     let signer = table.signer().context("the table is not signed")?;
     let verdict = format!("{path}: {:?}, revision {}, signed by {signer}", table.name(), table.revision());
     crate::print(format!("{}\n", harmless(&verdict)))

@@ -16,6 +16,7 @@ use crate::Usage;
 use crate::examples::{ExampleArgs, FILES_HELP};
 use crate::render::json::write_verbatim;
 use crate::setup::{EngineArgs, ScoreArgs, tag_all};
+use crate::tables;
 use crate::terminal::harmless_lines;
 
 #[derive(clap::Args)]
@@ -48,6 +49,7 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    tables::check_order(&args.table, &args.examples)?;
     let (examples, results) = match args.folds {
         Some(folds) => cross_validate(&args, folds.into())?,
         None => test(&args)?,
@@ -96,8 +98,7 @@ fn test(args: &Args) -> Result<(Vec<Example>, Vec<Spans>)> {
 
 /// A table lends its options, and its examples unless others are named.
 fn cross_validate(args: &Args, folds: usize) -> Result<(Vec<Example>, Vec<Spans>)> {
-    // A damaged table is reported when it is read as examples.
-    let table = crate::input::table_if_any(&args.table);
+    let table = tables::is_at(&args.table).then(|| Table::open(&args.table)).transpose()?;
     let first = (table.is_none() || args.examples.is_empty()).then_some(&args.table);
     let examples = args.reading.read(&first.into_iter().chain(&args.examples).cloned().collect::<Vec<_>>())?;
     let results = folds::tag_held_out(&examples, folds, table.as_ref(), args)?;

@@ -13,7 +13,6 @@ use fsner::{Example, Mark, Profile, Spans, Table};
 
 use self::choose::Chooser;
 use self::pool::Pool;
-use crate::input::table_if_any;
 use crate::lines::{Line, Lines};
 use crate::render::json;
 use crate::setup::{EngineArgs, tag_all};
@@ -50,13 +49,11 @@ pub struct Args {
     engine: EngineArgs,
 }
 
-pub fn run(mut args: Args) -> Result<()> {
-    let mut table = args.table.as_ref().map(Table::open).transpose()?;
-    // Other commands take their table first, and its bytes are no lines to mark.
-    if let Some(first) = args.files.first().filter(|_| table.is_none()).and_then(|path| table_if_any(path)) {
-        table = Some(first);
-        args.files.remove(0);
+pub fn run(args: Args) -> Result<()> {
+    if let Some(table) = args.files.iter().find(|path| crate::tables::is_at(path)) {
+        Err(crate::Usage(format!("{} is a table, and has no lines to mark; give it with --table", table.display())))?;
     }
+    let table = args.table.as_ref().map(Table::open).transpose()?;
     let engine = table.clone().map(|table| args.engine.open(table, args.engine.options())).transpose()?;
     let profile = args.profile.and_then(|choice| choice.0).or(table.as_ref().map(Table::profile));
     let (pool, profile) = gather(&args, profile)?;

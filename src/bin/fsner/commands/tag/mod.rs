@@ -48,6 +48,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    crate::tables::check_order(&args.table, &args.files)?;
     let (table, watch) = args.watch.open(&args.table)?;
     let renderer = Arc::new(args.render.for_files(args.documents).renderer(table.labels())?);
     let limit = args.max_line_bytes.get();
