@@ -10,8 +10,10 @@ pub use crate::formats::{
     ADDED_KEY, FieldError, Format, Hints, Located, Reading, Utf16, annotations_beside, decode, is_markup_label, locate,
     parse_examples, read_path, to_markup, unescape,
 };
-pub use crate::learn::{Vectored, fit_and_tag};
+pub use crate::learn::{Vectored, fit_and_tag, with_lessons};
 pub use crate::pipeline::{Arrival, Block, Inlet, Outlet, Parcel, pipeline};
 pub use crate::spans::{RawSpan, SpansRef, borrow_spans};
-pub use crate::table::{MAX_TABLE_BYTES, SecretKey, c_labels, is_table, rules_of, uses_builtin_encoder};
+pub use crate::table::{
+    Lesson, MAX_TABLE_BYTES, SecretKey, c_labels, is_table, lessons_of, rules_of, uses_builtin_encoder,
+};
 pub use crate::text::{detect_profile, fold, is_unspaced};

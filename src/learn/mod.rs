@@ -293,6 +293,11 @@ impl Learner {
     }
 }
 
+/// A learner that starts from `lessons`, as if it extended a table of them.
+pub fn with_lessons(learner: Learner, lessons: Vec<Lesson>) -> Learner {
+    Learner { earlier: lessons, ..learner }
+}
+
 /// Gives each sample its vectors, and returns their width.
 fn add_vectors(encoding: &Encoding, samples: &mut [Sample]) -> Result<usize> {
     let all = encoding.vectors(samples.iter().map(Sample::text))?;

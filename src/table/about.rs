@@ -47,9 +47,10 @@ pub(crate) struct About {
 
 /// Examples that were given together.
 #[derive(Clone, Debug)]
-pub(crate) struct Lesson {
+pub struct Lesson {
     /// What the examples were marked for. They say nothing about other labels.
     pub labels: Vec<String>,
+    /// In the order given.
     pub examples: Vec<Example>,
 }
 

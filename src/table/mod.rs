@@ -14,8 +14,9 @@ use std::sync::Arc;
 
 use memmap2::Mmap;
 
+pub use self::about::Lesson;
 use self::about::StoredLesson;
-pub(crate) use self::about::{About, EncoderId, Lesson, RuleTexts};
+pub(crate) use self::about::{About, EncoderId, RuleTexts};
 use self::container::{Directory, Kind, Section};
 pub(crate) use self::head::{Columns, Head, OwnedHead, Role, Transitions};
 use self::head::{PARTS, numbers};
@@ -250,6 +251,11 @@ pub fn uses_builtin_encoder(table: &Table) -> bool {
 /// The table's `always` rules, as labels and patterns, and its `never` patterns.
 pub fn rules_of(table: &Table) -> (&[(String, String)], &[String]) {
     (&table.0.about.rules.always, &table.0.about.rules.never)
+}
+
+/// The table's examples, with the labels that each was marked for.
+pub fn lessons_of(table: &Table) -> Result<Vec<Lesson>> {
+    table.lessons()
 }
 
 impl std::fmt::Debug for Table {

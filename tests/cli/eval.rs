@@ -53,3 +53,18 @@ fn cross_validation_scores_each_example_by_a_table_that_never_saw_it() {
     desk.run("eval ex --folds 11", "").fails(1, "there are 10");
     desk.run("eval t", "").fails(2, "--folds");
 }
+
+#[test]
+fn old_examples_neither_teach_nor_count_against_a_label_added_later() {
+    let desk = Desk::new();
+    let old: String = (10..30).map(|n| format!("job=[{n}](job) took {n}5 ms\n")).collect();
+    let new: String = (30..34).map(|n| format!("job=[{n}](job) took [{n}5](ms) ms\n")).collect();
+    desk.run("learn - -o t --profile logs", old).ok();
+    desk.run("learn - --add t -o t", new).ok();
+    let ran = desk.run("eval t --folds 4 --json", "");
+    assert!(!ran.err.contains("warning"), "{}", ran.err);
+    let scores = ran.row();
+    assert_eq!([&scores["f1"], &scores["labels"]["ms"]["spans"], &scores["examples"]], [1.0, 4.0, 24.0]);
+    desk.run("learn --add t -o t --no-examples", "").ok();
+    desk.run("eval t --folds 4", "").fails(1, "without its examples");
+}

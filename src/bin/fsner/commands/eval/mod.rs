@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use fsner::internal::{Lesson, lessons_of};
 use fsner::{Example, Spans, Table};
 
 use self::mistakes::Mistake;
@@ -50,13 +51,15 @@ impl Args {
 
 pub fn run(args: Args) -> Result<()> {
     tables::check_order(&args.table, &args.examples)?;
-    let (examples, results) = match args.folds {
+    let (lessons, results) = match args.folds {
         Some(folds) => cross_validate(&args, folds.into())?,
         None => test(&args)?,
     };
     let (mut scores, mut mistakes) = (Scores::default(), Vec::new());
-    for (example, spans) in examples.iter().zip(&results) {
-        let (marks, spans) = (marks_of(example), spans.iter().map(|span| (span.start, span.end, span.label)).collect());
+    let examples = lessons.iter().flat_map(|lesson| lesson.examples.iter().map(|example| (example, &lesson.labels)));
+    for ((example, marked_for), spans) in examples.zip(&results) {
+        let spans = spans.iter().filter(|span| marked_for.iter().any(|label| label == span.label));
+        let (marks, spans) = (marks_of(example), spans.map(|span| (span.start, span.end, span.label)).collect());
         scores.add(&marks, &spans);
         if args.errors {
             mistakes.extend(mistakes::between(example, &marks, &spans));
@@ -79,28 +82,38 @@ fn marks_of(example: &Example) -> BTreeSet<Exact<'_>> {
     example.marks().iter().map(|mark| (mark.start, mark.end, &*mark.label)).collect()
 }
 
-fn test(args: &Args) -> Result<(Vec<Example>, Vec<Spans>)> {
+/// Examples that are marked for the labels that occur in them.
+fn lesson_of(examples: Vec<Example>) -> Lesson {
+    let labels: BTreeSet<&String> = examples.iter().flat_map(Example::marks).map(|mark| &mark.label).collect();
+    Lesson { labels: labels.into_iter().cloned().collect(), examples }
+}
+
+fn test(args: &Args) -> Result<(Vec<Lesson>, Vec<Spans>)> {
     if args.examples.is_empty() {
         Err(Usage("name the examples to score after the table; with no test set, cross-validate by --folds 5".into()))?;
     }
     let table = Table::open(&args.table)?;
-    let examples = args.reading.read(&args.examples)?;
+    let Lesson { labels: mut unknown, examples } = lesson_of(args.reading.read(&args.examples)?);
     ensure!(!examples.is_empty(), "there are no examples to score");
-    let labels: BTreeSet<&String> = examples.iter().flat_map(Example::marks).map(|mark| &mark.label).collect();
-    let unknown: Vec<&str> = labels.into_iter().filter(|label| !table.labels().contains(label)).map(|l| &**l).collect();
+    unknown.retain(|label| !table.labels().contains(label));
     if !unknown.is_empty() {
         log::warn!("marks count as missed for labels that the table lacks: {}", unknown.join(", "));
     }
-    let texts: Vec<&str> = examples.iter().map(Example::text).collect();
-    let results = args.tag(table, &texts)?;
-    Ok((examples, results))
+    // A test set is marked for all that the table finds, so every span counts.
+    let labels = table.labels().to_vec();
+    let results = args.tag(table, &Vec::from_iter(examples.iter().map(Example::text)))?;
+    Ok((vec![Lesson { labels, examples }], results))
 }
 
 /// A table lends its options, and its examples unless others are named.
-fn cross_validate(args: &Args, folds: usize) -> Result<(Vec<Example>, Vec<Spans>)> {
+fn cross_validate(args: &Args, folds: usize) -> Result<(Vec<Lesson>, Vec<Spans>)> {
     let table = tables::is_at(&args.table).then(|| Table::open(&args.table)).transpose()?;
-    let first = (table.is_none() || args.examples.is_empty()).then_some(&args.table);
-    let examples = args.reading.read(&first.into_iter().chain(&args.examples).cloned().collect::<Vec<_>>())?;
-    let results = folds::tag_held_out(&examples, folds, table.as_ref(), args)?;
-    Ok((examples, results))
+    let lessons = match &table {
+        Some(table) if args.examples.is_empty() => lessons_of(table)?,
+        Some(_) => vec![lesson_of(args.reading.read(&args.examples)?)],
+        None => vec![lesson_of(args.reading.read(&[std::slice::from_ref(&args.table), &args.examples].concat())?)],
+    };
+    ensure!(!lessons.is_empty(), "{} was saved without its examples; name their files after it", args.table.display());
+    let results = folds::tag_held_out(&lessons, folds, table.as_ref(), args)?;
+    Ok((lessons, results))
 }
