@@ -177,3 +177,30 @@ fn a_least_score_leaves_out_the_spans_under_it() {
     );
     desk.run("tag ssh.fsner --min-score 50", "").fails(2, "from 0 to 1");
 }
+
+#[test]
+fn what_is_plainly_no_lines_of_text_is_tagged_with_a_warning() {
+    let desk = Desk::with_table();
+    let wide: Vec<u8> = LINE.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, doubt) in [(&b"\x1F\x8B\x08\0abc"[..], "compressed"), (&wide, "UTF-16"), (b"a\rb\rc\r", "CR alone")] {
+        desk.write("in", bytes);
+        desk.run("tag ssh.fsner in", "").says("warning: in ").says(doubt).row();
+    }
+}
+
+#[test]
+fn objects_from_joined_files_are_all_tagged() {
+    let rows = Desk::with_table()
+        .run("tag ssh.fsner --field m", format!("\u{FEFF}{}\r\n", json!({"m": LINE})).repeat(2))
+        .rows();
+    assert_eq!([spans(&rows[0]["fsner"]), spans(&rows[1]["fsner"])], [LINE_SPANS; 2]);
+}
+
+#[test]
+fn it_does_not_read_its_own_output() {
+    let desk = Desk::with_table();
+    desk.write("log", LINE);
+    let log = std::fs::OpenOptions::new().append(true).open(desk.path("log")).unwrap();
+    run(desk.command("tag ssh.fsner log").stdout(log), "").fails(1, "log is also the output");
+    assert_eq!(desk.read("log"), LINE.as_bytes());
+}

@@ -58,6 +58,8 @@ impl Batch {
             Line::TooLong => return self.push_refused("", format!("the line is longer than {limit} bytes")),
             Line::Text(text) if self.renderer.as_ref().is_some_and(|renderer| renderer.field().is_some()) => {
                 let start = self.objects.len();
+                // Files joined by `cat` keep a byte-order mark at each seam.
+                let text = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text);
                 self.objects.push_str(&str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into));
                 Entry::Object { line: start..self.objects.len(), located: Err(FieldError::Missing), index: 0 }
             }

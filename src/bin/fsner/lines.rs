@@ -1,18 +1,16 @@
 //! Which lines have come in? Splits files and standard input, in bounded memory, and never waits while it has a
 //! whole line to give: that is how callers know when input pauses.
 
-use std::io::{self, Cursor, Read};
+use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use fsner::internal::Utf16;
 
-use crate::input::{is_stdin, name_of, open};
+use crate::input::{is_stdin, name_of, open, or_stdin};
+use crate::unicode::{as_utf8, read_some};
 
 /// Bytes asked for in one read.
 const CHUNK: usize = 256 << 10;
-
-const UTF8_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 /// A line, without its LF or CRLF.
 #[derive(Debug, PartialEq)]
@@ -40,7 +38,7 @@ pub struct Lines {
 impl Lines {
     /// Reads `paths` in turn, or standard input if there are none. A missing file is refused before any is read.
     pub fn open(paths: &[PathBuf], limit: usize) -> Result<Self> {
-        let paths = if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() };
+        let paths = or_stdin(paths);
         let mut total_bytes = Some(0);
         for path in &paths {
             let mut size = None;
@@ -70,7 +68,7 @@ impl Lines {
         let Some(path) = self.waiting.next() else { return Ok(None) };
         let (name, source, most) = (name_of(&path), open(&path)?, (self.limit as u64).saturating_add(1));
         self.buffer.clear();
-        let read = as_utf8(source).and_then(|source| source.take(most).read_to_end(&mut self.buffer));
+        let read = as_utf8(&name, source).and_then(|source| source.take(most).read_to_end(&mut self.buffer));
         self.read_bytes += read.with_context(|| format!("cannot read {name}"))? as u64;
         Ok(Some((name, if self.buffer.len() > self.limit { Line::TooLong } else { Line::Text(&self.buffer) })))
     }
@@ -109,8 +107,9 @@ impl Lines {
                 Some(current) => current,
                 None => {
                     let Some(path) = self.waiting.next() else { return Ok(false) };
-                    let source = as_utf8(open(&path)?).with_context(|| format!("cannot read {}", name_of(&path)))?;
-                    (name_of(&path), source)
+                    let name = name_of(&path);
+                    let source = as_utf8(&name, open(&path)?).with_context(|| format!("cannot read {name}"))?;
+                    (name, source)
                 }
             };
             self.make_room();
@@ -157,79 +156,10 @@ impl Lines {
     }
 }
 
-fn read_some(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
-    loop {
-        match source.read(buffer) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
-        }
-    }
-}
-
-/// Honours a byte-order mark.
-fn as_utf8(mut source: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
-    let mut head = Vec::new();
-    let may_be_mark = |head: &[u8]| head.len() < 4 && !head.contains(&b'\n');
-    while may_be_mark(&head) {
-        let mut piece = [0; 4096];
-        match read_some(&mut source, &mut piece)? {
-            // A terminal gives more after an end of input, so it must not be asked again.
-            0 => return Ok(Box::new(Cursor::new(head.strip_prefix(UTF8_MARK).unwrap_or(&head).to_vec()))),
-            read => head.extend_from_slice(&piece[..read]),
-        }
-    }
-    Ok(match Utf16::announced(&head).filter(|&order| is_utf16(&head[2..], order)) {
-        Some(order) => Box::new(FromUtf16 { order, source, pending: head.split_off(2), decoded: Cursor::default() }),
-        None => Box::new(Cursor::new(head.strip_prefix(UTF8_MARK).unwrap_or(&head).to_vec()).chain(source)),
-    })
-}
-
-/// FF FE also starts many a line of garbage, whose line ends must not be lost. So what follows the mark must read as
-/// UTF-16, and not as UTF-8.
-fn is_utf16(head: &[u8], order: Utf16) -> bool {
-    let mut units: Vec<u16> = order.units(head).collect();
-    units.pop_if(|last| (0xD800..0xDC00).contains(last));
-    let starts_a_line = !head.contains(&b'\n') && units.iter().any(|unit| (32..127).contains(unit));
-    let is_a_long_line = units.len() >= 512 && !units.iter().any(|unit| matches!(unit, 0..9 | 0xFEFF | 0xFFFD..));
-    let has_lines = units.contains(&10) || starts_a_line || is_a_long_line;
-    let is_odd = |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !matches!(c, '\r' | '\n'));
-    let odd_as_utf8 = String::from_utf8_lossy(head).chars().filter(is_odd).count();
-    has_lines && odd_as_utf8 * 10 > head.len() && char::decode_utf16(units).all(|c| c.is_ok())
-}
-
-struct FromUtf16 {
-    order: Utf16,
-    source: Box<dyn Read + Send>,
-    /// Read, but not yet decoded.
-    pending: Vec<u8>,
-    decoded: Cursor<Vec<u8>>,
-}
-
-impl Read for FromUtf16 {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let given = self.decoded.read(buffer)?;
-            if given > 0 {
-                return Ok(given);
-            }
-            let mut units: Vec<u16> = self.order.units(&self.pending).collect();
-            units.pop_if(|last| (0xD800..0xDC00).contains(last));
-            self.pending.drain(..2 * units.len());
-            let mut text = String::from_utf16_lossy(&units);
-            if units.is_empty() {
-                match read_some(&mut self.source, buffer)? {
-                    0 if std::mem::take(&mut self.pending).is_empty() => return Ok(0),
-                    0 => text.push(char::REPLACEMENT_CHARACTER),
-                    read => self.pending.extend_from_slice(&buffer[..read]),
-                }
-            }
-            self.decoded = Cursor::new(text.into_bytes());
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::io::{self, Cursor};
+
     use super::*;
 
     /// Gives a few bytes at a time, as a pipe may.
@@ -244,7 +174,7 @@ mod tests {
     fn split(source: impl Read + Send + 'static, limit: usize) -> (Vec<String>, usize) {
         let mut lines = Lines::open(&[], limit).unwrap();
         lines.waiting.next();
-        lines.current = Some((String::new(), as_utf8(Box::new(source)).unwrap()));
+        lines.current = Some((String::new(), as_utf8("", Box::new(source)).unwrap()));
         let (mut found, mut most_held) = (Vec::new(), 0);
         while lines.wait().unwrap() {
             most_held = most_held.max(lines.buffer.capacity());

@@ -14,6 +14,7 @@ mod setup;
 mod tables;
 mod terminal;
 mod trust;
+mod unicode;
 mod values;
 mod watch;
 

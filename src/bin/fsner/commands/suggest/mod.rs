@@ -103,6 +103,7 @@ type Candidate<'a> = (String, Option<(&'a str, &'a str)>);
 
 fn candidate<'a>(line: &'a str, field: Option<&str>) -> Result<Candidate<'a>, FieldError> {
     let Some(field) = field else { return Ok((line.to_owned(), None)) };
+    let line = line.strip_prefix('\u{FEFF}').unwrap_or(line);
     let quoted = locate(line, field, ADDED_KEY)?.field?;
     let mut text = Vec::new();
     unescape(&line[quoted.clone()], &mut text);

@@ -2,22 +2,25 @@
 
 mod tally;
 
+use std::fs::{File, Metadata};
 use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use fsner::Engine;
 use fsner::internal::{Block, Parcel, pipeline};
 use indicatif::ProgressBar;
 
 use self::tally::Tally;
 use crate::batch::Batch;
+use crate::input::{is_stdin, name_of, or_stdin};
 use crate::lines::{Line, Lines};
 use crate::render::{RenderArgs, Renderer};
 use crate::setup::TaggerArgs;
-use crate::terminal::{self, Counting, count};
+use crate::terminal::{self, Counting};
 use crate::watch::WatchArgs;
 
 /// What a line weighs in a batch beyond its bytes, so that a run of empty ones is bounded too.
@@ -53,6 +56,7 @@ pub fn run(args: Args) -> Result<()> {
     let renderer = Arc::new(args.render.for_files(args.documents).renderer(table.labels())?);
     let limit = args.max_line_bytes.get();
     let lines = Lines::open(&args.files, limit)?;
+    refuse_to_read_the_output(&args.files)?;
     let engine = args.tagger.engine(table)?;
     let watcher = watch.start(&engine, renderer.admission())?;
     let bar = progress(&lines);
@@ -61,7 +65,7 @@ pub fn run(args: Args) -> Result<()> {
         Reader { lines, limit, documents, renderer: renderer.clone(), engine: engine.clone(), bar: bar.clone() };
 
     crate::print(renderer.opening())?;
-    let tally = Arc::new(Tally::new(engine, watcher.reloads()));
+    let tally = Arc::new(Tally::new(engine, watcher.reloads(), if documents { "file" } else { "line" }));
     if args.stats {
         tally.report_when_stopped()?;
     }
@@ -71,12 +75,8 @@ pub fn run(args: Args) -> Result<()> {
         _ => side_by_side(engine, reader, &writer),
     };
     bar.finish_and_clear();
-    let failed = writer.tally.failed();
-    if failed > 0 && outcome.is_ok() {
-        log::warn!(
-            "{} could not be tagged; the output says why",
-            count(failed, if documents { "file" } else { "line" })
-        );
+    if outcome.is_ok() {
+        writer.tally.warn_of_failures();
     }
     if args.stats {
         writer.tally.report();
@@ -84,12 +84,27 @@ pub fn run(args: Args) -> Result<()> {
     outcome.and_then(|()| crate::print(writer.renderer.closing()))
 }
 
+/// The file that standard input or output is redirected to, if it is one.
+fn file_behind(stream: impl AsFd) -> Option<Metadata> {
+    File::from(stream.as_fd().try_clone_to_owned().ok()?).metadata().ok().filter(Metadata::is_file)
+}
+
+/// `tag a.log >> a.log` would tag its own answers until the disk is full.
+fn refuse_to_read_the_output(files: &[PathBuf]) -> Result<()> {
+    let Some(output) = file_behind(std::io::stdout()) else { return Ok(()) };
+    for path in or_stdin(files) {
+        let input = if is_stdin(&path) { file_behind(std::io::stdin()) } else { path.metadata().ok() };
+        let is_output = input.is_some_and(|input| (input.dev(), input.ino()) == (output.dev(), output.ino()));
+        ensure!(!is_output, "{} is also the output; write to another file", name_of(&path));
+    }
+    Ok(())
+}
+
 /// A bar would get in the way of results on the terminal, and those may come through a pipe as well.
 fn progress(lines: &Lines) -> ProgressBar {
-    let output = std::io::stdout().as_fd().try_clone_to_owned().and_then(|fd| std::fs::File::from(fd).metadata());
-    match output.is_ok_and(|output| output.is_file()) {
-        true => terminal::progress("Tagging", Counting::Bytes(lines.total_bytes())),
-        false => ProgressBar::hidden(),
+    match file_behind(std::io::stdout()) {
+        Some(_) => terminal::progress("Tagging", Counting::Bytes(lines.total_bytes())),
+        None => ProgressBar::hidden(),
     }
 }
 
@@ -164,7 +179,14 @@ impl Reader {
         let mut bytes = 0;
         if self.documents {
             let Some((name, text)) = self.lines.next_document()? else { return Ok(None) };
-            (load.document, bytes) = (Some(name), push(text));
+            bytes = match text {
+                Line::Text(_) => push(text),
+                Line::TooLong => {
+                    load.batch.push_refused("", format!("the file is longer than {} bytes", self.limit));
+                    LINE_WEIGHT
+                }
+            };
+            load.document = Some(name);
         } else if self.lines.wait()? {
             // A reload may bring an encoder, and so change how much a batch should hold.
             let batch_bytes = self.engine.block_bytes();

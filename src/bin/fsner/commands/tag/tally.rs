@@ -19,6 +19,8 @@ use crate::watch::Reloads;
 pub struct Tally {
     engine: Engine,
     reloads: Reloads,
+    /// What a text is: a line or a file.
+    noun: &'static str,
     started: Instant,
     lines: AtomicUsize,
     failed: AtomicUsize,
@@ -27,9 +29,9 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(engine: &Engine, reloads: Reloads) -> Self {
+    pub fn new(engine: &Engine, reloads: Reloads, noun: &'static str) -> Self {
         let (engine, started) = (engine.clone(), Instant::now());
-        Self { engine, reloads, started, lines: 0.into(), failed: 0.into(), reported: Once::new() }
+        Self { engine, reloads, noun, started, lines: 0.into(), failed: 0.into(), reported: Once::new() }
     }
 
     pub fn add(&self, batch: &Batch) {
@@ -37,8 +39,10 @@ impl Tally {
         self.failed.fetch_add(batch.failed, Ordering::Relaxed);
     }
 
-    pub fn failed(&self) -> usize {
-        self.failed.load(Ordering::Relaxed)
+    pub fn warn_of_failures(&self) {
+        if let failed @ 1.. = self.failed.load(Ordering::Relaxed) {
+            log::warn!("{} could not be tagged; the output says why", count(failed, self.noun));
+        }
     }
 
     /// Behind `tail -F` there is no other end. The signal then takes its usual course.
@@ -64,14 +68,15 @@ impl Tally {
             (done, failed) => format!("; tables reloaded {done}, refused {failed}"),
         };
         let report = format!(
-            "{} in {seconds:.2} s, {:.0} lines/s; cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, \
+            "{} in {seconds:.2} s, {:.0} {}s/s; cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, \
              errors {}{reloads}",
-            count(lines, "line"),
+            count(lines, self.noun),
             lines as f64 / seconds.max(1e-9),
+            self.noun,
             percent(stats.cache_hits),
             percent(stats.unfamiliar),
             percent(stats.encoded),
-            self.failed(),
+            self.failed.load(Ordering::Relaxed),
         );
         self.reported.call_once(|| terminal::say(&report));
     }
