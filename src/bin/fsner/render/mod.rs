@@ -4,6 +4,7 @@ mod answer;
 mod cover;
 mod html;
 pub mod json;
+mod object;
 mod parts;
 mod pretty;
 mod redact;
@@ -13,14 +14,14 @@ mod tests;
 use std::borrow::Cow;
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::Once;
 
 pub use answer::{Answer, Found, Tagged};
 use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::NonEmptyStringValueParser;
 use fsner::Table;
-use fsner::internal::{ADDED_KEY, Located};
+use fsner::internal::ADDED_KEY;
+pub use object::{Field, Object};
 
 use crate::Usage;
 use crate::terminal::harmless;
@@ -28,13 +29,13 @@ use crate::terminal::harmless;
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Output")]
 pub struct RenderArgs {
-    /// [default: pretty on a terminal, else jsonl]
+    /// What is printed for each line [default: pretty on a terminal, else jsonl]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// What JSON offsets count
     #[arg(long, value_enum, default_value_t)]
     offsets: Offsets,
-    /// Add the values by label: "fields": {"ip": ["10.2.3.4"]}
+    /// Print JSON, with the values by label: "fields": {"ip": ["10.2.3.4"]}
     #[arg(long)]
     values: bool,
     /// Each line is a JSON object: tag this key or dotted path, and return the object whole
@@ -81,19 +82,6 @@ pub enum Offsets {
     Utf16,
 }
 
-/// The field to tag, and the key for what we add.
-pub struct Field {
-    pub name: String,
-    pub into: String,
-}
-
-/// An input line that is a JSON object.
-#[derive(Clone, Copy)]
-pub struct Object<'a> {
-    pub line: &'a str,
-    pub located: &'a Located,
-}
-
 pub struct Renderer {
     style: Style,
     field: Option<Field>,
@@ -130,15 +118,16 @@ impl RenderArgs {
                 Some(_) => log::warn!("nothing is redacted: {needs}"),
             }
         }
-        let style = match self.format.unwrap_or(if on_terminal { Format::Pretty } else { Format::Jsonl }) {
+        let format = self.format.unwrap_or(if on_terminal && !self.values { Format::Pretty } else { Format::Jsonl });
+        if self.values && format != Format::Jsonl {
+            log::warn!("--values is left out: it is for --format jsonl");
+        }
+        let style = match format {
             Format::Jsonl => Style::Json(json::Style { offsets: self.offsets, values: self.values }),
             Format::Pretty => Style::Pretty(pretty::Pretty::new(Palette::new(&labels), documents)),
             Format::Html if !self.can_make_page => Err(Usage("--format html is for `fsner tag`".into()))?,
             Format::Html => Style::Html(html::Html(Palette::new(&labels))),
             Format::Redact => {
-                if self.values {
-                    log::warn!("--values is left out: it would show what is redacted");
-                }
                 Style::Redact(redact::Redactor::new(&self, &labels, on_terminal.then_some(Screen { documents }))?)
             }
         };
@@ -250,55 +239,4 @@ impl Screen {
 /// Unlike [`str::lines`], it gives an empty last line after a last line end.
 fn lines_of(text: &str) -> impl Iterator<Item = &str> {
     text.split("\r\n").flat_map(|lines| lines.split('\n'))
-}
-
-impl Field {
-    /// An object that holds only what we add.
-    fn write_alone(&self, out: &mut Vec<u8>, write_added: impl FnOnce(&mut Vec<u8>)) {
-        out.push(b'{');
-        self.write_key(out);
-        write_added(out);
-        out.push(b'}');
-    }
-
-    fn write_key(&self, out: &mut Vec<u8>) {
-        json::write_string(out, &self.into);
-        out.push(b':');
-    }
-}
-
-/// Writes a JSON value.
-type WriteValue<'a> = &'a dyn Fn(&mut Vec<u8>);
-
-impl Object<'_> {
-    /// Writes the object as it came, but for the value that we add and, if one is given, a new value for the field.
-    fn write(self, out: &mut Vec<u8>, field: &Field, rewrite: Option<WriteValue>, write_added: impl Fn(&mut Vec<u8>)) {
-        let Self { line, located } = self;
-        let close = line.trim_end().len() - 1;
-        let append = |out: &mut Vec<u8>| {
-            if line[..close].trim() != "{" {
-                out.push(b',');
-            }
-            field.write_key(out);
-            write_added(out);
-        };
-        let added: (_, WriteValue) = match located.added.clone() {
-            Some(old) => {
-                static WARNED: Once = Once::new();
-                WARNED
-                    .call_once(|| log::warn!("the input's own {:?} key is replaced; --into names another", field.into));
-                (old, &write_added)
-            }
-            None => (close..close, &append),
-        };
-        let mut edits = [located.field.clone().ok().zip(rewrite), Some(added)];
-        edits.sort_unstable_by_key(|edit| edit.as_ref().map(|(range, _)| range.start));
-        let mut done = 0;
-        for (range, write) in edits.into_iter().flatten() {
-            json::write_verbatim(out, &line[done..range.start]);
-            write(out);
-            done = range.end;
-        }
-        json::write_verbatim(out, &line[done..=close]);
-    }
 }

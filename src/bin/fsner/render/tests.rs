@@ -41,6 +41,16 @@ fn json_has_the_agreed_form() {
 }
 
 #[test]
+fn a_terminal_gets_json_when_values_are_asked_for() {
+    for (values, expected) in [(false, "a\n"), (true, "{\"text\":\"a\",\"spans\":[],\"fields\":{}}\n")] {
+        let (args, mut out) = (RenderArgs { values, ..RenderArgs::default() }, Vec::new());
+        let answer = Answer { text: "a", spans: &[], unfamiliar: false, error: None };
+        args.renderer_for(&["x"], true).unwrap().write(&mut out, None, &answer);
+        assert_eq!(String::from_utf8(out).unwrap(), expected);
+    }
+}
+
+#[test]
 fn offsets_hold_for_any_bytes_in_each_unit() {
     let parts: [&[u8]; 12] = [
         b"a",
