@@ -27,10 +27,24 @@ fn a_bad_key_or_value_is_refused_with_its_line() {
         ("threads = [1]", "threads: expected a string or a number"),
         ("format = 'xml'", "format: invalid value 'xml'"),
         ("stats = 'yes'", "stats: expected true or false"),
+        ("trust = []", "trust: the list is empty"),
         ("threads 2", "this is not TOML"),
     ] {
         desk.write("c.toml", format!("# A comment\n{line}\n"));
         desk.run("tag ssh.fsner --config c.toml --threads 1", LINE).fails(2, &format!("c.toml:2: {cause}"));
     }
-    desk.run("tag ssh.fsner --config absent.toml", LINE).fails(1, "cannot read absent.toml");
+    desk.run("tag ssh.fsner --config absent.toml", LINE).fails(1, "cannot read the config absent.toml");
+    desk.run("tag ssh.fsner --config /dev/zero", LINE).fails(1, "is no config");
+    desk.write("c.toml", "min-score = 0.1\nmin_score = 0.2");
+    desk.run("tag ssh.fsner --config c.toml", LINE).fails(2, "c.toml:2: min-score is given twice");
+}
+
+#[test]
+fn the_file_may_hold_a_flag_that_is_required() {
+    let desk = Desk::new();
+    desk.write("etc/c.toml", "output = 't.fsner'\nname = 'gate'");
+    desk.run("learn examples/ssh.txt --config etc/c.toml", "").ok();
+    assert_eq!(desk.run("inspect etc/t.fsner --json", "").row()["name"], "gate");
+    desk.run("learn --config etc/c.toml", "").fails(2, "<EXAMPLES>");
+    desk.run("learn examples/ssh.txt --config etc/c.toml --nmae x", "").fails(2, "--nmae");
 }

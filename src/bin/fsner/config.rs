@@ -3,15 +3,18 @@
 //! A key of the file is the name of a flag. Keys are turned into flags and checked by the same parser, so the two
 //! cannot drift apart, and a new flag needs no code here.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, Command, Parser, ValueHint};
 use toml::{Spanned, Value};
 
 use crate::Usage;
+
+const MAX_BYTES: usize = 1 << 20;
 
 /// The flag is acted on by [`parse`], before any command sees it.
 #[derive(clap::Args)]
@@ -25,12 +28,13 @@ pub struct ConfigArgs {
 pub fn parse<P: Parser>() -> Result<P> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let mut program = P::command();
-    let matches = program.clone().get_matches_from(&words);
+    // The file may hold a flag that is required. What else is wrong is found when all is parsed together.
+    let matches = program.clone().ignore_errors(true).try_get_matches_from(&words).unwrap_or_default();
     if let Some((name, given)) = matches.subcommand()
         && let Ok(Some(path)) = given.try_get_one::<PathBuf>("config")
     {
         program.build();
-        let mut added = Vec::new();
+        let (mut added, mut seen) = (Vec::new(), BTreeSet::new());
         for (line, key, value) in read(path)? {
             let wrong = |cause: String| Usage(format!("{}:{line}: {cause}", path.display()));
             let own = program.find_subcommand(name).and_then(|command| setting(command, &key));
@@ -40,6 +44,12 @@ pub fn parse<P: Parser>() -> Result<P> {
                 Err(wrong(format!("unknown key {key:?}; the keys for `{name}` are {}", keys(&program, name))))?
             };
             let spelt = spell(flag, &value, path).map_err(|cause| wrong(format!("{key}: {cause}")))?;
+            if key == "trust" && spelt.is_empty() {
+                Err(wrong("trust: the list is empty, and with no key any table would be taken".into()))?;
+            }
+            if !seen.insert(key.clone()) {
+                Err(wrong(format!("{key} is given twice")))?;
+            }
             if own.is_some() && given.value_source(flag.get_id().as_str()) != Some(ValueSource::CommandLine) {
                 added.extend(spelt);
             }
@@ -52,11 +62,11 @@ pub fn parse<P: Parser>() -> Result<P> {
 
 /// Each key with its line, in the file's order.
 fn read(path: &Path) -> Result<Vec<(usize, String, Value)>> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let bytes = crate::input::read_small(path, "config", MAX_BYTES)?;
     let text =
         fsner::internal::decode(&path.display().to_string(), &bytes).map_err(|error| Usage(error.to_string()))?;
     let line_of = |at: usize| 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
-    let table: std::collections::BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
+    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
         let line = line_of(error.span().map_or(0, |span| span.start));
         Usage(format!("{}:{line}: this is not TOML: {}", path.display(), error.message()))
     })?;
@@ -69,8 +79,8 @@ fn read(path: &Path) -> Result<Vec<(usize, String, Value)>> {
 }
 
 fn settings(command: &Command) -> impl Iterator<Item = (&str, &Arg)> {
-    let flags = command.get_arguments().filter(|flag| !flag.is_required_set());
-    flags.filter_map(|flag| Some((flag.get_long()?, flag))).filter(|(key, _)| !["config", "help"].contains(key))
+    let flags = command.get_arguments().filter_map(|flag| Some((flag.get_long()?, flag)));
+    flags.filter(|(key, _)| !["config", "help"].contains(key))
 }
 
 fn setting<'a>(command: &'a Command, key: &str) -> Option<&'a Arg> {

@@ -1,6 +1,5 @@
 //! Which keys does the user mean? Reading them from flags and files, without ever quoting one that may be secret.
 
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -11,12 +10,7 @@ const MAX_FILE_BYTES: usize = 1 << 16;
 
 /// The whole of a file that holds a key.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read the key {}", path.display()))?;
-    ensure!(bytes.len() <= MAX_FILE_BYTES, "{} is no key: it has over {MAX_FILE_BYTES} bytes", path.display());
-    Ok(bytes)
+    crate::input::read_small(path, "key", MAX_FILE_BYTES)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
