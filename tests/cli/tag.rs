@@ -204,3 +204,12 @@ fn it_does_not_read_its_own_output() {
     run(desk.command("tag ssh.fsner log").stdout(log), "").fails(1, "log is also the output");
     assert_eq!(desk.read("log"), LINE.as_bytes());
 }
+
+#[test]
+fn only_a_log_level_that_is_meant_for_us_silences_warnings() {
+    let desk = Desk::with_table();
+    for (wishes, warns) in [("", true), ("other=debug", true), ("error", false), ("fsner=error", false)] {
+        let ran = run(desk.command("tag ssh.fsner --field m").env("RUST_LOG", wishes), LINE).ok();
+        assert_eq!(ran.err.contains("could not be tagged"), warns, "{wishes}");
+    }
+}

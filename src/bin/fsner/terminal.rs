@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use log::Level;
+use log::{Level, LevelFilter};
 
 /// How many lines of one kind are shown before the rest are only counted.
 const SHOWN: usize = 20;
@@ -14,9 +14,13 @@ const SHOWN: usize = 20;
 /// All bars draw through this, so that a message can step in between them. It draws on terminals only.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// Our notes and everyone's warnings are shown, unless `RUST_LOG` says otherwise.
+/// Our notes and everyone's warnings are shown, unless `RUST_LOG` says otherwise. One that was set for another program,
+/// such as `other=debug`, does not.
 pub fn start_logging() {
-    env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("warn,fsner=info"))
+    let wishes = std::env::var("RUST_LOG").unwrap_or_default();
+    let is_for_all = wishes.split(',').any(|wish| wish.trim().parse::<LevelFilter>().is_ok());
+    env_logger::Builder::new()
+        .parse_filters(&if is_for_all { wishes } else { format!("warn,fsner=info,{wishes}") })
         .target(env_logger::Target::Pipe(Box::new(BetweenBars)))
         .format(|out, record| {
             let prefix = match record.level() {
