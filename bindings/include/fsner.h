@@ -184,7 +184,8 @@ fsner_status fsner_stream_open(const fsner_engine *engine, fsner_stream **out, f
  * again. A thread that also receives must not use FSNER_WAIT here. */
 fsner_status fsner_stream_submit(fsner_stream *stream, const char *text, size_t len, int32_t timeout_ms,
                                  fsner_error **error);
-/* Says that no more texts will come. */
+/* Says that no more texts will come, and never waits. A submit that is under way goes on; later ones give
+ * FSNER_STOPPED. */
 fsner_status fsner_stream_finish(fsner_stream *stream, fsner_error **error);
 /* The next text's spans; or FSNER_AGAIN, if they are not ready; or FSNER_END, after the last of a finished stream.
  * FSNER_STOPPED ends the stream. Any other failure is that one text's answer. */

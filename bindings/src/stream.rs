@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fsner::internal::{Arrival, borrow_spans};
@@ -14,7 +15,8 @@ use crate::error::{AGAIN, END, Failure, Result, STOPPED, free, fsner_error, guar
 use crate::spans;
 
 pub struct fsner_stream {
-    sender: Mutex<Option<Sender>>,
+    /// A submit that is under way holds a share, so that finishing need not wait for it. The last share ends the stream.
+    sender: Mutex<Option<Arc<Mutex<Sender>>>>,
     receiver: Mutex<Receiver>,
     /// The process that has its threads.
     process: u32,
@@ -43,7 +45,7 @@ pub extern "C" fn fsner_stream_open(
     guard(error, || {
         let out = cleared(out)?;
         let (sender, receiver) = required("engine", engine)?.inner.stream()?;
-        let (sender, receiver) = (Mutex::new(Some(sender)), Mutex::new(receiver));
+        let (sender, receiver) = (Mutex::new(Some(Arc::new(Mutex::new(sender)))), Mutex::new(receiver));
         *out = Some(Box::new(fsner_stream { sender, receiver, process: std::process::id() }));
         Ok(())
     })
@@ -60,9 +62,9 @@ pub unsafe extern "C" fn fsner_stream_submit(
     guard(error, || {
         // SAFETY: the header asks for `len` bytes.
         let text = unsafe { slice("text", text.cast(), len) }?;
-        let (mut sender, patience) = take(&usable(stream)?.sender, timeout_ms)?;
-        let sender =
-            sender.as_mut().ok_or_else(|| Failure::new(STOPPED, "the stream was finished, and takes no more"))?;
+        let sender = usable(stream)?.sender.lock().clone();
+        let sender = sender.ok_or_else(|| Failure::new(STOPPED, "the stream was finished, and takes no more"))?;
+        let (mut sender, patience) = take(&sender, timeout_ms)?;
         if sender.send_within(text, patience)? { Ok(()) } else { Err(Failure::quiet(AGAIN)) }
     })
 }

@@ -1,6 +1,9 @@
 /* Does each function do what the header says? Runs in the folder of tables that check.sh makes. */
 #include "common.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 static fsner_error *error;
 
 /* Checks a failure's status and message. */
@@ -93,6 +96,37 @@ static void a_stream_pushes_back_and_keeps_its_order(void) {
     fsner_stream_free(stream);
 }
 
+static size_t submitted;
+
+static void *submit_until_stopped(void *stream) {
+    while (fsner_stream_submit(stream, LINE, strlen(LINE), FSNER_WAIT, NULL) == FSNER_OK) {
+        submitted++;
+    }
+    return NULL;
+}
+
+static void the_receiver_can_finish_a_stream_that_is_full(void) {
+    fsner_engine *engine = open_with_threads("ssh.fsner", 1);
+    fsner_stream *stream;
+    fsner_spans *spans;
+    pthread_t producer;
+    size_t sent = 0, received = 0;
+    OK(fsner_stream_open(engine, &stream, NULL));
+    while (fsner_stream_submit(stream, LINE, strlen(LINE), 0, NULL) == FSNER_OK) {
+        sent++;
+    }
+    CHECK(pthread_create(&producer, NULL, submit_until_stopped, stream) == 0);
+    /* The outcome is the same if the producer is not waiting by then. */
+    usleep(100000);
+    OK(fsner_stream_finish(stream, NULL));
+    for (; fsner_stream_receive(stream, FSNER_WAIT, &spans, NULL) == FSNER_OK; received++) {
+        fsner_spans_free(spans);
+    }
+    CHECK(pthread_join(producer, NULL) == 0 && received == sent + submitted);
+    fsner_stream_free(stream);
+    fsner_engine_free(engine);
+}
+
 static void options_are_checked_and_trust_is_kept(void) {
     size_t len;
     char *key = read_file("key.pub", &len);
@@ -115,10 +149,13 @@ static void options_are_checked_and_trust_is_kept(void) {
 }
 
 int main(void) {
+    /* A hang is a failure. */
+    alarm(600);
     nulls();
     results_outlive_reloads_and_the_engine();
     one_bad_text_does_not_cost_its_batch();
     a_stream_pushes_back_and_keeps_its_order();
+    the_receiver_can_finish_a_stream_that_is_full();
     options_are_checked_and_trust_is_kept();
     return 0;
 }
