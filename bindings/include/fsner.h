@@ -4,7 +4,7 @@
  *
  * Errors    A function that can fail returns a status. `error` may be NULL; otherwise *error becomes NULL, or on
  *           failure an error to release with fsner_error_free. On failure *out is NULL.
- * Text      Any bytes, by pointer and length; (NULL, 0) is the empty text. Nothing is kept after a call.
+ * Text      Any bytes, by pointer and length; (NULL, 0) is the empty text. No pointer is kept after a call.
  *           Paths and names are NUL-terminated.
  * Threads   Every call but a free may run at the same time as any other. No state is thread-local.
  * Freeing   Each type has its own free function, and freeing NULL is harmless.
@@ -29,7 +29,7 @@ extern "C" {
 typedef int32_t fsner_status;
 
 #define FSNER_OK 0
-#define FSNER_INVALID_ARGUMENT 1 /* a NULL pointer, or an option that is out of range */
+#define FSNER_INVALID_ARGUMENT 1 /* a NULL pointer, an option that is out of range, or options that contradict */
 #define FSNER_INTERNAL 2         /* a bug in fsner, caught; the message says where */
 #define FSNER_IO 3               /* a file could not be read */
 #define FSNER_BAD_TABLE 4        /* damaged, cut short, or of a later format */
@@ -70,10 +70,11 @@ void fsner_set_log_callback(fsner_log_callback callback, int32_t max_level, void
 
 /* ---- Options ---- */
 
-/* Opening an engine copies its options, so they may be freed or changed at once. */
+/* Opening an engine copies its options, so they may be freed or changed at once. A value that is refused changes
+ * nothing. */
 typedef struct fsner_options fsner_options;
 
-/* The defaults. */
+/* The defaults. Never NULL. */
 fsner_options *fsner_options_new(void);
 void fsner_options_free(fsner_options *options);
 
@@ -82,29 +83,30 @@ void fsner_options_free(fsner_options *options);
 fsner_status fsner_options_set_threads(fsner_options *options, size_t threads, fsner_error **error);
 /* "cpu" (the default), "cuda" or "tensorrt". A device that cannot be had fails the open; nothing falls back. */
 fsner_status fsner_options_set_device(fsner_options *options, const char *device, fsner_error **error);
-/* Which GPU, counted from 0 (the default). */
+/* Which GPU, counted from 0 (the default). With the device "cpu", another number or a memory limit fails the open. */
 fsner_status fsner_options_set_device_number(fsner_options *options, uint32_t number, fsner_error **error);
 /* The most GPU memory for the encoder's weights and working space. Default: no limit. */
 fsner_status fsner_options_set_device_memory(fsner_options *options, uint64_t bytes, fsner_error **error);
-/* "auto" (the default), "int8", "fp16" or "fp32". */
+/* "auto" (the default), "int8", "fp16" or "fp32". With a GPU, "int8" fails the open. */
 fsner_status fsner_options_set_precision(fsner_options *options, const char *precision, fsner_error **error);
 /* ONNX Runtime's library, or its folder. A process loads one, when an encoder first needs it.
- * Default: $FSNER_RUNTIME, else the one installed with libfsner, else the system's. */
+ * Default: $FSNER_RUNTIME; else the first found of libfsner's own, one beside the program, the one that `fsner runtime`
+ * fetched, and the system's. */
 fsner_status fsner_options_set_runtime(fsner_options *options, const char *path, fsner_error **error);
-/* The folder of the table's encoder, if that is not the built-in one. */
+/* The folder or ONNX file of the table's encoder, if that is not the built-in one. */
 fsner_status fsner_options_set_encoder(fsner_options *options, const char *path, fsner_error **error);
 /* Leaves out spans that score less than this, from 0 (the default) to 1. */
 fsner_status fsner_options_set_min_score(fsner_options *options, float score, fsner_error **error);
 /* Whether to remember recent answers, in a few megabytes for each thread. It never changes a result. Default: true. */
 fsner_status fsner_options_set_cache(fsner_options *options, bool cache, fsner_error **error);
-/* Adds a key as `fsner keygen` writes it: "fsner-public-" and 64 hex digits. With any key, a table must be signed by
- * one, and a new table must have the running one's name and no lower a revision. */
-fsner_status fsner_options_add_trusted_key(fsner_options *options, const char *key, fsner_error **error);
+/* Trusts one more key, as `fsner keygen` writes it: "fsner-public-" and 64 hex digits. With any key, a table must be
+ * signed by one, and a new table must have the running one's name and no lower a revision. */
+fsner_status fsner_options_trust(fsner_options *options, const char *key, fsner_error **error);
 /* Refuses tables of any other name, the first one too. */
 fsner_status fsner_options_set_table_name(fsner_options *options, const char *name, fsner_error **error);
 /* Refuses tables of a lower revision, the first one too. */
 fsner_status fsner_options_set_min_revision(fsner_options *options, uint64_t revision, fsner_error **error);
-/* Takes a table whatever its revision. Its signature and name are still checked. Default: false. */
+/* Takes a table of any revision, even below the minimum. Its signature and name are still checked. Default: false. */
 fsner_status fsner_options_set_allow_rollback(fsner_options *options, bool allow, fsner_error **error);
 
 /* ---- Spans ---- */
@@ -134,7 +136,8 @@ void fsner_spans_free(fsner_spans *spans);
 /* A table and its encoder. One engine serves any number of threads. */
 typedef struct fsner_engine fsner_engine;
 
-/* `options` may be NULL. The file is copied and verified, and may then be changed or removed. */
+/* `options` may be NULL. The file is copied and verified, and may then be changed or removed. A table of an
+ * earlier release's built-in encoder is refitted in memory, with a warning; with trusted keys it is refused. */
 fsner_status fsner_engine_open(const char *table_path, const fsner_options *options, fsner_engine **out,
                                fsner_error **error);
 /* The same for a table's bytes, at any alignment. They are copied. */
@@ -174,7 +177,7 @@ void fsner_table_free(fsner_table *table);
 /* ---- Streams ---- */
 
 /* Texts go in, the engine's number of threads tag them in batches, and one result for each comes out in order.
- * A timeout is in milliseconds: 0 never waits, and FSNER_WAIT waits for ever. */
+ * A timeout is in milliseconds: 0 never waits, and FSNER_WAIT, as any negative one, waits for ever. */
 typedef struct fsner_stream fsner_stream;
 
 #define FSNER_WAIT (-1)

@@ -14,6 +14,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace fsner {
@@ -82,32 +83,57 @@ private:
     detail::Owned<fsner_spans, fsner_spans_free> spans_;
 };
 
+// A setter chains on a variable, and on a temporary, which it hands on: `auto options = Options().threads(2);`.
+#define FSNER_SETTER(name, Value, function, argument)      \
+    Options &name(Value value) & {                         \
+        detail::call(function, options_.get(), argument);  \
+        return *this;                                      \
+    }                                                      \
+    Options name(Value value) && { return std::move(name(value)); }
+
 // See the fsner_options_* functions.
 class Options {
 public:
-    Options &threads(size_t threads) { return set(fsner_options_set_threads, threads); }
-    Options &device(const std::string &device) { return set(fsner_options_set_device, device.c_str()); }
-    Options &device_number(uint32_t number) { return set(fsner_options_set_device_number, number); }
-    Options &device_memory(uint64_t bytes) { return set(fsner_options_set_device_memory, bytes); }
-    Options &precision(const std::string &precision) { return set(fsner_options_set_precision, precision.c_str()); }
-    Options &runtime(const std::string &path) { return set(fsner_options_set_runtime, path.c_str()); }
-    Options &encoder(const std::string &path) { return set(fsner_options_set_encoder, path.c_str()); }
-    Options &min_score(float score) { return set(fsner_options_set_min_score, score); }
-    Options &cache(bool cache) { return set(fsner_options_set_cache, cache); }
-    Options &trust(const std::string &key) { return set(fsner_options_add_trusted_key, key.c_str()); }
-    Options &table_name(const std::string &name) { return set(fsner_options_set_table_name, name.c_str()); }
-    Options &min_revision(uint64_t revision) { return set(fsner_options_set_min_revision, revision); }
-    Options &allow_rollback(bool allow) { return set(fsner_options_set_allow_rollback, allow); }
+    FSNER_SETTER(threads, size_t, fsner_options_set_threads, value)
+    FSNER_SETTER(device, const std::string &, fsner_options_set_device, value.c_str())
+    FSNER_SETTER(device_number, uint32_t, fsner_options_set_device_number, value)
+    FSNER_SETTER(device_memory, uint64_t, fsner_options_set_device_memory, value)
+    FSNER_SETTER(precision, const std::string &, fsner_options_set_precision, value.c_str())
+    FSNER_SETTER(runtime, const std::string &, fsner_options_set_runtime, value.c_str())
+    FSNER_SETTER(encoder, const std::string &, fsner_options_set_encoder, value.c_str())
+    FSNER_SETTER(min_score, float, fsner_options_set_min_score, value)
+    FSNER_SETTER(cache, bool, fsner_options_set_cache, value)
+    FSNER_SETTER(trust, const std::string &, fsner_options_trust, value.c_str())
+    FSNER_SETTER(table_name, const std::string &, fsner_options_set_table_name, value.c_str())
+    FSNER_SETTER(min_revision, uint64_t, fsner_options_set_min_revision, value)
+    FSNER_SETTER(allow_rollback, bool, fsner_options_set_allow_rollback, value)
 
     const fsner_options *get() const noexcept { return options_.get(); }
 
 private:
-    template <class Function, class Value> Options &set(Function function, Value value) {
-        detail::call(function, options_.get(), value);
-        return *this;
+    detail::Owned<fsner_options, fsner_options_free> options_{fsner_options_new()};
+};
+
+#undef FSNER_SETTER
+
+// What an engine's table was when it was asked for.
+class Table {
+public:
+    explicit Table(fsner_table *owned) noexcept : table_(owned) {}
+
+    std::string name() const { return table_ ? fsner_table_name(table_.get()) : ""; }
+    uint64_t revision() const noexcept { return fsner_table_revision(table_.get()); }
+
+    std::vector<std::string> labels() const {
+        std::vector<std::string> labels;
+        while (const char *label = fsner_table_label(table_.get(), labels.size())) {
+            labels.emplace_back(label);
+        }
+        return labels;
     }
 
-    detail::Owned<fsner_options, fsner_options_free> options_{fsner_options_new()};
+private:
+    detail::Owned<fsner_table, fsner_table_free> table_;
 };
 
 // See the fsner_stream_* functions. With no `patience`, a call waits for ever.
@@ -123,10 +149,14 @@ public:
 
     void finish() { detail::call(fsner_stream_finish, stream_.get()); }
 
-    // Nothing at the end of a finished stream, or when `patience` runs out.
-    std::optional<Spans> receive(std::optional<std::chrono::milliseconds> patience = std::nullopt) {
+    // Nothing when `patience` runs out, or at the end of a finished stream; `*ended` says which.
+    std::optional<Spans> receive(std::optional<std::chrono::milliseconds> patience = std::nullopt,
+                                 bool *ended = nullptr) {
         fsner_spans *spans = nullptr;
-        detail::call(fsner_stream_receive, stream_.get(), detail::timeout(patience), &spans);
+        const fsner_status status = detail::call(fsner_stream_receive, stream_.get(), detail::timeout(patience), &spans);
+        if (ended) {
+            *ended = status == FSNER_END;
+        }
         return spans ? std::optional<Spans>(std::in_place, spans) : std::nullopt;
     }
 
@@ -143,7 +173,7 @@ public:
         engine_.reset(engine);
     }
 
-    static Engine from_memory(std::string_view table, const Options &options = Options()) {
+    static Engine open_memory(std::string_view table, const Options &options = Options()) {
         fsner_engine *engine = nullptr;
         detail::call(fsner_engine_open_memory, table.data(), table.size(), options.get(), &engine);
         return Engine(engine);
@@ -184,32 +214,20 @@ public:
 
     void reload(const std::string &table_path) const { detail::call(fsner_engine_reload, get(), table_path.c_str()); }
 
-    void reload_from_memory(std::string_view table) const {
+    void reload_memory(std::string_view table) const {
         detail::call(fsner_engine_reload_memory, get(), table.data(), table.size());
     }
 
-    std::string name() const { return fsner_table_name(table().get()); }
-    uint64_t revision() const { return fsner_table_revision(table().get()); }
-
-    std::vector<std::string> labels() const {
-        const auto now = table();
-        std::vector<std::string> labels;
-        while (const char *label = fsner_table_label(now.get(), labels.size())) {
-            labels.emplace_back(label);
-        }
-        return labels;
+    Table table() const {
+        fsner_table *table = nullptr;
+        detail::call(fsner_engine_table, get(), &table);
+        return Table(table);
     }
 
     const fsner_engine *get() const noexcept { return engine_.get(); }
 
 private:
     explicit Engine(fsner_engine *owned) noexcept : engine_(owned) {}
-
-    detail::Owned<fsner_table, fsner_table_free> table() const {
-        fsner_table *table = nullptr;
-        detail::call(fsner_engine_table, get(), &table);
-        return detail::Owned<fsner_table, fsner_table_free>(table);
-    }
 
     detail::Owned<fsner_engine, fsner_engine_free> engine_;
 };

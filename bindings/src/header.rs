@@ -58,7 +58,7 @@ fn the_header_declares_every_function_status_and_field_as_rust_has_it() {
         fsner_options_new() fsner_options_free(_) fsner_options_set_threads(_ _ _) fsner_options_set_device(_ _ _)
         fsner_options_set_device_number(_ _ _) fsner_options_set_device_memory(_ _ _) fsner_options_set_precision(_ _ _)
         fsner_options_set_runtime(_ _ _) fsner_options_set_encoder(_ _ _) fsner_options_set_min_score(_ _ _)
-        fsner_options_set_cache(_ _ _) fsner_options_add_trusted_key(_ _ _) fsner_options_set_table_name(_ _ _)
+        fsner_options_set_cache(_ _ _) fsner_options_trust(_ _ _) fsner_options_set_table_name(_ _ _)
         fsner_options_set_min_revision(_ _ _) fsner_options_set_allow_rollback(_ _ _)
         fsner_spans_len(_) fsner_spans_get(_ _) fsner_spans_revision(_) fsner_spans_unfamiliar(_) fsner_spans_free(_)
         fsner_engine_open(_ _ _ _) fsner_engine_open_memory(_ _ _ _ _) fsner_engine_free(_) fsner_engine_tag(_ _ _ _ _)

@@ -79,6 +79,6 @@ strings! {
     fsner_options_set_precision(text) => precision(string("precision", text)?.parse()?),
     fsner_options_set_runtime(text) => runtime(path("path", text)?),
     fsner_options_set_encoder(text) => encoder(path("path", text)?),
-    fsner_options_add_trusted_key(text) => trust(string("key", text)?.parse()?),
+    fsner_options_trust(text) => trust(string("key", text)?.parse()?),
     fsner_options_set_table_name(text) => table_name(string("name", text)?),
 }

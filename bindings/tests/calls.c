@@ -135,8 +135,8 @@ static void options_are_checked_and_trust_is_kept(void) {
     CHECK(refused(fsner_options_set_threads(options, 0, &error), FSNER_INVALID_ARGUMENT, "threads"));
     CHECK(refused(fsner_options_set_min_score(options, 2, &error), FSNER_INVALID_ARGUMENT, "score"));
     CHECK(refused(fsner_options_set_device(options, "tpu", &error), FSNER_INVALID_ARGUMENT, "tensorrt"));
-    CHECK(refused(fsner_options_add_trusted_key(options, "hello", &error), FSNER_INVALID_ARGUMENT, "not a key"));
-    OK(fsner_options_add_trusted_key(options, key, NULL));
+    CHECK(refused(fsner_options_trust(options, "hello", &error), FSNER_INVALID_ARGUMENT, "not a key"));
+    OK(fsner_options_trust(options, key, NULL));
     CHECK(refused(fsner_engine_open("ssh.fsner", options, &engine, &error), FSNER_UNTRUSTED, "not signed"));
     OK(fsner_engine_open("signed-2.fsner", options, &engine, NULL));
     CHECK(refused(fsner_engine_reload(engine, "signed-1.fsner", &error), FSNER_UNTRUSTED, "below the running 2"));

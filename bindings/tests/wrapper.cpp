@@ -11,13 +11,23 @@ int main() {
     bytes << std::ifstream("ssh.fsner", std::ios::binary).rdbuf();
     std::vector<fsner::Spans> results;
     {
-        const auto engine = fsner::Engine::from_memory(bytes.str(), fsner::Options().threads(1).min_score(0.1f));
-        assert(engine.name() == "ssh" && engine.labels().front() == "ip" && !fsner::version().empty());
+        auto options = fsner::Options().threads(1).min_score(0.1f);
+        options.table_name("ssh").cache(false);
+        const auto engine = fsner::Engine::open_memory(bytes.str(), options);
+        const fsner::Table table = engine.table();
         results = engine.tag_batch({line, {}});
         engine.reload("renamed.fsner");
-        assert(engine.revision() == 2 && engine.tag(line).revision() == 2);
+        assert(table.name() == "ssh" && table.revision() == 1 && table.labels().front() == "ip");
+        assert(engine.table().revision() == 2 && engine.tag(line).revision() == 2 && !fsner::version().empty());
+
+        fsner::Stream stream = engine.stream();
+        bool ended = true;
+        assert(!stream.receive(std::chrono::milliseconds(0), &ended) && !ended);
+        stream.submit(line);
+        stream.finish();
+        assert(stream.receive()->size() == 5 && !stream.receive(std::nullopt, &ended) && ended);
         try {
-            engine.reload_from_memory("not a table");
+            engine.reload_memory("not a table");
             assert(false);
         } catch (const fsner::Error &error) {
             assert(error.status() == FSNER_BAD_TABLE && std::string(error.what()).find("not a table") != line.npos);
