@@ -20,7 +20,9 @@ SONAME := libfsner.so.1
 BUILT := $(CARGO_TARGET_DIR)/$(if $(TARGET),$(TARGET)/)$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 OUT := $(BUILT)/make-$(ENCODER)
 DIST := fsner-$(VERSION)-$(if $(TARGET),$(firstword $(subst -, ,$(TARGET))),$(shell uname -m))-linux$(if $(filter builtin,$(ENCODER)),,-$(ENCODER))
-ROOT = $(DESTDIR)$(abspath $(PREFIX))
+# Not every shell expands the ~ in PREFIX=~/x, and make's own abspath splits a path at its spaces.
+FULL_PREFIX := $(shell prefix='$(PREFIX)/' && realpath -ms -- "$$(echo "$$prefix" | sed "s|^~/|$$HOME/|")")
+ROOT = $(DESTDIR)$(FULL_PREFIX)
 
 features-builtin := builtin-encoder
 features-external := onnx
@@ -31,6 +33,10 @@ FEATURES := $(features-$(ENCODER))
 PROGRAM_FEATURES := --no-default-features --features '$(if $(FEATURES),cli serve nats $(FEATURES),cli)'
 BUILD := $(CARGO) build --locked --profile $(PROFILE) $(if $(TARGET),--target $(TARGET))
 SOURCES := Makefile Cargo.toml Cargo.lock build.rs bindings/Cargo.toml $(shell find src bindings/src models/builtin -type f)
+VERSIONED := sed 's/@VERSION@/$(VERSION)/'
+
+# Installs what the command $(1) prints as the file $(2), for all to read whatever the umask.
+install-output = install -D -m644 /dev/null "$(ROOT)/$(2)" && $(1) > "$(ROOT)/$(2)"
 
 .PHONY: all library install install-library dist
 .DELETE_ON_ERROR:
@@ -62,6 +68,7 @@ $(OUT)/CRATES.txt: Cargo.lock
 
 # The program finds the runtime, or fetches it. Its licences lie beside it.
 $(OUT)/runtime: | $(OUT)/fsner
+	$(if $(TARGET),$(error With TARGET, set RUNTIME to that processor's libonnxruntime; see docs/embedding.md))
 	runtime="$$($(OUT)/fsner runtime)" && mkdir -p $@.new && cp "$$runtime" $@.new/libonnxruntime.so.1 && \
 	for notice in LICENSE ThirdPartyNotices.txt; do [ ! -f "$${runtime%/*}/$$notice" ] || cp "$${runtime%/*}/$$notice" $@.new; done
 	mv $@.new $@
@@ -72,20 +79,20 @@ install-library: library
 	ln -sf $(SONAME) "$(ROOT)/lib/libfsner.so"
 # The static library is told where the runtime will be.
 	scratch="$$(mktemp -d)" && trap 'rm -r "$$scratch"' EXIT && \
-	printf %s "$(abspath $(PREFIX))/lib/fsner" > "$$scratch/folder" && truncate -s 1024 "$$scratch/folder" && \
+	printf %s "$(FULL_PREFIX)/lib/fsner" > "$$scratch/folder" && truncate -s 1024 "$$scratch/folder" && \
 	$(OBJCOPY) $(if $(FEATURES),--update-section fsner_runtime_folder="$$scratch/folder") $(OUT)/fsner.o "$$scratch/fsner.o" && \
 	$(AR) rcsD "$$scratch/libfsner.a" "$$scratch/fsner.o" && install -m644 "$$scratch/libfsner.a" "$(ROOT)/lib"
 	install -Dm644 -t "$(ROOT)/lib/cmake/fsner" bindings/packaging/fsnerConfig.cmake
-	install -d "$(ROOT)/lib/pkgconfig"
-	sed 's/@VERSION@/$(VERSION)/' bindings/packaging/fsner.pc.in > "$(ROOT)/lib/pkgconfig/fsner.pc"
-	sed 's/@VERSION@/$(VERSION)/' bindings/packaging/fsnerConfigVersion.cmake.in > "$(ROOT)/lib/cmake/fsner/fsnerConfigVersion.cmake"
+	$(call install-output,$(VERSIONED) bindings/packaging/fsner.pc.in,lib/pkgconfig/fsner.pc)
+	$(call install-output,$(VERSIONED) bindings/packaging/fsnerConfigVersion.cmake.in,lib/cmake/fsner/fsnerConfigVersion.cmake)
 
 install: all install-library
 	install -Dm755 $(OUT)/fsner "$(ROOT)/bin/fsner"
 ifeq ($(TARGET),)
-	install -d "$(ROOT)/share/man/man1" "$(ROOT)/share/bash-completion/completions"
-	$(OUT)/fsner man > "$(ROOT)/share/man/man1/fsner.1"
-	$(OUT)/fsner completions bash > "$(ROOT)/share/bash-completion/completions/fsner"
+	$(call install-output,$(OUT)/fsner man,share/man/man1/fsner.1)
+	$(call install-output,$(OUT)/fsner completions bash,share/bash-completion/completions/fsner)
+	$(call install-output,$(OUT)/fsner completions zsh,share/zsh/site-functions/_fsner)
+	$(call install-output,$(OUT)/fsner completions fish,share/fish/vendor_completions.d/fsner.fish)
 endif
 	install -Dm644 -t "$(ROOT)/share/doc/fsner" README.md LICENSE-APACHE LICENSE-MIT $(OUT)/CRATES.txt
 	install -Dm644 -t "$(ROOT)/share/doc/fsner/docs" docs/*.*

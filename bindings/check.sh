@@ -13,6 +13,9 @@ cd "$scratch"
 unset FSNER_RUNTIME XDG_CACHE_HOME
 export HOME=/nonexistent PKG_CONFIG_PATH=$prefix/lib/pkgconfig PATH=$prefix/bin:$PATH
 runtime=$prefix/lib/fsner/libonnxruntime.so.1
+# Installed only with the built-in encoder.
+card=$prefix/share/doc/fsner/models/README.md
+ln -s "$here/../models/builtin" encoder
 
 fail() {
     echo "bindings/check.sh: $*" >&2
@@ -41,7 +44,8 @@ sed 's/](user)/](account)/g; s/](ip)/](source)/g' "$examples/ssh.txt" >renamed.t
     fsner keygen key
     fsner sign ssh.fsner --key key -o signed-1.fsner
     fsner sign renamed.fsner --key key -o signed-2.fsner
-    [ ! -f "$runtime" ] || fsner learn "$examples/names.txt" -o names.fsner
+    [ ! -f "$card" ] || fsner learn "$examples/names.txt" -o names.fsner
+    [ ! -f "$runtime" ] || fsner learn "$examples/names.txt" --encoder ./encoder -o folder.fsner
 } >log 2>&1 || fail "$(cat log)"
 head -c 5000 ssh.fsner >cut.fsner
 { head -c 5000 ssh.fsner && printf 'garbled' && tail -c +5008 ssh.fsner; } >garbled.fsner
@@ -69,7 +73,7 @@ cc -std=c99 "${strict[@]}" "${sanitize[@]}" "$here/samples/tag.c" "${fsner[@]}" 
 c++ -std=c++17 "${strict[@]}" "${sanitize[@]}" "$here/samples/stream.cpp" "${fsner[@]}" -o stream
 { cmake -S "$here/samples" -B cmake -DCMAKE_PREFIX_PATH="$prefix" && cmake --build cmake -t tag tag_static; } >log || fail "$(cat log)"
 cases=("ssh.fsner auth.log")
-[ ! -f "$runtime" ] || cases+=("names.fsner news.txt")
+[ ! -f "$card" ] || cases+=("names.fsner news.txt")
 for case in "${cases[@]}"; do
     read -r table text <<<"$case"
     fsner tag "$table" "$examples/$text" | python3 -c '
@@ -86,7 +90,7 @@ python3 "$here/samples/offsets.py" "$prefix/lib/libfsner.so" ssh.fsner \
     'Mar 17 09:00:21 café sshd[1]: Failed password for zoë from 10.4.7.5 port 22 ssh2' >offsets
 grep -qxP '59\t67\tip\t10.4.7.5' offsets || fail "offsets.py gave: $(cat offsets)"
 
-if [ -f "$runtime" ]; then
+if [ -f "$card" ]; then
     echo "A good guest"
     cc -std=c99 "${strict[@]}" "$here/tests/guest.c" "${fsner[@]}" -o guest
     cp "$runtime" hosts-own-runtime.so

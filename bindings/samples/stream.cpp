@@ -1,7 +1,7 @@
 // Tags the lines of standard input on all cores, and prints their spans in order. One thread feeds and drains the
 // stream: when it is full, a result is taken out to make room.
 //
-//     c++ -std=c++17 stream.cpp $(pkg-config --cflags --libs fsner) -o stream
+//     c++ -std=c++17 stream.cpp $(pkg-config --cflags --libs fsner) -Wl,-rpath,PREFIX/lib -o stream
 //     ./stream ssh.fsner < auth.log
 #include <fsner.hpp>
 

@@ -1,6 +1,6 @@
 /* Tags each line of standard input, and prints its spans.
  *
- *     cc tag.c $(pkg-config --cflags --libs fsner) -o tag
+ *     cc tag.c $(pkg-config --cflags --libs fsner) -Wl,-rpath,PREFIX/lib -o tag
  *     ./tag ssh.fsner < auth.log
  */
 #define _POSIX_C_SOURCE 200809L

@@ -148,6 +148,22 @@ static void options_are_checked_and_trust_is_kept(void) {
     free(key);
 }
 
+/* check.sh makes this table only where there is a runtime. */
+static void an_encoder_is_taken_from_its_folder(void) {
+    fsner_engine *engine;
+    fsner_spans *spans;
+    fsner_options *options = fsner_options_new();
+    OK(fsner_options_set_encoder(options, "absent", NULL));
+    CHECK(fsner_engine_open("folder.fsner", options, &engine, &error) != FSNER_OK && !engine);
+    CHECK(strstr(fsner_error_message(error), "absent"));
+    fsner_error_free(error);
+    OK(fsner_options_set_encoder(options, "encoder", NULL));
+    OK(fsner_engine_open("folder.fsner", options, &engine, NULL));
+    OK(fsner_engine_tag(engine, SENTENCE, strlen(SENTENCE), &spans, NULL));
+    CHECK(found(spans, SENTENCE, "Maria Lopez", "person"));
+    fsner_spans_free(spans), fsner_engine_free(engine), fsner_options_free(options);
+}
+
 int main(void) {
     /* A hang is a failure. */
     alarm(600);
@@ -157,5 +173,8 @@ int main(void) {
     a_stream_pushes_back_and_keeps_its_order();
     the_receiver_can_finish_a_stream_that_is_full();
     options_are_checked_and_trust_is_kept();
+    if (access("folder.fsner", F_OK) == 0) {
+        an_encoder_is_taken_from_its_folder();
+    }
     return 0;
 }
