@@ -153,7 +153,7 @@ public:
     std::optional<Spans> receive(std::optional<std::chrono::milliseconds> patience = std::nullopt,
                                  bool *ended = nullptr) {
         fsner_spans *spans = nullptr;
-        const fsner_status status = detail::call(fsner_stream_receive, stream_.get(), detail::timeout(patience), &spans);
+        const auto status = detail::call(fsner_stream_receive, stream_.get(), detail::timeout(patience), &spans);
         if (ended) {
             *ended = status == FSNER_END;
         }

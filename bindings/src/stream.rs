@@ -15,7 +15,7 @@ use crate::error::{AGAIN, END, Failure, Result, STOPPED, free, fsner_error, guar
 use crate::spans;
 
 pub struct fsner_stream {
-    /// A submit that is under way holds a share, so that finishing need not wait for it. The last share ends the stream.
+    /// A submit that is under way holds a share, so finishing need not wait for it. The last share ends the stream.
     sender: Mutex<Option<Arc<Mutex<Sender>>>>,
     receiver: Mutex<Receiver>,
     /// The process that has its threads.

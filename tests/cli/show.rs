@@ -49,7 +49,9 @@ fn the_manual_the_completions_and_the_docs_know_every_flag() {
     run(desk.program("bash").arg("-n"), &scripts[0]).ok();
     let docs = std::fs::read_to_string(crate::checkout("docs/cli.md")).unwrap();
     let flag = regex::Regex::new(r"(?m)^ +(?:-\w, )?--([a-z-]+)").unwrap();
-    for command in ["learn", "tag", "eval", "suggest", "convert", "upgrade", "sign", "verify", "install"] {
+    for command in
+        ["learn", "tag", "eval", "suggest", "inspect", "convert", "bench", "upgrade", "sign", "verify", "install"]
+    {
         let help = desk.run(&format!("{command} -h"), "").ok().out;
         let flags: Vec<_> = flag.captures_iter(&help).map(|found| found[1].to_owned()).collect();
         assert!(flags.len() > 1 && man.contains(&format!(".SS fsner {command} ")));
