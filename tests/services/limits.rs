@@ -24,7 +24,7 @@ fn malformed_requests_are_refused_with_their_cause() {
     server.ask("POST /v1/tag", GZIP, &packed[..packed.len() - 3]).refuses(400, "cannot be decompressed");
     server.ask("POST /v1/tag", "", &packed).refuses(400, "lacks `Content-Encoding: gzip`");
     server.ask("POST /v1/tag", "", b"\xFF\xFE{\0}\0").refuses(400, "UTF-16");
-    server.ask("POST /v1/tag", "Content-Encoding: zstd\r\n", "{}").refuses(415, "gzip or deflate");
+    server.ask("POST /v1/tag", "Content-Encoding: zstd\r\n", "{}").refuses(415, "is gzip");
     server.ask("POST /v1/relay", "", "{}").refuses(404, "needs --forward");
     assert_eq!(server.get("/v1/tag").headers["allow"], "POST");
     assert_eq!(server.ask("GET /healthz", &format!("Filler: {}\r\n", "x".repeat(100_000)), "").status(), 431);

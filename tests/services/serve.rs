@@ -80,10 +80,21 @@ fn metrics_count_lines_and_follow_the_table() {
     assert_eq!(server.tag([LINE])[0]["spans"][2]["text"], "carol");
 
     desk.write("ssh.txt", desk.read("ssh.txt").replace("(user)", "(account)"));
-    desk.run("learn ssh.txt -o ssh.fsner --revision 9 --name a\"}\\", "");
+    desk.run("learn ssh.txt -o ssh.fsner --revision 9", "");
     server.reaches("fsner_table_revision", 9);
-    server.reaches(r#"fsner_table_info{name="a\"}\\"}"#, 1);
     assert_eq!(server.tag([LINE])[0]["spans"][2]["label"], "account");
+}
+
+#[test]
+fn the_manual_lists_every_metric() {
+    let manual = std::fs::read_to_string(checkout("docs/serve.md")).unwrap();
+    let mut listed: Vec<_> = manual.split("`fsner_").skip(1).filter_map(|rest| rest.split(['`', '{']).next()).collect();
+    let report = Server::start(&Desk::new(), "").get("/metrics").body;
+    let mut served: Vec<_> =
+        report.lines().filter_map(|line| line.strip_prefix("# TYPE fsner_")?.split(' ').next()).collect();
+    listed.sort_unstable();
+    served.sort_unstable();
+    assert_eq!((served.len(), &served), (11, &listed));
 }
 
 #[test]
@@ -94,7 +105,7 @@ fn the_token_guards_what_the_description_says_it_does() {
     let server = Server::start(&desk, &format!("--token-file token --forward {}", destination.url));
     let description = server.get("/openapi.json").json();
     let paths = description["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 7);
+    assert_eq!(paths.len(), 6);
     for (path, operations) in paths {
         let (method, operation) = operations.as_object().unwrap().iter().next().unwrap();
         let body = if method == "post" { r#"{"texts": []}"# } else { "" };
@@ -104,6 +115,7 @@ fn the_token_guards_what_the_description_says_it_does() {
         assert_eq!(statuses, [without, without, 200], "{path}");
     }
     server.ask("POST /", "", "{}").refuses(401, "Authorization: Bearer");
+    server.get("/page.json").refuses(401, "Authorization: Bearer");
     server.ask("POST /v1/tag", "Sec-Fetch-Site: cross-site\r\n", "{}").refuses(403, "other sites");
 }
 

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::pin::Pin;
 use std::time::Duration;
 
-use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use flate2::bufread::MultiGzDecoder;
 use hyper::StatusCode;
 use hyper::body::{Body, Incoming};
 use hyper::header::{CONTENT_ENCODING, HeaderMap};
@@ -25,7 +25,6 @@ const STEP_BYTES: u64 = 256 << 10;
 pub enum Encoding {
     Plain,
     Gzip,
-    Zlib,
 }
 
 impl Encoding {
@@ -33,10 +32,7 @@ impl Encoding {
         match headers.get(CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
             None | Some(b"" | b"identity") => Ok(Self::Plain),
             Some(b"gzip" | b"x-gzip") => Ok(Self::Gzip),
-            Some(b"deflate") => Ok(Self::Zlib),
-            Some(_) => {
-                Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the Content-Encoding must be gzip or deflate"))
-            }
+            Some(_) => Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding taken is gzip")),
         }
     }
 }
@@ -68,18 +64,13 @@ pub async fn receive(body: &mut Incoming, limit: usize, share: &mut Share) -> Re
 
 /// Invalid UTF-8 becomes U+FFFD, as one bad byte is no reason to refuse a batch.
 pub fn decode(bytes: Vec<u8>, encoding: Encoding, limit: usize, share: &mut Share) -> Result<String, Refusal> {
-    let received = bytes.len();
     let plain = match encoding {
         Encoding::Plain if bytes.starts_with(b"\x1f\x8b") => {
             return Err(Refusal::malformed("the body is gzip, but the request lacks `Content-Encoding: gzip`"));
         }
         Encoding::Plain => bytes,
-        Encoding::Gzip => inflate(MultiGzDecoder::new(&*{ bytes }), limit, share)?,
-        Encoding::Zlib => inflate(ZlibDecoder::new(&*{ bytes }), limit, share)?,
+        Encoding::Gzip => inflate(bytes, limit, share)?,
     };
-    if encoding != Encoding::Plain {
-        share.release(received);
-    }
     String::from_utf8(plain).or_else(|error| {
         let bytes = error.as_bytes();
         if bytes.starts_with(b"\xFF\xFE") && bytes.get(3) == Some(&0) || bytes.starts_with(b"\xFE\xFF\0") {
@@ -91,11 +82,14 @@ pub fn decode(bytes: Vec<u8>, encoding: Encoding, limit: usize, share: &mut Shar
     })
 }
 
-fn inflate(mut decoder: impl Read, limit: usize, share: &mut Share) -> Result<Vec<u8>, Refusal> {
-    let mut bytes = Vec::new();
+fn inflate(packed: Vec<u8>, limit: usize, share: &mut Share) -> Result<Vec<u8>, Refusal> {
+    let (mut decoder, mut bytes) = (MultiGzDecoder::new(&packed[..]), Vec::new());
     loop {
         match decoder.by_ref().take(STEP_BYTES).read_to_end(&mut bytes) {
-            Ok(0) => return Ok(bytes),
+            Ok(0) => {
+                share.release(packed.len());
+                return Ok(bytes);
+            }
             Ok(_) if bytes.len() > limit => return Err(too_large("the decompressed body", limit)),
             Ok(read) => share.hold(read)?,
             Err(error) => return Err(Refusal::malformed(format!("the body cannot be decompressed: {error}"))),

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::io::{self, IoSlice};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -41,6 +40,8 @@ pub async fn accept(listener: TcpListener, server: Arc<Server>) {
     // Nothing is ever sent: the channel closes when the last of those connections drops its end.
     let (owed, mut all_ended) = mpsc::channel::<()>(1);
     let (mut owed, mut failing) = (Some(owed), false);
+    // Each connection holds a clone, so they are counted even if one ends in a panic.
+    let open = Arc::new(());
     let mut stop = pin!(server.stop.asked());
     loop {
         let accepted = tokio::select! {
@@ -56,14 +57,14 @@ pub async fn accept(listener: TcpListener, server: Arc<Server>) {
         match accepted {
             Ok((stream, _)) => {
                 failing = false;
-                let open = server.metrics.connections.fetch_add(1, Ordering::Relaxed);
-                let (server, owed) = (Arc::clone(&server), owed.clone());
-                tokio::spawn(async move {
-                    if open < MAX_CONNECTIONS + MAX_TURNED_AWAY {
-                        serve(stream, &server, open < MAX_CONNECTIONS, owed).await;
-                    }
-                    server.metrics.connections.fetch_sub(1, Ordering::Relaxed);
-                });
+                let others = Arc::strong_count(&open) - 1;
+                if others < MAX_CONNECTIONS + MAX_TURNED_AWAY {
+                    let (server, owed, open) = (Arc::clone(&server), owed.clone(), Arc::clone(&open));
+                    tokio::spawn(async move {
+                        serve(stream, &server, others < MAX_CONNECTIONS, owed).await;
+                        drop(open);
+                    });
+                }
             }
             Err(error) => {
                 if !std::mem::replace(&mut failing, true) {

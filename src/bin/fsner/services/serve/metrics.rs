@@ -17,7 +17,6 @@ const BOUNDS: [f64; 15] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1,
 pub struct Metrics {
     pub lines: AtomicUsize,
     pub errors: AtomicUsize,
-    pub connections: AtomicUsize,
     requests: Mutex<BTreeMap<(&'static str, u16), u64>>,
     latencies: Mutex<BTreeMap<&'static str, Histogram>>,
 }
@@ -32,10 +31,10 @@ struct Histogram {
 
 impl Default for Metrics {
     fn default() -> Self {
-        let [lines, errors, connections] = Default::default();
+        let [lines, errors] = Default::default();
         // A rate needs the zero that a series started from.
         let latencies = Mutex::new(["tag", "relay"].map(|route| (route, Histogram::default())).into());
-        Self { lines, errors, connections, requests: Mutex::default(), latencies }
+        Self { lines, errors, requests: Mutex::default(), latencies }
     }
 }
 
@@ -103,16 +102,10 @@ pub fn report(server: &Server) -> String {
     out.counter("errors_total", "Lines answered with an error.", metrics.errors.load(Relaxed));
     out.counter("unfamiliar_lines_total", "Lines unlike any example.", stats.unfamiliar);
     out.counter("cache_hits_total", "Lines answered from the cache.", stats.cache_hits);
-    out.counter("encoded_lines_total", "Lines that went through the encoder.", stats.encoded);
     out.gauge("queue_requests", "Requests accepted and not yet answered.", requests);
-    out.gauge("queue_bytes", "Bytes of those that are not tagged yet.", bytes);
-    out.gauge("queue_seconds", "How long those take at the recent pace.", bytes as f64 / tagger.bytes_per_second());
+    out.gauge("queue_seconds", "Their work, at the recent pace.", bytes as f64 / tagger.bytes_per_second());
     out.gauge("held_bytes", "Memory set aside for bodies and answers.", load.held_bytes());
-    out.gauge("connections", "Open connections.", metrics.connections.load(Relaxed));
     out.gauge("table_revision", "The revision of the running table.", table.revision());
-    let name = table.name().replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-    out.family("table_info", "gauge", "The name of the running table.").sample(&format!("{{name=\"{name}\"}}"), 1);
-    out.counter("reloads_total", "New tables that took over.", reloads.done());
     out.counter("failed_reloads_total", "New tables that were refused.", reloads.failed());
 
     out.family("requests_total", "counter", "Requests, by route and status.");

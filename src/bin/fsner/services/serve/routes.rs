@@ -35,7 +35,8 @@ pub enum Welcome {
 enum Route {
     Tag,
     Relay,
-    Table,
+    /// What the page needs to know of the table and the flags.
+    PageFacts,
     Metrics,
     Health,
     Readiness,
@@ -52,7 +53,6 @@ impl Route {
             "/v1/relay" => (Self::Relay, "relay"),
             // Where log shippers post unless told otherwise. Vector drops a batch that gets a 404.
             "/" if method == Method::POST => (Self::Relay, "relay"),
-            "/v1/table" => (Self::Table, "table"),
             "/metrics" => (Self::Metrics, "metrics"),
             "/healthz" => (Self::Health, "healthz"),
             "/readyz" => (Self::Readiness, "readyz"),
@@ -60,6 +60,7 @@ impl Route {
             "/" => (Self::File("text/html; charset=utf-8", include_str!("page/index.html")), "page"),
             "/page.css" => (Self::File("text/css; charset=utf-8", include_str!("page/page.css")), "page"),
             "/page.js" => (Self::File("text/javascript; charset=utf-8", include_str!("page/page.js")), "page"),
+            "/page.json" => (Self::PageFacts, "page"),
             _ => (Self::Unknown, "unknown"),
         }
     }
@@ -100,7 +101,7 @@ async fn dispatch(
     if route != Route::Unknown && !route.methods().split(", ").any(|method| method == request.method().as_str()) {
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {}", route.methods())));
     }
-    if matches!(route, Route::Tag | Route::Relay | Route::Table | Route::Metrics) {
+    if matches!(route, Route::Tag | Route::Relay | Route::PageFacts | Route::Metrics) {
         authorise(server, request.headers())?;
     }
     let stopping = || Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping");
@@ -112,7 +113,7 @@ async fn dispatch(
             Some(relay) => relay.pass_on(server, request).await,
             None => Err(Refusal::new(StatusCode::NOT_FOUND, "the relay needs --forward; texts are posted to /v1/tag")),
         },
-        Route::Table => Ok(describe_table(server)),
+        Route::PageFacts => Ok(page_facts(server)),
         Route::Metrics => Ok(reply("text/plain; version=0.0.4; charset=utf-8", super::metrics::report(server))),
         Route::Readiness if server.stop.is_asked() => Err(stopping()),
         Route::Health | Route::Readiness => Ok(reply(PLAIN, "ok\n")),
@@ -163,7 +164,7 @@ async fn next_results(job: &mut Job, piece: &mut Vec<u8>) -> Result<(), Refusal>
     Ok(())
 }
 
-fn describe_table(server: &Server) -> Reply {
+fn page_facts(server: &Server) -> Reply {
     let (table, renderer) = (server.tagger.engine.table(), &server.tagger.renderer);
     reply::json(&json!({
         "name": table.name(),

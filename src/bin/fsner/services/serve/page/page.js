@@ -78,7 +78,7 @@ function fail(error) {
 
 async function describeTable() {
   /** @type {Table} */
-  const table = await ask("v1/table");
+  const table = await ask("page.json");
   element("table", HTMLElement).textContent = [table.name, `revision ${table.revision}`].filter(Boolean).join(", ");
   redacts = table.redacts;
   addLabels(table.labels);
