@@ -92,3 +92,15 @@ fn work_waits_for_a_client_that_does_not_read_and_ends_when_it_leaves() {
     server.reaches("fsner_queue_requests", 0);
     assert!(server.metric("fsner_lines_total").unwrap() < 150_000.0);
 }
+
+#[test]
+fn an_answer_counts_as_held_until_it_is_read() {
+    let server = Server::start(&Desk::new(), "");
+    // One text, so that the request is done before any of its answer is sent, and that is more than a socket holds.
+    let body = json!({"texts": [lines(40_000).join(" ")]}).to_string();
+    let stream = server.open(head("POST /v1/tag", "", body.len()) + &body);
+    stream.peek(&mut [0]).unwrap();
+    let held = server.metric("fsner_held_bytes").unwrap();
+    assert_eq!(held, Message::read(&stream).unwrap().body.len() as f64);
+    server.reaches("fsner_held_bytes", 0);
+}

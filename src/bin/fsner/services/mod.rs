@@ -1,6 +1,8 @@
 //! How does fsner run inside someone's pipeline? As rsyslog's helper, as an HTTP server, or as a NATS worker. All
 //! three take the same flags for the engine and the output.
 
+#[cfg(any(feature = "serve", feature = "nats"))]
+mod pace;
 pub mod rsyslog;
 #[cfg(feature = "serve")]
 pub mod serve;

@@ -3,23 +3,20 @@
 
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use fsner::Engine;
 use fsner::internal::{Block, Inlet, Outlet, Parcel, pipeline};
-use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::Service;
+use super::pace::{Pace, Timing};
 use crate::batch::Batch;
 use crate::render::Renderer;
 
 /// What a record weighs beyond its bytes, so that a run of empty ones is bounded too.
 pub const RECORD_WEIGHT: usize = 16;
-
-/// The pace is an average over about this much busy time.
-const PACE_MEMORY_SECONDS: f64 = 1.0;
 
 /// How answers are written.
 #[derive(Clone, Copy)]
@@ -48,8 +45,8 @@ pub type Pending = oneshot::Receiver<Answers>;
 pub struct Tagger {
     pub engine: Engine,
     pub renderer: Arc<Renderer>,
+    pub pace: Pace,
     queue: mpsc::Sender<Order>,
-    pace: Arc<Mutex<Pace>>,
 }
 
 /// The thread that feeds the pipeline.
@@ -67,10 +64,7 @@ impl Tagger {
         let (queue, orders) = mpsc::channel(engine.threads());
         let (stream, own) = (pipeline(&engine)?, engine.clone());
         let thread = std::thread::Builder::new().name("fsner-feed".into()).spawn(move || feed(&own, stream, orders))?;
-        // A cautious guess, which the first batches outweigh.
-        let guess = if engine.table().encoder_name().is_some() { 20e3 } else { 20e6 } * engine.threads() as f64;
-        let pace = Pace { under_way: 0, since: Instant::now(), seconds: 0.05, bytes: 0.05 * guess };
-        Ok((Self { engine, renderer, queue, pace: Arc::new(Mutex::new(pace)) }, Feeder(thread)))
+        Ok((Self { pace: Pace::of(&engine), engine, renderer, queue }, Feeder(thread)))
     }
 
     pub fn batch(&self) -> Batch {
@@ -83,17 +77,10 @@ impl Tagger {
     pub async fn submit(&self, batch: Batch, weight: usize, form: Form) -> Pending {
         let (answers, pending) = oneshot::channel();
         if let Ok(place) = self.queue.reserve().await {
-            self.pace.lock().begin();
-            let timing = Timing { pace: Arc::clone(&self.pace), weight };
+            let timing = self.pace.time(weight);
             place.send(Order { batch, delivery: Some(Delivery { form, answers, timing }) });
         }
         pending
-    }
-
-    /// How fast the engine has been of late, while it had work.
-    pub fn bytes_per_second(&self) -> f64 {
-        let pace = self.pace.lock();
-        pace.bytes / pace.seconds
     }
 
     /// Ends only if no batch can be tagged any more.
@@ -170,40 +157,5 @@ impl Parcel for Order {
         });
         // Whoever asked may have left.
         _ = delivery.answers.send(answers);
-    }
-}
-
-/// Bytes done and the busy time that they took, both fading.
-struct Pace {
-    under_way: usize,
-    since: Instant,
-    seconds: f64,
-    bytes: f64,
-}
-
-impl Pace {
-    fn begin(&mut self) {
-        if self.under_way == 0 {
-            self.since = Instant::now();
-        }
-        self.under_way += 1;
-    }
-}
-
-/// Counts a batch as done when dropped.
-struct Timing {
-    pace: Arc<Mutex<Pace>>,
-    weight: usize,
-}
-
-impl Drop for Timing {
-    fn drop(&mut self) {
-        let mut pace = self.pace.lock();
-        let now = Instant::now();
-        let seconds = (now - std::mem::replace(&mut pace.since, now)).as_secs_f64();
-        let kept = (-seconds / PACE_MEMORY_SECONDS).exp();
-        pace.seconds = pace.seconds * kept + seconds;
-        pace.bytes = pace.bytes * kept + self.weight as f64;
-        pace.under_way -= 1;
     }
 }

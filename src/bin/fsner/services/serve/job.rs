@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use bytes::Bytes;
 use hyper::Request;
 use hyper::body::{Body, Incoming};
 
 use super::Server;
 use super::body::{self, Encoding};
-use super::load::{Pace, Share};
+use super::load::{Share, Turns};
 use super::records::{Framing, Records};
 use super::reply::Refusal;
 use crate::services::tagger::{Form, Pending, RECORD_WEIGHT, Tagger};
@@ -36,14 +37,24 @@ pub struct Job {
     pub failed: usize,
 }
 
+/// What stands around and between the answers of a piece.
+#[derive(Clone, Copy)]
+pub struct Joints {
+    pub start: &'static [u8],
+    pub between: u8,
+    pub end: &'static [u8],
+    /// The end of the request's last piece.
+    pub last_end: &'static [u8],
+}
+
 /// Enough that one request alone keeps every thread busy.
 fn batches_at_once(tagger: &Tagger) -> usize {
     2 * tagger.engine.threads() + 1
 }
 
-fn pace(tagger: &Tagger) -> Pace {
-    let turn_bytes = batches_at_once(tagger) * tagger.engine.block_bytes();
-    Pace { bytes_per_second: tagger.bytes_per_second(), turn_bytes }
+fn turns(tagger: &Tagger) -> Turns {
+    let bytes = batches_at_once(tagger) * tagger.engine.block_bytes();
+    Turns { bytes_per_second: tagger.pace.bytes_per_second(), bytes }
 }
 
 impl Job {
@@ -60,7 +71,7 @@ impl Job {
             return Err(body::too_large("the body", limit));
         }
         if announced > SMALL_BYTES {
-            server.load.check(announced, pace(&server.tagger))?;
+            server.load.check(announced, turns(&server.tagger))?;
         }
         let mut share = server.load.share();
         let bytes = body::receive(request.body_mut(), limit, &mut share).await?;
@@ -74,7 +85,7 @@ impl Job {
             tokio::task::spawn_blocking(unpack).await.map_err(|_| Refusal::died())??
         };
         share.hold((ANSWER_GROWTH * records.bytes()).min(ANSWER_BYTES))?;
-        share.enqueue(records.bytes(), pace(&server.tagger))?;
+        share.enqueue(records.bytes(), turns(&server.tagger))?;
         let (server, under_way) = (Arc::clone(server), VecDeque::new());
         Ok(Self { server, records, form, under_way, share, answered: 0, failed: 0 })
     }
@@ -87,10 +98,11 @@ impl Job {
         self.records.is_empty() && self.under_way.is_empty()
     }
 
-    /// Appends answers, with `separator` between them, until `out` has `enough` bytes or there are no more.
-    pub async fn gather(&mut self, out: &mut Vec<u8>, separator: u8, enough: usize) -> Result<(), Refusal> {
-        let start = out.len();
-        while out.len() < enough {
+    /// The next answers: about `enough` bytes of them, or all that are left.
+    pub async fn next_piece(&mut self, joints: Joints, enough: usize) -> Result<Bytes, Refusal> {
+        let mut piece = Vec::with_capacity(enough.min(ANSWER_GROWTH * self.share.backlog()));
+        piece.extend_from_slice(joints.start);
+        while piece.len() < enough {
             self.top_up().await;
             let Some((pending, backlog)) = self.under_way.pop_front() else { break };
             let mut answers = pending.await.map_err(|_| Refusal::died())?;
@@ -99,13 +111,14 @@ impl Job {
             self.failed += answers.errors.len();
             self.server.metrics.lines.fetch_add(answers.ends.len(), Ordering::Relaxed);
             self.server.metrics.errors.fetch_add(answers.errors.len(), Ordering::Relaxed);
-            answers.ends.iter().for_each(|&end| answers.bytes[end] = separator);
-            out.append(&mut answers.bytes);
+            answers.ends.iter().for_each(|&end| answers.bytes[end] = joints.between);
+            piece.append(&mut answers.bytes);
         }
-        if out.len() > start {
-            out.pop();
+        if piece.len() > joints.start.len() {
+            piece.pop();
         }
-        Ok(())
+        piece.extend_from_slice(if self.is_done() { joints.last_end } else { joints.end });
+        Ok(self.server.load.hold_answers(piece))
     }
 
     async fn top_up(&mut self) {

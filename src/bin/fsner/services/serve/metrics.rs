@@ -103,7 +103,7 @@ pub fn report(server: &Server) -> String {
     out.counter("unfamiliar_lines_total", "Lines unlike any example.", stats.unfamiliar);
     out.counter("cache_hits_total", "Lines answered from the cache.", stats.cache_hits);
     out.gauge("queue_requests", "Requests accepted and not yet answered.", requests);
-    out.gauge("queue_seconds", "Their work, at the recent pace.", bytes as f64 / tagger.bytes_per_second());
+    out.gauge("queue_seconds", "Their work, at the recent pace.", bytes as f64 / tagger.pace.bytes_per_second());
     out.gauge("held_bytes", "Memory set aside for bodies and answers.", load.held_bytes());
     out.gauge("table_revision", "The revision of the running table.", table.revision());
     out.counter("failed_reloads_total", "New tables that were refused.", reloads.failed());

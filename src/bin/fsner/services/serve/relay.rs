@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use bytes::Bytes;
 use hyper::body::Incoming;
 use hyper::{Request, StatusCode, Uri};
 use tokio::sync::Semaphore;
 use ureq::Agent;
 
-use super::job::Job;
+use super::job::{Job, Joints};
 use super::records::{Framing, Records};
 use super::reply::{self, Refusal, Reply};
 use super::{PATIENCE, Server};
@@ -53,20 +54,17 @@ impl Relay {
 
     pub async fn pass_on(&self, server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, Refusal> {
         let mut job = Job::accept(server, request, Form::Printed, Records::of_batch).await?;
-        let (start, separator, end, content_type) = match job.framing() {
-            Framing::Array => ("[", b',', b']', reply::JSON),
-            _ => ("", b'\n', b'\n', "application/x-ndjson"),
+        let (joints, content_type) = match job.framing() {
+            Framing::Array => (Joints { start: b"[", between: b',', end: b"]", last_end: b"]" }, reply::JSON),
+            _ => (Joints { start: b"", between: b'\n', end: b"\n", last_end: b"\n" }, "application/x-ndjson"),
         };
         while !job.is_done() {
-            let mut piece = start.as_bytes().to_vec();
-            job.gather(&mut piece, separator, PIECE_BYTES).await?;
-            piece.push(end);
-            self.post(piece, content_type).await?;
+            self.post(job.next_piece(joints, PIECE_BYTES).await?, content_type).await?;
         }
         Ok(reply::json(&serde_json::json!({ "records": job.answered, "errors": job.failed })))
     }
 
-    async fn post(&self, piece: Vec<u8>, content_type: &str) -> Result<(), Refusal> {
+    async fn post(&self, piece: Bytes, content_type: &str) -> Result<(), Refusal> {
         let turn = tokio::time::timeout(PATIENCE, self.posts.acquire()).await;
         let _turn = turn.map_err(|_| Refusal::busy("too many batches are waiting for the destination"))?;
         let request = self.agent.post(&self.url).content_type(content_type);

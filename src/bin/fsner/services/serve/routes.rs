@@ -11,7 +11,7 @@ use hyper::{Method, Request, StatusCode};
 use serde_json::json;
 
 use super::Server;
-use super::job::Job;
+use super::job::{Job, Joints};
 use super::records::Records;
 use super::reply::{self, JSON, Refusal, Reply, reply};
 use crate::services::tagger::Form;
@@ -138,30 +138,20 @@ fn authorise(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
 }
 
 async fn tag(server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, Refusal> {
+    const FIRST: Joints = Joints { start: b"{\"results\":[", between: b',', end: b"", last_end: b"]}\n" };
     let mut job = Job::accept(server, request, Form::Json, Records::of_texts).await?;
-    let mut first = b"{\"results\":[".to_vec();
-    next_results(&mut job, &mut first).await?;
-    let mut reply = reply(JSON, first);
+    let mut reply = reply(JSON, job.next_piece(FIRST, PIECE_BYTES).await?);
     if !job.is_done() {
         let rest = stream::try_unfold(job, |mut job| async move {
             if job.is_done() {
                 return Ok(None);
             }
-            let mut piece = b",".to_vec();
-            next_results(&mut job, &mut piece).await.map_err(|refusal| std::io::Error::other(refusal.cause))?;
-            Ok(Some((piece.into(), job)))
+            let piece = job.next_piece(Joints { start: b",", ..FIRST }, PIECE_BYTES).await;
+            Ok(Some((piece.map_err(|refusal| std::io::Error::other(refusal.cause))?, job)))
         });
         reply.body_mut().rest = Some(rest.boxed());
     }
     Ok(reply)
-}
-
-async fn next_results(job: &mut Job, piece: &mut Vec<u8>) -> Result<(), Refusal> {
-    job.gather(piece, b',', PIECE_BYTES).await?;
-    if job.is_done() {
-        piece.extend_from_slice(b"]}\n");
-    }
-    Ok(())
 }
 
 fn page_facts(server: &Server) -> Reply {

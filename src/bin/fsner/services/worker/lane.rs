@@ -64,7 +64,7 @@ impl Worker {
                 never = hold(&self.client, &messages, consumer.cached_info().config.ack_wait) => match never {},
             }
             let mean_weight = messages.iter().map(weight).sum::<usize>() / messages.len();
-            let affordable = PULL_SECONDS * self.tagger.bytes_per_second() / mean_weight as f64;
+            let affordable = PULL_SECONDS * self.tagger.pace.bytes_per_second() / mean_weight as f64;
             wanted = (affordable as usize).clamp(1, PULL_MESSAGES);
         }
         Ok(())
