@@ -71,8 +71,14 @@ fn rsyslogd_redacts_the_message_and_drops_it_if_the_helper_cannot_run() {
     assert_eq!(written[0]["message"], format!(" {}", message(REDACTED)));
     assert_eq!(written[0]["fsner"], json!({"redacted": 3}));
 
-    let broken = |config| redacting(config).replace("--format", "--misspelt");
-    assert_eq!(through_rsyslogd(&desk_for_messages(), broken, &[message(LINE)]), [] as [Value; 0]);
+    let misspelt = |config| redacting(config).replace("--format", "--fromat");
+    let written = through_rsyslogd(&desk_for_messages(), misspelt, &[message(LINE)]);
+    assert_eq!(written[0]["message"], "<error: fsner cannot start: unexpected argument '--fromat' found>");
+
+    for (old, new) in [("--format redact", "--fromat redcat"), ("bin/fsner", "bin/no-such-fsner")] {
+        let broken = |config| redacting(config).replace(old, new).replace("/usr/local/bin/no", "./no");
+        assert_eq!(through_rsyslogd(&desk_for_messages(), broken, &[message(LINE)]), [] as [Value; 0], "{new}");
+    }
 }
 
 #[test]
@@ -136,6 +142,31 @@ fn a_helper_that_cannot_start_says_why_and_lets_nothing_through() {
 
     let (status, out, _) = desk.attempt("rsyslog ssh.fsner --redact-labels user", LINE);
     assert!(status == 2 && rows(&out)[0]["msg"].as_str().unwrap().contains("need --format redact"), "{out}");
+}
+
+#[test]
+fn a_mistake_in_the_flags_or_the_config_comes_as_a_reply() {
+    let desk = Desk::new();
+    let failed = |cause: &str| json!({"spans": [], "error": format!("fsner cannot start: {cause}")});
+    let (status, out, err) = desk.attempt("rsyslog ssh.fsner --wacth --into=ner --log helper.log", "one\ntwo\n");
+    let reply = json!({"$!": {"ner": failed("unexpected argument '--wacth' found")}});
+    assert_eq!((status, rows(&out), &*err), (2, vec![reply; 2], ""));
+    assert!(desk.read("helper.log").contains("a similar argument exists: '--watch'"));
+
+    desk.write("fsner.toml", "field = \"$!text\" # the line\nformat = redact\nlog = 'config.log'\n");
+    let (status, out, err) = desk.attempt("rsyslog ssh.fsner --config fsner.toml", LINE);
+    let text = rows(&out)[0]["$!"]["text"].take();
+    assert!(text.as_str().unwrap().starts_with("<error: fsner cannot start: fsner.toml:2: this is not TOML"), "{out}");
+    assert_eq!((status, &*err, desk.read("config.log").lines().count()), (2, "", 1));
+
+    assert!(desk.run("rsyslog --help", LINE).contains("--max-reply-bytes"));
+}
+
+#[test]
+fn a_helper_that_cannot_start_makes_way_though_no_message_comes() {
+    let desk = Desk::new();
+    let mut helper = desk.start(desk.command(PROGRAM, "rsyslog missing.fsner").stdin(Stdio::piped()));
+    assert_eq!(helper.status(), Some(1));
 }
 
 #[test]

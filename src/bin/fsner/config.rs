@@ -57,7 +57,7 @@ pub fn parse<P: Parser>() -> Result<P> {
         // The program takes no flags of its own, so the command is the second word.
         words.splice(2..2, added);
     }
-    Ok(P::parse_from(words))
+    Ok(P::try_parse_from(words)?)
 }
 
 /// Each key with its line, in the file's order.

@@ -101,6 +101,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<OutputClosed>() => ExitCode::SUCCESS,
         Err(error) => {
+            error.downcast_ref::<clap::Error>().inspect(|help_or_usage| help_or_usage.exit());
             terminal::report_failure(&error);
             let bad_options =
                 error.downcast_ref::<fsner::Error>().is_some_and(|e| e.kind() == fsner::ErrorKind::Options);
@@ -110,7 +111,7 @@ fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<()> {
-    match config::parse::<Cli>()?.command {
+    match config::parse::<Cli>().inspect_err(services::rsyslog::explain_usage)?.command {
         Command::Learn(args) => learn::run(args),
         Command::Bench(args) => commands::bench::run(args),
         #[cfg(feature = "onnx")]

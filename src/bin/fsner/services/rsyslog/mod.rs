@@ -1,24 +1,21 @@
 //! `fsner rsyslog`: how does rsyslog's mmexternal get one reply for each message, and never a stray byte?
 
+mod failure;
 mod pipe;
 mod reply;
 
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use fsner::internal::{Block, FieldError, locate, unescape};
 
+pub use self::failure::explain_usage;
 use self::pipe::{MAX_LINE_BYTES, Pipe};
 use self::reply::Replier;
 use super::{Service, ServiceArgs};
 use crate::lines::Line;
 use crate::render::Tagged;
-
-/// How long a helper that could not start answers with the reason, before it makes way for another try.
-const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 #[command(mut_arg("field", |field| field.help("The property to tag, of fulljson input: `rawmsg`, `$!text` [default: msg]")))]
@@ -41,14 +38,14 @@ pub fn run(mut args: Args) -> Result<()> {
     crate::fetch::forbid();
     let render = &mut args.service.render;
     let is_json = render.field.is_some();
-    let replier = Replier::new(render, args.max_reply_bytes.get());
+    let replier =
+        Replier::new(render.field.as_deref(), render.into.as_deref(), render.redacts(), args.max_reply_bytes.get());
     render.field = Some(replier.path().into());
 
     let mut pipe = Pipe::open()?;
     match silenced.and_then(|()| replier.check()).and_then(|()| args.service.open(&args.table)) {
         Ok((service, _watcher)) => answer(&mut pipe, &service, &replier, is_json),
-        Err(error) if pipe.is_terminal() || std::io::stdout().is_terminal() => Err(error),
-        Err(error) => explain(&mut pipe, &replier, &error).and(Err(error)),
+        Err(error) => failure::explain(&mut pipe, &replier, &format!("{error:#}")).and(Err(error)),
     }
 }
 
@@ -71,19 +68,6 @@ fn answer(pipe: &mut Pipe, service: &Service, replier: &Replier, is_json: bool) 
                     }
                 }
             }
-        }
-        pipe.reply(&out)?;
-    }
-    Ok(())
-}
-
-/// Were we to exit at once, rsyslog would start us anew for each message, and pass it on unredacted and unexplained.
-fn explain(pipe: &mut Pipe, replier: &Replier, error: &anyhow::Error) -> Result<()> {
-    let (started, mut out) = (Instant::now(), Vec::new());
-    replier.write_failure(&mut out, &format!("fsner cannot start: {error:#}"));
-    while pipe.next()?.is_some() {
-        if started.elapsed() > RETRY_AFTER {
-            pipe.close()?;
         }
         pipe.reply(&out)?;
     }

@@ -9,6 +9,7 @@ use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -64,8 +65,19 @@ impl Pipe {
         Ok(Self { input: BufReader::new(Input { open, rest: Cursor::default(), stopping }), line: Vec::new() })
     }
 
+    /// Whether it is a person at the other end.
     pub fn is_terminal(&self) -> bool {
-        self.input.get_ref().open.as_ref().is_some_and(File::is_terminal)
+        self.input.get_ref().open.as_ref().is_some_and(File::is_terminal) || io::stdout().is_terminal()
+    }
+
+    /// Acts as on SIGTERM, once `delay` has passed.
+    pub fn stop_after(&self, delay: Duration) -> io::Result<()> {
+        let stopping = Arc::clone(&self.input.get_ref().stopping);
+        let stop = move || {
+            std::thread::sleep(delay);
+            stopping.store(true, Ordering::Relaxed);
+        };
+        std::thread::Builder::new().spawn(stop).map(drop)
     }
 
     /// The next message, byte for byte but for its LF.
@@ -91,7 +103,7 @@ impl Pipe {
     }
 
     /// Takes no more messages. Those that were written already still come.
-    pub fn close(&mut self) -> Result<()> {
+    fn close(&mut self) -> Result<()> {
         let input = self.input.get_mut();
         if let Some(mut file) = input.open.take()
             && is_readable(&file, 0)?

@@ -4,7 +4,7 @@ use anyhow::Result;
 use fsner::internal::ADDED_KEY;
 
 use crate::Usage;
-use crate::render::{Answer, RenderArgs, Renderer, json};
+use crate::render::{Answer, Renderer, json};
 
 /// Where `fulljson` keeps the message's variables, as the start of a dotted path.
 const VARIABLES: &str = "$!.";
@@ -20,14 +20,13 @@ pub struct Replier {
 }
 
 impl Replier {
-    pub fn new(args: &RenderArgs, max_bytes: usize) -> Self {
-        let field = args.field.as_deref().unwrap_or("msg");
+    pub fn new(field: Option<&str>, into: Option<&str>, redacts: bool, max_bytes: usize) -> Self {
+        let field = field.unwrap_or("msg");
         let path = match field.strip_prefix("$!") {
             Some(variable) => format!("{VARIABLES}{}", variable.trim_start_matches('.').replace('!', ".")),
             None => field.into(),
         };
-        let into = args.into.as_deref().unwrap_or(ADDED_KEY).into();
-        Self { path, into, redacts: args.redacts(), max_bytes }
+        Self { path, into: into.unwrap_or(ADDED_KEY).into(), redacts, max_bytes }
     }
 
     /// The property to tag, as a dotted path in `fulljson`.
