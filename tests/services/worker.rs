@@ -1,4 +1,7 @@
+use std::io::{BufRead, BufReader, Write};
+
 use async_nats::HeaderMap;
+use async_nats::jetstream::consumer::pull;
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use async_nats::jetstream::{AckKind, object_store};
 use futures_util::StreamExt;
@@ -99,6 +102,47 @@ fn poison_goes_to_the_dead_letters_and_holds_up_nothing() {
 }
 
 #[test]
+fn a_message_that_the_client_cannot_read_goes_to_the_dead_letters_and_costs_no_other() {
+    let (desk, texts) = (Desk::new(), lines(9));
+    let broker = Broker::start(&desk);
+    broker.quick_consumer();
+    let wrong: [&[u8]; 4] = [b"NATS/1.0\r\nUser: zo\xEB", b"NATS/1.0\r\nno colon", b"NATS/1.0\r\nA B: c", b"HTTP/1.1"];
+    let mut wire = b"CONNECT {\"headers\":true}\r\n".to_vec();
+    for (number, text) in texts.iter().enumerate() {
+        let head = [if number % 2 == 1 { wrong[number / 2] } else { b"NATS/1.0\r\nA: b" }, b"\r\n\r\n"].concat();
+        wire.extend(format!("HPUB in {} {}\r\n", head.len(), head.len() + text.len()).bytes());
+        wire.extend([&head, text.as_bytes(), b"\r\n"].concat());
+    }
+    let mut socket = std::net::TcpStream::connect(&broker.address).unwrap();
+    socket.write_all(&[&wire[..], b"PING\r\n"].concat()).unwrap();
+    assert!(BufReader::new(&socket).lines().any(|line| line.unwrap() == "PONG"));
+    eventually(|| "the messages".into(), || (broker.count("in") == 9).then_some(()));
+
+    let _worker = broker.worker("ssh.fsner --consumer quick");
+    broker.settle();
+    assert!(broker.read("out").iter().map(Stored::json).eq(desk.tag("", &texts).into_iter().step_by(2)));
+    let dead = broker.read("out_dead");
+    assert!(dead.iter().map(|letter| &letter.payload).eq(texts[1..].iter().step_by(2)));
+    assert!(dead.iter().all(|letter| letter.header("Fsner-Error").starts_with("its headers are malformed")));
+}
+
+#[test]
+fn many_threads_do_not_wait_for_each_other() {
+    let desk = Desk::new();
+    let broker = Broker::start(&desk);
+    // With the output full, every lane comes to hold a whole pull, and then all publish at once.
+    broker.set_stream("in", Config::default());
+    broker.set_stream("out", Config { max_messages: 1, discard: DiscardPolicy::New, ..Config::default() });
+    broker.send(&lines(65 * 256));
+    let words = format!("worker ssh.fsner --nats {} --input in --output out --threads 64", broker.address);
+    let worker = desk.start(&mut desk.command(PROGRAM, &words));
+    worker.says("cannot publish to out");
+    broker.set_stream("out", Config::default());
+    broker.settle();
+    assert_eq!(broker.count("out"), 65 * 256);
+}
+
+#[test]
 fn under_redaction_no_original_comes_out_by_any_way() {
     let desk = Desk::new();
     let broker = Broker::start(&desk);
@@ -163,7 +207,7 @@ fn the_table_follows_the_object_store() {
 }
 
 #[test]
-fn subjects_that_cannot_work_are_refused() {
+fn subjects_and_consumers_that_cannot_work_are_refused() {
     let desk = Desk::new();
     let broker = Broker::start(&desk);
     let fails = |flags: &str, status, cause| {
@@ -178,4 +222,14 @@ fn subjects_that_cannot_work_are_refused() {
     let words = format!("worker ssh.fsner --nats {} --input logs.raw.* --output logs.out --consumer c", broker.address);
     desk.start(&mut desk.command(PROGRAM, &words)).says("Tagging logs.raw.*");
     fails("--input logs.other --output logs.out --consumer c", 1, "reads logs.raw.*, not logs.other");
+    let sound = pull::Config { filter_subject: "logs.own".into(), ..Default::default() };
+    for (name, config, cause) in [
+        ("all", pull::Config::default(), "has no filter"),
+        ("bare", pull::Config { headers_only: true, ..sound.clone() }, "only headers"),
+        ("brief", pull::Config { max_deliver: 5, ..sound }, "max_deliver of 5"),
+    ] {
+        let config = pull::Config { durable_name: Some(name.into()), ..config };
+        broker.ask(async |jetstream| Ok(jetstream.create_consumer_on_stream(config.clone(), "logs").await?));
+        fails(&format!("--input logs.own --output logs.out --consumer {name}"), 1, cause);
+    }
 }

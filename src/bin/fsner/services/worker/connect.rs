@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
+use tokio::sync::Notify;
 
 use super::Trouble;
 use crate::Usage;
@@ -37,8 +38,8 @@ pub struct ConnectArgs {
 }
 
 impl ConnectArgs {
-    /// The client reconnects by itself from then on, for ever.
-    pub async fn connect(&self, trouble: &Arc<Trouble>) -> Result<Client> {
+    /// The client reconnects by itself from then on, for ever. It tells `lost` each time that it must.
+    pub async fn connect(&self, trouble: &Arc<Trouble>, lost: &Arc<Notify>) -> Result<Client> {
         // No message quotes the URL, which may hold a password.
         let servers = self.nats.split(',').map(|url| url.trim().parse()).collect::<Result<Vec<ServerAddr>, _>>();
         let servers = servers.map_err(|error| Usage(format!("--nats: {error}")))?;
@@ -47,7 +48,8 @@ impl ConnectArgs {
         }
         let places: Vec<_> = servers.iter().map(|server| format!("{}:{}", server.host(), server.port())).collect();
         loop {
-            let error = match self.options(&servers, trouble)?.connect(&servers[..]).await {
+            let error = match self.options(&servers, Arc::clone(trouble), Arc::clone(lost))?.connect(&servers[..]).await
+            {
                 Ok(client) => return Ok(client),
                 Err(error) => error,
             };
@@ -61,13 +63,15 @@ impl ConnectArgs {
         }
     }
 
-    fn options(&self, servers: &[ServerAddr], trouble: &Arc<Trouble>) -> Result<ConnectOptions> {
-        let trouble = Arc::clone(trouble);
+    fn options(&self, servers: &[ServerAddr], trouble: Arc<Trouble>, lost: Arc<Notify>) -> Result<ConnectOptions> {
         let options = ConnectOptions::new().name("fsner").max_reconnects(None).ping_interval(PING);
         let options = options.event_callback(move |event| {
             match event {
                 Event::Connected => trouble.end(),
-                Event::Disconnected => trouble.report("the connection to NATS is lost".into()),
+                Event::Disconnected => {
+                    trouble.report("the connection to NATS is lost".into());
+                    lost.notify_one();
+                }
                 Event::ServerError(_) | Event::ClientError(_) => trouble.report(format!("NATS: {event}")),
                 _ => log::debug!("NATS: {event}"),
             }

@@ -25,6 +25,9 @@ const PULL_MESSAGES: usize = 256;
 const PULL_BYTES: usize = 4 << 20;
 const PULL_SECONDS: f64 = 0.25;
 
+/// What messages are taken to weigh until some have come.
+const GUESSED_WEIGHT: usize = 4 << 10;
+
 /// How long the server holds a pull for which it has no message, and so how long an idle worker takes to stop.
 const PULL_EXPIRES: Duration = Duration::from_secs(1);
 
@@ -35,7 +38,7 @@ const SILENCE: Duration = Duration::from_secs(4);
 const TRUSTED_DELIVERIES: i64 = 2;
 
 /// One delivered more often than this is not tried again.
-const MAX_DELIVERIES: i64 = 10;
+pub const MAX_DELIVERIES: i64 = 10;
 
 fn deliveries(message: &Message) -> i64 {
     message.info().map_or(1, |info| info.delivered)
@@ -47,8 +50,10 @@ fn weight(message: &Message) -> usize {
 
 impl Worker {
     pub async fn run_lane(&self, mut consumer: PullConsumer) -> Result<()> {
-        let mut wanted = 1;
+        let mut mean_weight = GUESSED_WEIGHT;
         while !self.stop.is_asked() {
+            let affordable = PULL_SECONDS * self.tagger.pace.bytes_per_second() / mean_weight as f64;
+            let wanted = (affordable as usize).clamp(1, PULL_MESSAGES);
             let messages = match self.pull(&consumer, wanted).await {
                 Ok(messages) if messages.is_empty() => continue,
                 Ok(messages) => messages,
@@ -63,9 +68,7 @@ impl Worker {
                 () = self.handle_all(&messages) => {}
                 never = hold(&self.client, &messages, consumer.cached_info().config.ack_wait) => match never {},
             }
-            let mean_weight = messages.iter().map(weight).sum::<usize>() / messages.len();
-            let affordable = PULL_SECONDS * self.tagger.pace.bytes_per_second() / mean_weight as f64;
-            wanted = (affordable as usize).clamp(1, PULL_MESSAGES);
+            mean_weight = messages.iter().map(weight).sum::<usize>() / messages.len();
         }
         Ok(())
     }

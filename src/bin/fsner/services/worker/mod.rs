@@ -5,6 +5,8 @@ mod connect;
 mod lane;
 mod letters;
 mod streams;
+mod trouble;
+mod unreadable;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,11 +14,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
 use async_nats::jetstream;
-use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use self::bucket::Bucket;
 use self::connect::ConnectArgs;
 use self::streams::{SubjectArgs, Subjects};
+use self::trouble::Trouble;
 use super::ServiceArgs;
 use super::stop::Stop;
 use super::tagger::{Feeder, Tagger};
@@ -45,6 +48,8 @@ struct Worker {
     subjects: Subjects,
     stop: Stop,
     trouble: Arc<Trouble>,
+    /// Told whenever the connection is lost.
+    lost: Arc<Notify>,
     /// Results stored, those that the stream had already, and dead letters.
     stored: AtomicU64,
     repeats: AtomicU64,
@@ -66,9 +71,11 @@ async fn work(args: Args) -> Result<Option<Feeder>> {
     if from_file.is_none() {
         signal_hook::flag::register(libc::SIGHUP, Arc::default())?;
     }
-    let (stop, trouble) = (Stop::listen()?, Arc::<Trouble>::default());
-    let Some(client) = stop.or(args.connect.connect(&trouble)).await.transpose()? else { return Ok(None) };
-    let jetstream = jetstream::new(client.clone());
+    let (stop, trouble, lost) = (Stop::listen()?, Arc::default(), Arc::default());
+    let Some(client) = stop.or(args.connect.connect(&trouble, &lost)).await.transpose()? else { return Ok(None) };
+    // A lane publishes all its results before it awaits a receipt, so with the client's own limit on receipts under
+    // way, twenty lanes could each wait for the others for ever. Lanes are bounded already.
+    let jetstream = jetstream::ContextBuilder::new().max_ack_inflight(1 << 24).build(client.clone());
 
     let (service, _watcher) = match from_file {
         Some((service, watcher)) => (service, Some(watcher)),
@@ -82,7 +89,7 @@ async fn work(args: Args) -> Result<Option<Feeder>> {
     };
     let (tagger, feeder) = Tagger::start(service)?;
     let [stored, repeats, dead] = Default::default();
-    let worker = Worker { tagger, client, jetstream, subjects, stop, trouble, stored, repeats, dead };
+    let worker = Worker { tagger, client, jetstream, subjects, stop, trouble, lost, stored, repeats, dead };
     tokio::select! {
         done = worker.run() => done?,
         // The feeder knows why.
@@ -98,31 +105,12 @@ impl Worker {
         log::info!("Tagging {input} into {output}, with the consumer {name}.");
         // One more than the engine has threads, so that it has work while a lane waits for the server.
         let lanes = (0..=self.tagger.engine.threads()).map(|_| self.run_lane(consumer.clone()));
-        futures_util::future::try_join_all(lanes).await?;
+        tokio::select! {
+            done = futures_util::future::try_join_all(lanes) => _ = done?,
+            never = self.clear_unreadable() => match never {},
+        }
         let [stored, repeats, dead] = [&self.stored, &self.repeats, &self.dead].map(|count| count.load(Relaxed));
         log::info!("Results stored: {stored}. Repeats dropped: {repeats}. Dead letters: {dead}.");
         Ok(())
-    }
-}
-
-/// What is going wrong, so that each cause is logged once however often it is met.
-#[derive(Default)]
-struct Trouble(Mutex<Vec<String>>);
-
-impl Trouble {
-    fn report(&self, cause: String) {
-        const REMEMBERED: usize = 16;
-        let mut known = self.0.lock();
-        if !known.contains(&cause) {
-            log::warn!("{cause}; trying again");
-            known.insert(0, cause);
-            known.truncate(REMEMBERED);
-        }
-    }
-
-    fn end(&self) {
-        if !std::mem::take(&mut *self.0.lock()).is_empty() {
-            log::info!("NATS is working now.");
-        }
     }
 }

@@ -10,6 +10,7 @@ use async_nats::jetstream::context::GetStreamByNameErrorKind;
 use async_nats::jetstream::stream::{self, ConsumerErrorKind};
 
 use super::Worker;
+use super::lane::MAX_DELIVERIES;
 use crate::Usage;
 
 /// How long the messages of a worker that has died wait for another. A living one keeps asking for more time.
@@ -115,8 +116,7 @@ impl Worker {
     async fn set_up(&self) -> Result<Result<PullConsumer>> {
         let Subjects { input, output, dead_letter, consumer: name } = &self.subjects;
         let stream = self.stream_for(input).await?;
-        self.stream_for(output).await?;
-        self.stream_for(dead_letter).await?;
+        let written = [self.stream_for(output).await?, self.stream_for(dead_letter).await?];
         let config = pull::Config {
             durable_name: Some(name.clone()),
             filter_subject: input.clone(),
@@ -141,6 +141,12 @@ impl Worker {
             Err(unfit("does not wait for each message to be acknowledged"))
         } else if !config.filter_subject.is_empty() && config.filter_subject != *input {
             Err(unfit(&format!("reads {}, not {input}", config.filter_subject)))
+        } else if config.filter_subject.is_empty() && written.contains(&stream) {
+            Err(unfit("has no filter, so the worker would tag what it publishes, for ever"))
+        } else if config.headers_only {
+            Err(unfit("delivers only headers"))
+        } else if (1..=MAX_DELIVERIES).contains(&config.max_deliver) {
+            Err(unfit(&format!("gives a message up at a max_deliver of {}, with no dead letter", config.max_deliver)))
         } else {
             Ok(consumer)
         })
