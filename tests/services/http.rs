@@ -24,7 +24,12 @@ pub struct Message {
 
 impl Server {
     pub fn start(desk: &Desk, flags: &str) -> Self {
-        let process = desk.start(&mut desk.command(PROGRAM, &format!("serve ssh.fsner --listen 0 {flags}")));
+        Self::start_with(desk, flags, &[])
+    }
+
+    pub fn start_with(desk: &Desk, flags: &str, environment: &[(&str, &str)]) -> Self {
+        let mut command = desk.command(PROGRAM, &format!("serve ssh.fsner --listen 0 {flags}"));
+        let process = desk.start(command.envs(environment.iter().copied()));
         Self { address: process.says("Listening on http://"), process }
     }
 
@@ -78,7 +83,7 @@ pub const GZIP: &str = "Content-Encoding: gzip\r\n";
 
 impl Message {
     /// `None` if the connection ends first.
-    pub fn read(stream: &TcpStream) -> Option<Self> {
+    pub fn read(stream: impl Read) -> Option<Self> {
         fn line(reader: &mut impl BufRead) -> Option<String> {
             reader.lines().next()?.ok()
         }

@@ -122,6 +122,17 @@ impl Desk {
         rows(&self.run(&format!("tag ssh.fsner {flags}"), input))
     }
 
+    /// `NAME.pem` and `NAME.key` for the authorities `ca` and `stranger`, and from the first for `server` and `client`.
+    fn make_certificates(&self) {
+        let issued = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1";
+        for (name, more) in [("ca", ""), ("stranger", ""), ("server", issued), ("client", issued)] {
+            let key = format!("-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout {name}.key");
+            let words = format!("req -x509 {key} -out {name}.pem -subj /CN={name} {more}");
+            let made = self.command(installed("openssl"), &words).output().unwrap();
+            assert!(made.status.success(), "{made:?}");
+        }
+    }
+
     fn start(&self, command: &mut Command) -> Process {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let log = self.path(&format!("process-{}.log", COUNT.fetch_add(1, Ordering::Relaxed)));

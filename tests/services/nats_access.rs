@@ -80,17 +80,7 @@ fn a_credentials_file_opens_an_operators_server() {
 #[test]
 fn tls_checks_both_sides() {
     let desk = Desk::new();
-    let certify = |name: &str, more: &str| {
-        let key = format!("-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout {name}.key");
-        let words = format!("req -x509 {key} -out {name}.pem -subj /CN={name} {more}");
-        let made = desk.command(installed("openssl"), &words).output().unwrap();
-        assert!(made.status.success(), "{made:?}");
-    };
-    certify("ca", "");
-    certify("stranger", "");
-    for name in ["server", "client"] {
-        certify(name, "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1");
-    }
+    desk.make_certificates();
     let config = "tls { cert_file: server.pem, key_file: server.key, ca_file: ca.pem, verify: true }";
     let options = ConnectOptions::new().add_root_certificates(desk.path("ca.pem"));
     let options = options.add_client_certificate(desk.path("client.pem"), desk.path("client.key"));

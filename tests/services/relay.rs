@@ -2,6 +2,8 @@ use std::io::Write;
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
 
 use crate::http::*;
@@ -23,7 +25,7 @@ struct State {
 impl Destination {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://fsner:secret@{}/in?key=secret", listener.local_addr().unwrap());
+        let url = format!("http://fsner:secret%2F%40@{}/in?key=secret", listener.local_addr().unwrap());
         let state = Arc::<Mutex<State>>::default();
         let shared = Arc::clone(&state);
         std::thread::spawn(move || {
@@ -81,7 +83,7 @@ fn a_batch_goes_on_as_it_was_framed_and_spelt() {
             let [post] = &destination.take()[..] else { panic!("expected one post") };
             assert_eq!((&*post.start, &post.body), ("POST /in?key=secret HTTP/1.1", &expected));
             assert_eq!(post.headers["content-type"], content_type);
-            assert_eq!(post.headers["authorization"], "Basic ZnNuZXI6c2VjcmV0");
+            assert_eq!(post.headers["authorization"], "Basic ZnNuZXI6c2VjcmV0L0A=");
         }
     }
     assert_eq!(relay.ask("POST /v1/relay", "", "[]").json()["records"], 0);
@@ -130,6 +132,30 @@ fn success_is_answered_only_for_what_the_destination_took() {
         log.matches("warning").count() == 1 && log.contains("takes batches again") && !log.contains("secret"),
         "{log}"
     );
+}
+
+#[test]
+fn an_https_destination_gets_batches_only_if_its_certificate_is_trusted() {
+    let desk = Desk::new();
+    desk.make_certificates();
+    let chain = vec![CertificateDer::from_pem_file(desk.path("server.pem")).unwrap()];
+    let key = PrivateKeyDer::from_pem_file(desk.path("server.key")).unwrap();
+    let config = Arc::new(rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let flags = format!("--forward https://{}/in", listener.local_addr().unwrap());
+    let destination = std::thread::spawn(move || {
+        listener.incoming().flatten().find_map(|socket| {
+            let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), socket);
+            let request = Message::read(&mut stream)?;
+            stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").unwrap();
+            Some(request.body)
+        })
+    });
+    let body = records(3).join("\n");
+    let trusting = |file| Server::start_with(&desk, &flags, &[("SSL_CERT_FILE", file)]);
+    trusting("stranger.pem").ask("POST /v1/relay", "", &body).refuses(502, "UnknownIssuer");
+    assert_eq!(trusting("ca.pem").ask("POST /v1/relay", "", &body).json()["records"], 3);
+    assert_eq!(destination.join().unwrap().unwrap(), desk.run("tag ssh.fsner --field message", body));
 }
 
 #[test]

@@ -140,9 +140,7 @@ fn sigterm_finishes_what_was_accepted_and_takes_no_more() {
         let length = systemd.set_read_timeout(Some(PATIENCE)).and_then(|()| systemd.recv(&mut state)).unwrap();
         String::from_utf8_lossy(&state[..length]).into_owned()
     };
-    let process =
-        desk.start(desk.command(PROGRAM, "serve ssh.fsner --listen 0").env("NOTIFY_SOCKET", desk.path("notify")));
-    let server = Server { address: process.says("Listening on http://"), process };
+    let server = Server::start_with(&desk, "", &[("NOTIFY_SOCKET", "notify")]);
     assert_eq!((&*told(), server.get("/readyz").status()), ("READY=1", 200));
 
     let body = json!({"texts": lines(5000)}).to_string();

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use base64::prelude::*;
 use bytes::Bytes;
 use hyper::body::Incoming;
+use hyper::header::AUTHORIZATION;
 use hyper::{Request, StatusCode, Uri};
+use percent_encoding::percent_decode_str;
 use tokio::sync::Semaphore;
 use ureq::Agent;
 
@@ -28,6 +31,9 @@ const POST_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Relay {
     url: Uri,
+    /// The URL's host and port, for messages. The rest of it may hold a secret.
+    place: String,
+    authorization: Option<String>,
     agent: Agent,
     posts: Semaphore,
     /// So that an outage is logged once, and not for each batch.
@@ -40,6 +46,13 @@ pub fn destination(text: &str) -> Result<Uri, &'static str> {
     text.parse().ok().filter(is_http).ok_or("expected a URL that starts with http:// or https://")
 }
 
+/// The client would send them undecoded, and a password with a `/` or `#` can be written in no other way.
+fn basic_authorization(credentials: &str) -> String {
+    let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+    let decoded: Vec<u8> = percent_decode_str(&format!("{user}:{password}")).collect();
+    format!("Basic {}", BASE64_STANDARD.encode(decoded))
+}
+
 impl Relay {
     pub fn new(url: Uri) -> Self {
         // A redirected POST is made again as a GET, whose success would say nothing of the batch.
@@ -49,7 +62,16 @@ impl Relay {
             .max_idle_connections(MAX_POSTS)
             .max_idle_connections_per_host(MAX_POSTS)
             .timeout_global(Some(POST_TIMEOUT));
-        Self { url, agent: config.build().into(), posts: Semaphore::new(MAX_POSTS), failing: AtomicBool::new(false) }
+        let authority = url.authority().map_or("", |authority| authority.as_str());
+        let (credentials, place) = authority.rsplit_once('@').unzip();
+        Self {
+            place: place.unwrap_or(authority).into(),
+            authorization: credentials.map(basic_authorization),
+            url,
+            agent: config.build().into(),
+            posts: Semaphore::new(MAX_POSTS),
+            failing: AtomicBool::new(false),
+        }
     }
 
     pub async fn pass_on(&self, server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, Refusal> {
@@ -67,7 +89,10 @@ impl Relay {
     async fn post(&self, piece: Bytes, content_type: &str) -> Result<(), Refusal> {
         let turn = tokio::time::timeout(PATIENCE, self.posts.acquire()).await;
         let _turn = turn.map_err(|_| Refusal::busy("too many batches are waiting for the destination"))?;
-        let request = self.agent.post(&self.url).content_type(content_type);
+        let mut request = self.agent.post(&self.url).content_type(content_type);
+        if let Some(authorization) = &self.authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
         let posted = tokio::task::spawn_blocking(move || {
             let mut response = request.send(&piece[..])?;
             // The connection serves again only once the reply is read.
@@ -88,9 +113,7 @@ impl Relay {
             Err(ureq::Error::Timeout(_)) => (StatusCode::GATEWAY_TIMEOUT, "did not answer in time".into()),
             Err(error) => (StatusCode::BAD_GATEWAY, format!("cannot be reached: {error}")),
         };
-        // The rest of the URL may hold a secret.
-        let place = self.url.authority().and_then(|authority| authority.as_str().rsplit('@').next());
-        let cause = format!("the destination {} {cause}", place.unwrap_or_default());
+        let cause = format!("the destination {} {cause}", self.place);
         if !self.failing.swap(true, Ordering::Relaxed) {
             log::warn!("{cause}; senders are told to send their batches again");
         }
