@@ -68,6 +68,8 @@ fn spans_are_shown_corrected_and_saved_as_examples() {
     let second = shown(&mut browser, 2);
     assert!(second.iter().any(|(label, text)| label == "user" && text.contains("onerror")), "{second:?}");
 
+    // Corrections outlast another tagging, whether or not their lines are still in the box.
+    browser.eval(&format!("document.querySelector('#input').value = {LINE:?}"));
     browser.click("#tag", "");
     browser.shows("#status", "Lines: 2");
     browser.click("#download", "");

@@ -97,6 +97,8 @@ async function tag() {
     const { results } = await ask("v1/tag", { texts });
     const corrected = new Map(lines.filter((line) => line.corrected).map((line) => [line.text, line]));
     lines = results.map((result) => corrected.get(result.text) ?? toLine(result, offsets));
+    // Corrections that are not downloaded yet outlast their lines in the text box.
+    if (unsaved) lines.push(...[...corrected.values()].filter((line) => !lines.includes(line)));
     undoable = [];
     selection = { at: -1, anchor: 0, focus: 0 };
     list.replaceChildren(...lines.map(() => document.createElement("li")));
