@@ -234,10 +234,12 @@ def overload(bench: Bench) -> bool:
         replies = [request.result() for request in sent]
         drained, after = time.monotonic() - started - seconds, Counter(in_pairs())
     print(f"  offered {len(sent) / seconds:.0f} requests a second, having served {before:.1f}")
-    for status in sorted({status for status, _ in replies}):
-        took = sorted(1000 * took for found, took in replies if found == status)
-        print(f"  {status}: {len(took)}, median {statistics.median(took):.1f} ms, ", end="")
-        print(f"99% within {took[len(took) * 99 // 100]:.0f} ms")
+    halves = {"first": replies[: len(replies) // 2], "second": replies[len(replies) // 2 :]}
+    for half, some in halves.items():
+        for status in sorted({status for status, _ in some}):
+            took = sorted(1000 * took for found, took in some if found == status)
+            print(f"  {half} half, {status}: {len(took)}, median {statistics.median(took):.1f} ms, ", end="")
+            print(f"99% within {took[len(took) * 99 // 100]:.0f} ms")
     print(f"  MB before, and at most in each quarter: {', '.join(f'{megabytes:.0f}' for megabytes in memory)}")
     print(f"  the last reply came {drained:.1f} s after the load ended; statuses from then on: {dict(after)}")
     return {status for status, _ in replies} == {200, 429} and set(after) == {200}

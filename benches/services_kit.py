@@ -75,8 +75,8 @@ class Process:
         return eventually(pattern, look)
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        # Linux's clock for another process, as clock_getcpuclockid(3) gives it. /proc counts only hundredths.
+        return time.clock_gettime(~self.child.pid << 3 | 2)
 
     def resident_megabytes(self) -> float:
         return int(Path(f"/proc/{self.child.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
