@@ -8,6 +8,7 @@ sources:
   raw:
     type: file
     include: [/var/log/auth.log]
+  # Events come back from JSON, so `timestamp` is a string here. A `remap` with parse_timestamp mends that.
   tagged:
     type: http_server
     address: 127.0.0.1:7434
