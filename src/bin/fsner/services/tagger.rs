@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use crossbeam_channel as ring;
 use fsner::Engine;
 use fsner::internal::{Block, Inlet, Outlet, Parcel, pipeline};
 use tokio::sync::{mpsc, oneshot};
@@ -18,6 +19,9 @@ use crate::render::Renderer;
 /// What a record weighs beyond its bytes, so that a run of empty ones is bounded too.
 pub const RECORD_WEIGHT: usize = 16;
 
+/// Answers are about this many times the size of log lines.
+pub const ANSWER_GROWTH: usize = 5;
+
 /// How answers are written.
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -29,7 +33,6 @@ pub enum Form {
 }
 
 /// The answers for one batch.
-#[derive(Default)]
 pub struct Answers {
     /// Each is followed by an LF.
     pub bytes: Vec<u8>,
@@ -47,6 +50,8 @@ pub struct Tagger {
     pub renderer: Arc<Renderer>,
     pub pace: Pace,
     queue: mpsc::Sender<Order>,
+    /// Batches that are done, whose buffers serve again.
+    spare: (ring::Sender<Batch>, ring::Receiver<Batch>),
 }
 
 /// The thread that feeds the pipeline.
@@ -64,11 +69,12 @@ impl Tagger {
         let (queue, orders) = mpsc::channel(engine.threads());
         let (stream, own) = (pipeline(&engine)?, engine.clone());
         let thread = std::thread::Builder::new().name("fsner-feed".into()).spawn(move || feed(&own, stream, orders))?;
-        Ok((Self { pace: Pace::of(&engine), engine, renderer, queue }, Feeder(thread)))
+        let spare = ring::bounded(4 * engine.threads());
+        Ok((Self { pace: Pace::of(&engine), engine, renderer, queue, spare }, Feeder(thread)))
     }
 
     pub fn batch(&self) -> Batch {
-        let mut batch = Batch::default();
+        let mut batch = self.spare.1.try_recv().unwrap_or_default();
         batch.start(&self.renderer);
         batch
     }
@@ -77,8 +83,10 @@ impl Tagger {
     pub async fn submit(&self, batch: Batch, weight: usize, form: Form) -> Pending {
         let (answers, pending) = oneshot::channel();
         if let Ok(place) = self.queue.reserve().await {
-            let timing = self.pace.time(weight);
-            place.send(Order { batch, delivery: Some(Delivery { form, answers, timing }) });
+            let (timing, spare) = (self.pace.time(weight), self.spare.0.clone());
+            // What an outsize text has stretched is not kept.
+            let spare = (weight <= 2 * self.engine.block_bytes()).then_some(spare);
+            place.send(Order { batch, delivery: Some(Delivery { form, answers, timing, spare }) });
         }
         pending
     }
@@ -127,6 +135,7 @@ struct Delivery {
     form: Form,
     answers: oneshot::Sender<Answers>,
     timing: Timing,
+    spare: Option<ring::Sender<Batch>>,
 }
 
 impl Parcel for Order {
@@ -140,7 +149,8 @@ impl Parcel for Order {
 
     fn pack(&mut self) {
         let Self { batch, delivery: Some(delivery) } = std::mem::take(self) else { return };
-        let mut answers = Answers::default();
+        let bytes = Vec::with_capacity(ANSWER_GROWTH * delivery.timing.weight);
+        let mut answers = Answers { bytes, ends: Vec::with_capacity(batch.len()), errors: Vec::new() };
         batch.for_each_answer(|renderer, object, answer| {
             if let Some(error) = &answer.error {
                 answers.errors.push((answers.ends.len(), error.clone()));
@@ -155,6 +165,7 @@ impl Parcel for Order {
             }
             answers.ends.push(answers.bytes.len() - 1);
         });
+        _ = delivery.spare.map(|spare| spare.try_send(batch).is_ok());
         // Whoever asked may have left.
         _ = delivery.answers.send(answers);
     }

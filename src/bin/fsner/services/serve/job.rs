@@ -14,13 +14,10 @@ use super::body::{self, Encoding};
 use super::load::{Share, Turns};
 use super::records::{Framing, Records};
 use super::reply::Refusal;
-use crate::services::tagger::{Form, Pending, RECORD_WEIGHT, Tagger};
+use crate::services::tagger::{ANSWER_GROWTH, Form, Pending, RECORD_WEIGHT, Tagger};
 
 /// A body up to this size is read whatever the load, which keeps its connection usable, and is unpacked on the spot.
 const SMALL_BYTES: usize = 64 << 10;
-
-/// Answers are about this many times the size of log lines.
-const ANSWER_GROWTH: usize = 5;
 
 /// About the most bytes of answers that a request holds.
 const ANSWER_BYTES: usize = 3 << 20;
@@ -100,7 +97,8 @@ impl Job {
 
     /// The next answers: about `enough` bytes of them, or all that are left.
     pub async fn next_piece(&mut self, joints: Joints, enough: usize) -> Result<Bytes, Refusal> {
-        let mut piece = Vec::with_capacity(enough.min(ANSWER_GROWTH * self.share.backlog()));
+        let most = enough + ANSWER_GROWTH * self.server.tagger.engine.block_bytes();
+        let mut piece = Vec::with_capacity(most.min(ANSWER_GROWTH * self.share.backlog()));
         piece.extend_from_slice(joints.start);
         while piece.len() < enough {
             self.top_up().await;
