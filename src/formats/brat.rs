@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::decode::decode_verbatim;
 use super::file::has_extension;
-use super::offsets::{Placed, Ruler, Unit, is_quote_of};
-use super::{File, Hints, Reading, excerpt, read_file, read_path};
+use super::offsets::{Counting, Placed, Ruler, is_quote_of};
+use super::{File, Format, Hints, Reading, excerpt, read_file, read_path};
 use crate::error::fail;
 use crate::{Error, Example, Mark, Result};
 
@@ -32,7 +32,8 @@ pub(super) fn read_folder(folder: &Path) -> Result<Reading> {
     }
     let mut all = Reading::default();
     for path in paths {
-        let Reading { examples, warnings } = read_path(&path, Hints::default())?;
+        let Reading { examples, warnings } =
+            read_path(&path, Hints { format: Some(Format::Brat), ..Hints::default() })?;
         all.examples.extend(examples);
         all.warnings.extend(warnings);
     }
@@ -109,18 +110,18 @@ pub(super) fn read(file: &mut File, path: Option<&Path>) -> Result<()> {
 /// the annotations quote decides. The text comes back with neither.
 fn fit(saved: &str, entities: &[(usize, Entity)]) -> Result<(String, Vec<Mark>), (usize, Error)> {
     let clean = saved.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n");
-    let place = |text: &str, unit| {
-        let ruler = Ruler::new(text, unit);
+    let place = |text: &str, counting| {
+        let ruler = Ruler::new(text, counting);
         let marks = entities.iter().map(|(line, entity)| marks(text, &ruler, entity).map_err(|cause| (*line, cause)));
         marks.collect::<Result<Vec<_>, _>>().map(|marks| marks.concat())
     };
-    let refusal = match place(&clean, Unit::CodePoints) {
+    let refusal = match place(&clean, Counting::CodePoints) {
         Ok(marks) => return Ok((clean, marks)),
         Err(refusal) => refusal,
     };
     for (start, line_end) in [("", "\n"), ("", "\r\n"), ("\u{FEFF}", "\n"), ("\u{FEFF}", "\r\n")] {
         let text = format!("{start}{}", clean.replace('\n', line_end));
-        if let Ok(mut marks) = place(&text, Unit::CodePoints).or_else(|_| place(&text, Unit::Utf16)) {
+        if let Ok(mut marks) = place(&text, Counting::CodePoints).or_else(|_| place(&text, Counting::Utf16)) {
             let returns: Vec<usize> = text.match_indices('\r').map(|(at, _)| at).collect();
             for edge in marks.iter_mut().flat_map(|mark| [&mut mark.start, &mut mark.end]) {
                 *edge = edge.saturating_sub(start.len() + returns.partition_point(|at| at < edge));

@@ -1,6 +1,7 @@
 //! How is a file with a row for each token read? CoNLL columns, and the same as a spreadsheet saves them.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::cells::{HEADER_LINES, MAX_CELLS, SEPARATORS, take_row, unquote};
 use super::tags::{self, Spelling, is_tag};
@@ -59,6 +60,8 @@ pub(super) struct Layout<'a> {
     tag: usize,
     /// The column whose value changes from one text to the next.
     id: Option<usize>,
+    /// An earlier column with tags of the same labels, where no header says which counts.
+    rival: Option<usize>,
     /// How many blank rows end a text.
     gap: usize,
     spelling: Spelling<'a>,
@@ -66,6 +69,10 @@ pub(super) struct Layout<'a> {
 
 fn is_document_start(row: &str) -> bool {
     row.trim_start_matches([' ', '"']).starts_with("-DOCSTART-")
+}
+
+fn is_tag_or_number(cell: &str) -> bool {
+    is_tag(cell) || offsets::index(cell).is_some()
 }
 
 pub(super) fn not_found(file: &File) -> Error {
@@ -129,7 +136,11 @@ impl<'a> Layout<'a> {
         let filled = rows.iter().filter(|&&(line, row)| line > header && !splitter.split(row).is_empty());
         let gap = if ends_by_id { usize::MAX } else { gap(filled.map(|&(line, _)| line)) };
         let spelling = Spelling::of(column(tag), file.hints.tag_names);
-        Some(Self { splitter, header, columns, token, tag, id, gap, spelling })
+        let labels: HashSet<&str> = column(tag).filter_map(tags::prefixed_label).collect();
+        let shares_labels = |&at: &usize| column(at).filter_map(tags::prefixed_label).any(|one| labels.contains(one));
+        let marks_nothing = column(tag).all(|cell| cell == "O");
+        let rival = (0..tag).rfind(|at| header == 0 && has_tags(at) && (marks_nothing || shares_labels(at)));
+        Some(Self { splitter, header, columns, token, tag, id, rival, gap, spelling })
     }
 
     /// Checks a row's cells, and mends a token that is or holds the separator and was not quoted.
@@ -145,7 +156,7 @@ impl<'a> Layout<'a> {
         }
         let least = if self.header > 0 { self.token.max(self.tag) + 1 } else { self.columns };
         if !(least..=self.columns).contains(&cells.len()) {
-            fail!(Examples, "{:?} has {} of the {} columns of other rows", excerpt(row), cells.len(), self.columns);
+            fail!(Examples, "the row {:?} should have {} columns, and has {}", excerpt(row), self.columns, cells.len());
         }
         if cells[self.token].is_empty() {
             fail!(Examples, "{:?} has no token", excerpt(row));
@@ -154,6 +165,11 @@ impl<'a> Layout<'a> {
     }
 
     pub fn read(&self, file: &mut File) -> Result<()> {
+        if let Some(rival) = self.rival {
+            let (rival, tag) = (rival + 1, self.tag + 1);
+            let advice = "a header that calls one column token and another tag chooses";
+            file.warn(file.first_line(), format!("column {tag} is read, but column {rival} has tags too; {advice}"));
+        }
         let (mut text, mut starts) = (Text::default(), Starts::default());
         let (mut blanks, mut id, mut is_first) = (0, String::new(), self.header == 0);
         for (line, row) in file.lines().skip_while(|&(line, _)| line <= self.header) {
@@ -170,7 +186,7 @@ impl<'a> Layout<'a> {
             let may_be_comment = row.starts_with('#') && text.lines.is_empty();
             match self.check(row, &mut cells) {
                 _ if is_new_document => continue,
-                Ok(()) if may_be_comment && row.starts_with("# ") && !is_tag(&cells[self.tag]) => continue,
+                Ok(()) if may_be_comment && row.starts_with("# ") && !is_tag_or_number(&cells[self.tag]) => continue,
                 Err(_) if may_be_comment => continue,
                 Err(cause) if is_first => {
                     return Err(file.error(line, format!("{cause}; a title or a header can go behind a #")));

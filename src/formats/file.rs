@@ -7,7 +7,7 @@ use super::{Hints, Reading, markup, offsets};
 use crate::{Error, ErrorKind, Example, Mark, Result};
 
 /// The most examples in one file.
-const MAX_EXAMPLES: usize = 1_000_000;
+pub(super) const MAX_EXAMPLES: usize = 1_000_000;
 
 /// Warnings beyond this many are only counted.
 const MAX_WARNINGS: usize = 1000;
@@ -143,6 +143,9 @@ fn trim_marks(example: Example) -> Result<Example> {
         // Learning warns of a mark that is all space.
         if start == mark.end { mark.clone() } else { Mark { start, end: start + marked.trim().len(), ..mark.clone() } }
     };
-    let marks: Vec<Mark> = example.marks().iter().map(trim).collect();
-    if marks == example.marks() { Ok(example) } else { Example::new(text, marks) }
+    let trimmed = example.marks().iter().map(trim);
+    if trimmed.clone().zip(example.marks()).all(|(new, old)| new == *old) {
+        return Ok(example);
+    }
+    Example::new(text, trimmed.collect())
 }

@@ -8,6 +8,7 @@ mod field;
 mod file;
 mod json;
 mod literal;
+mod mark_rows;
 mod markup;
 mod names;
 mod offsets;
@@ -37,6 +38,12 @@ const MAX_FILE_BYTES: usize = 64 << 20;
 ///
 /// An error names the file, the line and the cause. What is doubtful but readable, such as `[root] (user)`, is
 /// reported through the `log` crate as a warning.
+///
+/// ```
+/// let examples = fsner::read_examples("examples/ssh.txt")?;
+/// assert_eq!(examples[0].origin(), Some("examples/ssh.txt:1"));
+/// # Ok::<(), fsner::Error>(())
+/// ```
 pub fn read_examples(path: impl AsRef<Path>) -> Result<Vec<Example>> {
     let reading = read_path(path.as_ref(), Hints::default())?;
     for warning in &reading.warnings {
@@ -109,6 +116,7 @@ pub fn read_path(path: &Path, hints: Hints) -> Result<Reading> {
         return brat::read_folder(path);
     }
     let annotations = annotations_beside(path).filter(|_| matches!(hints.format, None | Some(Format::Brat)));
+    let hints = Hints { format: annotations.as_ref().map(|_| Format::Brat).or(hints.format), ..hints };
     let path = annotations.as_deref().unwrap_or(path);
     parse(&path.display().to_string(), Some(path), &read_file(path)?, hints)
 }
@@ -159,6 +167,10 @@ fn parse(name: &str, path: Option<&Path>, bytes: &[u8], hints: Hints) -> Result<
 fn detect(file: &mut File, path: Option<&Path>) -> Result<()> {
     if brat::holds_annotations(file) {
         return brat::read(file, path);
+    }
+    // The keys of a log that `tag --field` has passed on may look like a tool's.
+    if json::holds_tagged_fields(file) {
+        return json::read_fields(file);
     }
     if json::holds_records(file) {
         return json::read_records(file);

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::excerpt;
 use crate::error::fail;
+use crate::example::check_label;
 use crate::{Example, Mark, Result};
 
 /// How many times over a long text may be marked. Work and output grow with the marks' lengths, not with the file's.
@@ -26,8 +27,9 @@ pub(super) struct Placed {
     pub quoted: Option<String>,
 }
 
+/// What offsets count.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Unit {
+pub(super) enum Counting {
     CodePoints,
     Utf16,
 }
@@ -49,14 +51,16 @@ pub(super) struct Ruler<'a> {
 }
 
 impl<'a> Ruler<'a> {
-    pub fn new(text: &'a str, unit: Unit) -> Self {
-        let width = |c: char| if unit == Unit::Utf16 { c.len_utf16() } else { 1 };
+    pub fn new(text: &'a str, counting: Counting) -> Self {
+        let width = |c: char| if counting == Counting::Utf16 { c.len_utf16() } else { 1 };
         let bytes = text.char_indices().flat_map(|(at, c)| at..at + width(c)).chain([text.len()]).collect();
         Self { text, bytes, marked: Cell::new(0) }
     }
 
     pub fn mark(&self, placed: &Placed) -> Result<Mark> {
-        let (&Placed { start, end, .. }, label) = (placed, excerpt(&placed.label));
+        let &Placed { start, end, ref label, .. } = placed;
+        // Many marks may share a label, so a long one is refused before it is copied.
+        check_label(label)?;
         if start >= end {
             fail!(Examples, "the {label:?} span from {start} to {end} is empty or reversed");
         }
@@ -78,7 +82,7 @@ impl<'a> Ruler<'a> {
                 excerpt(found)
             );
         }
-        Ok(Mark { start: self.bytes[start], end: self.bytes[end], label: placed.label.clone() })
+        Ok(Mark { start: self.bytes[start], end: self.bytes[end], label: label.clone() })
     }
 }
 
@@ -88,22 +92,22 @@ pub(super) fn is_quote_of(quoted: &str, found: &str) -> bool {
     agrees(quoted) || agrees(&quoted.replace("\\n", " "))
 }
 
-pub(super) fn example(text: &str, marks: &[Placed], unit: Unit) -> Result<Example> {
-    let ruler = Ruler::new(text, unit);
+pub(super) fn example(text: &str, marks: &[Placed], counting: Counting) -> Result<Example> {
+    let ruler = Ruler::new(text, counting);
     Example::new(text, marks.iter().map(|placed| ruler.mark(placed)).collect::<Result<_>>()?)
 }
 
 /// Tools that run in a browser have counted an emoji as one in some releases, and as two in others. UTF-16 is taken
 /// only where it fits the quotes or the edges of words better.
-pub(super) fn example_from_browser(text: &str, marks: &[Placed]) -> Result<(Example, Unit)> {
-    let usual = example(text, marks, Unit::CodePoints);
+pub(super) fn example_from_browser(text: &str, marks: &[Placed]) -> Result<(Example, Counting)> {
+    let usual = example(text, marks, Counting::CodePoints);
     if text.chars().any(|c| c.len_utf16() == 2)
-        && let Ok(other) = example(text, marks, Unit::Utf16)
+        && let Ok(other) = example(text, marks, Counting::Utf16)
         && !usual.as_ref().is_ok_and(|usual| ragged_edges(usual) <= ragged_edges(&other))
     {
-        return Ok((other, Unit::Utf16));
+        return Ok((other, Counting::Utf16));
     }
-    Ok((usual?, Unit::CodePoints))
+    Ok((usual?, Counting::CodePoints))
 }
 
 pub(super) fn cuts_a_word(text: &str, at: usize) -> bool {

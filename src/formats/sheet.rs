@@ -1,18 +1,14 @@
 //! How is a CSV or TSV file with a column of texts read? Its header says where the marks are.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
 use super::cells::{HEADER_LINES, MAX_CELLS, SEPARATORS, take_row};
-use super::offsets::{self, Placed, Ruler, Unit};
+use super::mark_rows::{MarkRow, MarkRows};
 use super::{File, Format, excerpt, json, literal, markup, names};
 use crate::error::fail;
-use crate::{Error, Example, Mark, Result};
-
-/// The most rows for one text, and the most places for one value.
-const MAX_MARKS: usize = 10_000;
+use crate::{Error, Result};
 
 pub(super) struct Sheet<'a> {
     separator: char,
@@ -132,7 +128,11 @@ impl<'a> Sheet<'a> {
     }
 
     pub fn read(&self, file: &mut File<'a>) -> Result<()> {
-        let mut texts = Texts::default();
+        if matches!(self.shape, Shape::Markup) && file.hints.format.is_none() && file.has_extension(&["txt", "log"]) {
+            let doubt = "this is read as a header, and only one column below it; --from markup reads whole lines";
+            file.warn(file.line_counter()(self.body), doubt);
+        }
+        let mut mark_rows = MarkRows::default();
         for row in self.rows(file) {
             let row = row.map_err(|(line, cause)| file.error(line, cause))?;
             match self.shape {
@@ -141,24 +141,17 @@ impl<'a> Sheet<'a> {
                     let record = self.record(&row).map_err(|cause| file.error(row.line, cause))?;
                     json::add_record(file, row.line, &record, true)?;
                 }
-                Shape::Marks { .. } => texts.add(row, self.text).map_err(|(line, cause)| file.error(line, cause))?,
-            }
-        }
-        for (text, rows) in &texts.texts {
-            let (ruler, mut marks) = (Ruler::new(text, Unit::CodePoints), Vec::new());
-            for row in rows {
-                let found = self.marks(row, text, &ruler).map_err(|cause| file.error(row.line, cause))?;
-                if found.len() > 1 {
-                    file.warn_once(row.line, "the value stands more than once in its text, and is marked each time");
-                }
-                marks.extend(found);
-                if marks.len() > MAX_MARKS {
-                    return Err(file.error(row.line, format!("a text may have {MAX_MARKS} marks")));
+                Shape::Marks { label, offsets, value } => {
+                    let Row { line, mut cells } = row;
+                    let columns = [Some(self.text), Some(label), value, offsets.unzip().0, offsets.unzip().1];
+                    let [text, label, value, start, end] =
+                        columns.map(|at| at.and_then(|at| cells.get_mut(at)).map(std::mem::take).unwrap_or_default());
+                    let row = MarkRow { line, label, value, start, end };
+                    mark_rows.add(text, row).map_err(|cause| file.error(line, cause))?;
                 }
             }
-            file.add(rows[0].line, Example::new(text.clone(), marks))?;
         }
-        Ok(())
+        mark_rows.finish(file)
     }
 
     fn record(&self, row: &Row) -> Result<Value> {
@@ -178,63 +171,5 @@ impl<'a> Sheet<'a> {
             record.insert(name.clone(), value);
         }
         Ok(record.into())
-    }
-
-    fn marks(&self, row: &Row, text: &str, ruler: &Ruler) -> Result<Vec<Mark>> {
-        let Shape::Marks { label, offsets, value } = self.shape else { return Ok(Vec::new()) };
-        let (label, value) = (row.cell(label).trim(), value.map_or("", |at| row.cell(at).trim()));
-        let (start, end) = offsets.map_or(("", ""), |(start, end)| (row.cell(start).trim(), row.cell(end).trim()));
-        if start.is_empty() && end.is_empty() {
-            return match (value, label) {
-                ("", "" | "O") => Ok(Vec::new()),
-                ("", _) => fail!(Examples, "the row has the label {:?}, but does not say where", excerpt(label)),
-                _ => occurrences(text, value, label),
-            };
-        }
-        let Some((start, end)) = offsets::index(start).zip(offsets::index(end)) else {
-            fail!(Examples, "the offsets {:?} and {:?} are not both whole numbers", excerpt(start), excerpt(end));
-        };
-        let quoted = (!value.is_empty()).then(|| value.to_owned());
-        Ok(vec![ruler.mark(&Placed { start, end, label: label.into(), quoted })?])
-    }
-}
-
-/// Wherever `value` stands as a whole, or else the one place where it stands within a word, as `344` does in `344ms`.
-fn occurrences(text: &str, value: &str, label: &str) -> Result<Vec<Mark>> {
-    let marks =
-        text.match_indices(value).map(|(start, _)| Mark { start, end: start + value.len(), label: label.into() });
-    let is_whole = |mark: &Mark| !offsets::cuts_a_word(text, mark.start) && !offsets::cuts_a_word(text, mark.end);
-    let (whole, within): (Vec<_>, Vec<_>) = marks.take(MAX_MARKS + 1).partition(is_whole);
-    match (whole.len(), within.len()) {
-        (0, 0) => fail!(Examples, "the value {:?} is not in the text", excerpt(value)),
-        (0, 1) => Ok(within),
-        (0, _) => fail!(Examples, "the value {:?} stands only inside several words; give its offsets", excerpt(value)),
-        _ => Ok(whole),
-    }
-}
-
-/// Rows gathered by their text, wherever they stand.
-#[derive(Default)]
-struct Texts<'a> {
-    texts: Vec<(Cow<'a, str>, Vec<Row<'a>>)>,
-    positions: HashMap<Cow<'a, str>, usize>,
-    last: Option<usize>,
-}
-
-impl<'a> Texts<'a> {
-    /// A row with no text belongs to the one above, as under merged cells.
-    fn add(&mut self, mut row: Row<'a>, column: usize) -> Result<(), (usize, String)> {
-        if let Some(text) = row.cells.get_mut(column).map(std::mem::take).filter(|text| !text.trim().is_empty()) {
-            self.last = Some(*self.positions.entry(text).or_insert_with_key(|text| {
-                self.texts.push((text.clone(), Vec::new()));
-                self.texts.len() - 1
-            }));
-        }
-        let rows = &mut self.texts[self.last.ok_or((row.line, "the row has no text".into()))?].1;
-        if rows.len() == MAX_MARKS {
-            return Err((row.line, format!("a text may have {MAX_MARKS} rows")));
-        }
-        rows.push(row);
-        Ok(())
     }
 }

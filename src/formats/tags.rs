@@ -29,6 +29,11 @@ fn split_prefix(tag: &str) -> Tag<'_> {
     Some((place, &tag[2..]))
 }
 
+/// The label of a tag such as `B-person`.
+pub(super) fn prefixed_label(tag: &str) -> Option<&str> {
+    split_prefix(tag).map(|(_, label)| label)
+}
+
 /// Whether this can hardly be anything but one tag. A label may hold a space, but `B-who O` is two tags.
 pub(super) fn is_tag(cell: &str) -> bool {
     let begins_as_one = |word: &str| word == "O" || split_prefix(word).is_some();
@@ -87,11 +92,12 @@ impl<'a> Spelling<'a> {
 pub(super) fn join(tokens: &[impl AsRef<str>]) -> (String, Vec<Range<usize>>) {
     let tokens = || tokens.iter().map(AsRef::as_ref);
     // Chinese corpora have a token for each character, Latin letters and digits included.
-    let by_character =
-        tokens().all(|token| token.chars().nth(1).is_none()) && tokens().any(|token| token.starts_with(is_unspaced));
+    let by_character = tokens().all(|token| token.chars().nth(1).is_none())
+        && tokens().any(|token| token.starts_with(is_chinese_or_japanese));
     let mut text = String::new();
     let ranges = tokens().map(|token| {
-        let touches = by_character || text.ends_with(is_unspaced) || token.starts_with(is_unspaced);
+        let touches =
+            by_character || text.ends_with(is_chinese_or_japanese) || token.starts_with(is_chinese_or_japanese);
         if !(text.is_empty() || token.is_empty() || touches) {
             text.push(' ');
         }
@@ -102,8 +108,8 @@ pub(super) fn join(tokens: &[impl AsRef<str>]) -> (String, Vec<Range<usize>>) {
     (text, ranges)
 }
 
-/// Chinese and Japanese, with their punctuation, are written without spaces.
-fn is_unspaced(c: char) -> bool {
+/// These, with their punctuation, are written with no space at all, unlike Korean and Thai.
+fn is_chinese_or_japanese(c: char) -> bool {
     let is_wide_punctuation = ('\u{FF00}'..'\u{FF66}').contains(&c) && !c.is_alphanumeric();
     is_wide_punctuation
         || matches!(u32::from(c), 0x2E80..=0x30FF | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0xFF66..=0xFF9F | 0x20000..=0x3FFFF)

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::record::{Likeness, Object, add_marked};
 use crate::Result;
-use crate::formats::{File, Format, Hints};
+use crate::formats::{File, Format, Hints, names};
 
 pub(super) const UNANNOTATED: &str = "skipped, as the task has not been annotated";
 const PREDICTED: &str =
@@ -65,13 +65,20 @@ pub(super) fn add_task(file: &mut File, line: usize, task: &Value) -> Result<()>
     if attempts.windows(2).any(|pair| gist(pair[0]) != gist(pair[1])) {
         file.warn_once(line, DISPUTED);
     }
-    let mut marks = marks(chosen);
+    let (mut marks, data, hints) = (marks(chosen), &task["data"], file.hints);
+    if let Some(field) = hints.field {
+        let field = names::plain(field);
+        marks.retain(|&name, _| !data[name].is_string() || names::plain(name) == field);
+    }
     if marks.is_empty() {
         marks.insert("", Vec::new());
     }
-    let data = Object::of(&task["data"]);
+    // The export names the control that showed a text, which is mostly, but not always, named as its key is.
+    if marks.keys().filter(|name| !data[**name].is_string()).count() > 1 {
+        return Err(file.error(line, r#"the marks are on several texts whose "to_name" is no key of "data""#));
+    }
     for (name, marks) in marks {
-        let Some(text) = text(&task["data"], &data, name, file.hints) else {
+        let Some(text) = data[name].as_str().or_else(|| likeliest_text(data, hints)) else {
             return Err(file.error(line, r#"it is not clear which key of "data" holds the text; name it with --field"#));
         };
         add_marked(file, line, text, &marks, true)?;
@@ -79,9 +86,9 @@ pub(super) fn add_task(file: &mut File, line: usize, task: &Value) -> Result<()>
     Ok(())
 }
 
-/// The export names the control that showed the text, which is mostly, but not always, named as its key is.
-fn text<'a>(data: &'a Value, object: &Object<'a>, name: &str, hints: Hints) -> Option<&'a str> {
+/// The text under the key that the user named or a usual one, or else the only text.
+fn likeliest_text<'a>(data: &'a Value, hints: Hints) -> Option<&'a str> {
+    let object = Object::of(data);
     let mut strings = object.values().filter_map(Value::as_str);
-    let only = strings.next().filter(|_| strings.next().is_none());
-    data[name].as_str().filter(|_| hints.field.is_none()).or(object.text(hints)).or(only)
+    object.text(hints).or(strings.next().filter(|_| strings.next().is_none()))
 }

@@ -13,7 +13,7 @@ pub(super) use self::record::add_record;
 use self::record::{Likeness, likeness};
 use super::field::{ADDED_KEY, locate, unescape};
 use super::file::refusal;
-use super::{File, markup, names};
+use super::{File, Hints, markup, names};
 use crate::Result;
 use crate::error::fail;
 
@@ -27,7 +27,7 @@ const WRAPPERS: &[&str] = &["annotations", "data", "examples", "records", "tasks
 const MAX_WRAPPING: usize = 3;
 
 /// Visits the text of each record. An `Err` holds the rest of the text, from where it is no longer JSON.
-fn records(text: &str) -> impl Iterator<Item = Result<&str, (&str, serde_json::Error)>> {
+fn records<'a>(text: &'a str, hints: Hints<'a>) -> impl Iterator<Item = Result<&'a str, (&'a str, serde_json::Error)>> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let mut waiting: Vec<(&str, usize)> = Vec::new();
     std::iter::from_fn(move || {
@@ -40,7 +40,7 @@ fn records(text: &str) -> impl Iterator<Item = Result<&str, (&str, serde_json::E
                 }
                 continue;
             };
-            match Some(value).filter(|_| depth < MAX_WRAPPING).and_then(unwrap) {
+            match Some(value).filter(|_| depth < MAX_WRAPPING).and_then(|value| unwrap(value, hints)) {
                 Some(inner) => waiting.extend(inner.into_iter().rev().map(|value| (value.get(), depth + 1))),
                 None => return Some(Ok(value)),
             }
@@ -49,7 +49,7 @@ fn records(text: &str) -> impl Iterator<Item = Result<&str, (&str, serde_json::E
 }
 
 /// What `value` holds, if it is only a container for records.
-fn unwrap(value: &str) -> Option<Vec<&RawValue>> {
+fn unwrap<'a>(value: &'a str, hints: Hints) -> Option<Vec<&'a RawValue>> {
     if let Some(inside) = value.strip_prefix('[') {
         // spaCy's record is an array too, of a text and its marks.
         return inside.trim_start().starts_with(['{', '[', ']', 'n']).then(|| serde_json::from_str(value).ok())?;
@@ -57,7 +57,8 @@ fn unwrap(value: &str) -> Option<Vec<&RawValue>> {
     let members: BTreeMap<String, &RawValue> = serde_json::from_str(value).ok()?;
     let is_text = |(key, value): (&String, &&RawValue)| {
         let key = names::plain(key);
-        names::TOKENS.contains(&&*key) || (names::TEXT.contains(&&*key) && !value.get().starts_with('['))
+        let is_named = names::TEXT.contains(&&*key) || hints.field.is_some_and(|field| names::plain(field) == key);
+        names::TOKENS.contains(&&*key) || (is_named && !value.get().starts_with('['))
     };
     let list = WRAPPERS.iter().filter_map(|&key| members.get(key)).find(|list| list.get().starts_with('['))?;
     (!members.iter().any(is_text)).then(|| vec![*list])
@@ -78,7 +79,7 @@ fn parse(record: &str) -> Result<Value> {
 /// One good record decides, so that a broken first line is reported and not read as markup.
 pub(super) fn holds_records(file: &File) -> bool {
     let lines = file.lines().map(|(_, line)| line).filter(|line| line.trim_start().starts_with(['{', '[']));
-    let records = [file.text].into_iter().chain(lines).flat_map(|text| records(text).map_while(Result::ok));
+    let records = [file.text].into_iter().chain(lines).flat_map(|text| records(text, file.hints).map_while(Result::ok));
     let mut best = Likeness::None;
     for record in records.filter_map(|record| parse(record).ok()) {
         best = best.max(likeness(&record, file.hints));
@@ -91,8 +92,8 @@ pub(super) fn holds_records(file: &File) -> bool {
 
 pub(super) fn read_records(file: &mut File) -> Result<()> {
     let mut line_of = file.line_counter();
-    let is_flat_export = file.text.contains("\"annotation_id\"");
-    for record in records(file.text) {
+    let is_flat_export = is_flat_export(file);
+    for record in records(file.text, file.hints) {
         let record = record.map_err(|(rest, error)| broken(file, line_of(rest), &error))?;
         let line = line_of(record);
         let mut record = parse(record).map_err(|cause| file.error(line, cause))?;
@@ -105,8 +106,22 @@ pub(super) fn read_records(file: &mut File) -> Result<()> {
     Ok(())
 }
 
+/// Whether some record has Label Studio's `annotation_id` among its own keys, and not merely somewhere within it.
+fn is_flat_export(file: &File) -> bool {
+    let has_id = |record: &str| {
+        record.contains("\"annotation_id\"") && parse(record).is_ok_and(|record| record.get("annotation_id").is_some())
+    };
+    records(file.text, file.hints).map_while(Result::ok).any(has_id)
+}
+
 fn broken(file: &File, line: usize, error: &serde_json::Error) -> crate::Error {
     file.error(line, format!("the JSON that starts here is broken: {error}"))
+}
+
+/// Whether the file came from `tag --field`.
+pub(super) fn holds_tagged_fields(file: &File) -> bool {
+    let first = file.hints.field.zip(file.filled_lines().next());
+    first.is_some_and(|(field, (_, line))| locate(line, field, ADDED_KEY).is_ok_and(|found| found.added.is_some()))
 }
 
 /// The field holds markup, unless the object came from `tag --field` and has its spans beside it.
@@ -146,11 +161,13 @@ pub(super) fn refuse_foreign(file: &File) -> Result<()> {
     if !starts.any(|start| opens_json(&file.text[start..])) {
         return Ok(());
     }
-    Err(match records(file.text).find_map(Result::err) {
-        Some((rest, error)) => broken(file, file.line_counter()(rest), &error),
-        None => file.error(
-            file.first_line(),
-            r#"this is JSON, but has neither "text" and "spans", nor another tool's keys, nor marks such as [root](user)"#,
-        ),
-    })
+    let mut line_of = file.line_counter();
+    for record in records(file.text, file.hints) {
+        let record = record.map_err(|(rest, error)| broken(file, line_of(rest), &error))?;
+        parse(record).map_err(|cause| file.error(line_of(record), cause))?;
+    }
+    Err(file.error(
+        file.first_line(),
+        r#"this is JSON, but has neither "text" and "spans", nor another tool's keys, nor marks such as [root](user)"#,
+    ))
 }

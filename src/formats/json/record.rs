@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::label_studio;
 use crate::error::fail;
-use crate::formats::offsets::{self, Placed, Unit};
+use crate::formats::offsets::{self, Counting, Placed};
 use crate::formats::tags::{self, Spelling};
 use crate::formats::{File, Format, Hints, excerpt, names};
 use crate::{Example, Mark, Result};
@@ -68,15 +68,18 @@ fn shape<'a>(record: &'a Value, hints: Hints, in_cells: bool) -> Option<Shape<'a
         let list = Object::of(marks).get(names::MARKS).or(Some(marks).filter(|marks| marks.is_array()))?;
         return Some(Shape::Offsets { text, marks: items(list) });
     }
-    if record["data"].is_object() {
-        return Some(Shape::Task);
-    }
     let object = Object::of(record);
     let text = object.text(hints);
+    // Beside a text of its own, a record may carry any `data`.
+    let has_own_text = text.is_some() || object.get(names::TOKENS).is_some();
+    if record["data"].is_object() && (!has_own_text || label_studio::likeness(record) == Likeness::Sure) {
+        return Some(Shape::Task);
+    }
     let tokens = object.all(names::TOKENS).find(|tokens| tokens[0].is_string() || (in_cells && tokens.is_string()));
     let tokens = tokens.or(object.get(names::TOKENS).filter(|tokens| tokens.is_array() && text.is_none()));
     let is_tags = |tags: &&Value| match tags {
         Value::String(tags) => in_cells && (tokens.is_some() || tags.split([' ', ',']).any(tags::is_tag)),
+        Value::Array(tags) if tags.is_empty() => tokens.and_then(Value::as_array).is_some_and(Vec::is_empty),
         _ => (tokens.is_some() || in_cells) && (tags[0].is_string() || tags[0].is_number()),
     };
     let by_tags = || {
@@ -132,7 +135,9 @@ fn reason_to_skip(record: &Value, object: &Object) -> Option<&'static str> {
         Some("ignore") => Some("skipped, as its answer is \"ignore\""),
         _ if record.is_null() => Some("skipped, as it is null"),
         // `tag` could not tag the text, so its empty `spans` do not mean "nothing here".
-        _ if record["error"].is_string() && record["spans"][0].is_null() => Some("skipped, as it holds an error"),
+        _ if record["error"].is_string() && record["spans"].as_array().is_some_and(Vec::is_empty) => {
+            Some("skipped, as it holds an error")
+        }
         _ if object.get(names::ANNOTATION_ID).is_some_and(is_unannotated) => Some(label_studio::UNANNOTATED),
         _ => None,
     }
@@ -181,10 +186,10 @@ pub(super) fn add_marked(file: &mut File, line: usize, text: &str, marks: &[&Val
     let placed = kept.map(|mark| placed(mark)).collect::<Result<Vec<_>>>();
     let placed: Vec<Placed> = placed.map_err(|cause| file.error(line, cause))?.into_iter().flatten().collect();
     if !by_browser {
-        return file.add(line, offsets::example(text, &placed, Unit::CodePoints));
+        return file.add(line, offsets::example(text, &placed, Counting::CodePoints));
     }
-    let (example, unit) = offsets::example_from_browser(text, &placed).map_err(|cause| file.error(line, cause))?;
-    if unit == Unit::Utf16 {
+    let (example, counting) = offsets::example_from_browser(text, &placed).map_err(|cause| file.error(line, cause))?;
+    if counting == Counting::Utf16 {
         file.warn_once(line, "the offsets fit the text only if an emoji counts as two, and are read so");
     }
     file.add(line, Ok(example))
@@ -198,7 +203,7 @@ fn index(value: &Value) -> Option<usize> {
 }
 
 /// One for each label that the mark has.
-pub(super) fn placed(mark: &Value) -> Result<Vec<Placed>> {
+fn placed(mark: &Value) -> Result<Vec<Placed>> {
     let object = Object::of(mark);
     let part = |at: usize, wanted: &[&str]| match mark.get(at).or(object.get(wanted)) {
         Some(value) => Ok(value),

@@ -1,7 +1,8 @@
+mod limits;
+mod lookalikes;
+mod round_trips;
 mod rows;
 mod tools;
-
-use serde_json::json;
 
 use super::*;
 use crate::{ErrorKind, Mark};
@@ -165,22 +166,6 @@ fn a_mark_gives_back_the_space_that_it_took_in() {
 fn a_file_without_marks_is_warned_of() {
     assert!(read("\nplain words").unwrap().warnings[0].starts_with("in:2: nothing is marked"));
     assert_eq!(read_with("plain words", from(Format::Markup)).unwrap().warnings, [""; 0]);
-}
-
-#[test]
-fn size_and_nesting_are_limited() {
-    assert_refused(parse_examples("in", std::io::repeat(b'a'), Hints::default()), "in: ", "64 MiB");
-    let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
-    let good = r#"{"text":"ab","spans":[]}"#;
-    assert_refused(read(format!(r#"{good}{{"text":"ab","spans":{deep}}}"#)), "in:1: ", "recursion limit");
-    assert_refused(read_with(&deep, from(Format::Jsonl)), "in:1: ", "recursion limit");
-    assert_refused(read(format!("text,spans\na,{deep}")), "in:2: ", "not a list");
-    assert_refused(read(format!("text,spans\na{}", ",[]".repeat(5000))), "in:2: ", "more cells");
-    let (long, nested) = ("a".repeat(5000), Vec::from_iter((0..20).map(|start| (start, 4999, "x"))));
-    for record in [json!({"text": long, "spans": nested}), json!({"tokens": vec!["a"; 5000], "ner": nested})] {
-        assert_refused(read(record.to_string()), "in:1: ", "more than 16 times");
-    }
-    assert_eq!(read("a](x) ".repeat(5000)).unwrap().warnings.len(), 10);
 }
 
 #[test]

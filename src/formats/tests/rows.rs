@@ -124,7 +124,7 @@ fn columns_keep_odd_tokens() {
 
 #[test]
 fn bad_columns_name_their_line() {
-    assert_refused(read("a\tO\nb\nc\tO\nd\tO"), "in:2: ", "1 of the 2 columns");
+    assert_refused(read("a\tO\nb\nc\tO\nd\tO"), "in:2: ", "should have 2 columns, and has 1");
     assert_refused(read("a O\nb B-x\nc X-y\nd O"), "in:3: ", "not a tag");
     assert!(read("a B-x\nb O\nc I-x").unwrap().warnings[0].starts_with("in:3: "));
     assert!(
