@@ -29,6 +29,14 @@ pub struct Example {
 
 impl Example {
     /// Checks the marks against the text, and sorts them. They may overlap; learning resolves that.
+    ///
+    /// ```
+    /// use fsner::{Example, Mark};
+    ///
+    /// let example = Example::new("Zoë left", vec![Mark { start: 0, end: 4, label: "person".into() }])?;
+    /// assert_eq!(example, Example::from_markup("[Zoë](person) left")?);
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
     pub fn new(text: impl Into<String>, mut marks: Vec<Mark>) -> Result<Self> {
         let text = text.into();
         for Mark { start, end, label } in &marks {

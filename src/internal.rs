@@ -2,8 +2,8 @@
 
 #[cfg(feature = "onnx")]
 pub use crate::encoder::{
-    Driver, GPU_RUNTIME_ADVICE, Pieces, Runtime, Subwords, Vectoriser, cache_folder, cached_runtime_path, check_device,
-    compact, driver, load_runtime, set_installed_runtime_folder,
+    GPU_RUNTIME_ADVICE, Pieces, Runtime, Subwords, Vectoriser, cached_runtime_path, check_device, compact, driver,
+    load_runtime, set_installed_runtime_folder,
 };
 pub use crate::engine::check_trust;
 pub use crate::formats::{
@@ -12,8 +12,8 @@ pub use crate::formats::{
 };
 pub use crate::learn::{Vectored, fit_and_tag, with_lessons};
 pub use crate::pipeline::{Arrival, Block, Inlet, Outlet, Parcel, pipeline};
-pub use crate::spans::{RawSpan, SpansRef, borrow_spans};
+pub use crate::spans::{SpansRef, borrow_spans};
 pub use crate::table::{
     Lesson, MAX_TABLE_BYTES, SecretKey, c_labels, is_table, lessons_of, rules_of, uses_builtin_encoder,
 };
-pub use crate::text::{detect_profile, fold, is_unspaced};
+pub use crate::text::{detect_profile, fold, is_unspaced, units_of};

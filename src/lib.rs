@@ -17,14 +17,10 @@
 //! let spans = engine.tag(line)?;
 //! let found: Vec<_> = spans.iter().map(|span| (span.label, &line[span.start..span.end])).collect();
 //! assert_eq!(found, [("user", "kim"), ("ip", "203.0.113.9")]);
-//!
-//! // A stream tags on the engine's threads, and gives one result for each text, in order.
-//! let (mut sender, receiver) = engine.stream()?;
-//! std::thread::spawn(move || (0..1000).try_for_each(|_| sender.send(line)));
-//! assert_eq!(receiver.flatten().map(|spans| spans.len()).sum::<usize>(), 2000);
 //! # Ok::<(), fsner::Error>(())
 //! ```
 //!
+//! [`Engine::stream`] tags on several threads, and [`Engine::reload`] takes a new table while text flows.
 //! Offsets count the caller's bytes. Warnings go to the `log` crate; nothing is printed.
 //!
 //! | Feature | Adds |

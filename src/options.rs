@@ -8,6 +8,19 @@ use crate::{Device, Precision, PublicKey, Result};
 const MAX_THREADS: usize = 1024;
 
 /// Settings for an [`Engine`](crate::Engine), and for the encoder while learning.
+///
+/// ```
+/// # use fsner::{EncoderChoice, Engine, Example, Learner, Options, Table};
+/// # let examples = [Example::from_markup("login from [10.2.3.4](ip) failed")?];
+/// # let learner = Learner::new().encoder(EncoderChoice::None);
+/// # let (table, _) = learner.name("login").learn(&examples)?;
+/// let options = Options::new().threads(2).min_score(0.5).table_name("login");
+/// Engine::new(table.clone(), &options)?;
+///
+/// let refused = Engine::new(table, &options.min_revision(7)).unwrap_err();
+/// assert_eq!(refused.kind(), fsner::ErrorKind::Untrusted);
+/// # Ok::<(), fsner::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Options {
     threads: Option<usize>,

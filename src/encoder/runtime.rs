@@ -40,7 +40,7 @@ impl From<ort::Error<ort::session::builder::SessionBuilder>> for Error {
 }
 
 /// fsner's folder in the user's cache, if the environment says where that is.
-pub fn cache_folder() -> Option<PathBuf> {
+pub(super) fn cache_folder() -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     Some(variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("fsner"))
 }

@@ -86,6 +86,25 @@ impl Engine {
     }
 
     /// Opens the table at `path` and goes on with it, as [`Self::replace`] does.
+    ///
+    /// ```
+    /// # use fsner::{EncoderChoice, Engine, Example, Learner, Options, Table};
+    /// # let examples = [Example::from_markup("login from [10.2.3.4](ip) failed")?];
+    /// # let learner = Learner::new().encoder(EncoderChoice::None);
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("login.fsner");
+    /// # learner.learn(&examples)?.0.save(&path)?;
+    /// let engine = Engine::open(&path, &Options::new())?;
+    ///
+    /// std::fs::write(&path, "half a download").unwrap();
+    /// assert!(engine.reload(&path).is_err());
+    /// assert_eq!(engine.tag("login from 192.0.2.7 failed")?.revision(), 1);
+    ///
+    /// learner.revision(2).learn(&examples)?.0.save(&path)?;
+    /// engine.reload(&path)?;
+    /// assert_eq!(engine.tag("login from 192.0.2.7 failed")?.revision(), 2);
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
     pub fn reload(&self, path: impl AsRef<Path>) -> Result<()> {
         self.replace(Table::open(&path)?).map_err(|error| error.at(path.as_ref().display()))
     }
@@ -137,6 +156,21 @@ impl Engine {
     }
 
     /// Starts the engine's number of threads, which tag what is sent and give the results back in order.
+    ///
+    /// ```
+    /// # use fsner::{EncoderChoice, Engine, Example, Learner, Options, Table};
+    /// # let examples = [Example::from_markup("login from [10.2.3.4](ip) failed")?];
+    /// # let learner = Learner::new().encoder(EncoderChoice::None);
+    /// # let engine = Engine::new(learner.learn(&examples)?.0, &Options::new())?;
+    /// let (mut sender, receiver) = engine.stream()?;
+    /// let feeder = std::thread::spawn(move || {
+    ///     (0..250).try_for_each(|host| sender.send(format!("login from 192.0.2.{host} failed")))
+    /// });
+    /// let results = receiver.collect::<Result<Vec<_>, _>>()?;
+    /// feeder.join().unwrap()?;
+    /// assert!(results.len() == 250 && results.iter().all(|spans| spans.len() == 1));
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
     pub fn stream(&self) -> Result<(Sender, Receiver)> {
         pipeline::stream(self)
     }

@@ -32,14 +32,14 @@ impl Model {
             (None, _) => None,
             (Some(_), Some(kept)) => Some(kept),
             (Some(wanted), None) => {
-                let mut found = Encoding::find(wanted, table.speed(), options.encoder.as_deref(), options);
-                // A folder that was given for the first table must not shut out a later one that needs none.
-                let is_builtins_turn = wanted.builtin && (options.encoder.is_none() || running.is_some());
-                if is_builtins_turn && options.encoder.is_some() && found.is_err() {
-                    found = Encoding::find(wanted, table.speed(), None, options);
-                }
-                match found {
-                    Err(error) if error.kind() == ErrorKind::EncoderMismatch && is_builtins_turn => {
+                let find = |folder| Encoding::find(wanted, table.speed(), folder, options);
+                let found = match options.encoder.as_deref().map(|folder| find(Some(folder))) {
+                    // A folder that was given for the first table must not shut out a later one that needs none.
+                    Some(Err(_)) if wanted.builtin && running.is_some() => None,
+                    in_folder => in_folder.transpose()?,
+                };
+                match found.map_or_else(|| find(None), Ok) {
+                    Err(error) if error.kind() == ErrorKind::EncoderMismatch && wanted.builtin => {
                         return Self::new(refit(&table, options, &error)?, options, running);
                     }
                     found => Some(Arc::new(found?)),

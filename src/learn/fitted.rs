@@ -3,7 +3,7 @@
 //! Beside the tags there is one logistic column, "cut": whether a span starts or ends just before a unit. It is
 //! learnt from the marks of all labels together, so it knows boundaries far sooner than any one label does.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -89,7 +89,7 @@ pub(super) fn fit(
     labels: &[String],
     profile: Profile,
     width: usize,
-    left_out: &HashSet<u64>,
+    left_out: &[u64],
 ) -> Result<OwnedHead> {
     let settings = Settings::of(profile);
     let columns = Columns::new(Method::Fitted, labels.len());

@@ -1,7 +1,5 @@
 //! Which heads does a table get, and from which samples?
 
-use std::collections::HashSet;
-
 use super::margin::MarginStart;
 use super::samples::Sample;
 use super::{fitted, margin, prototype, variation};
@@ -40,10 +38,8 @@ impl Task<'_> {
                 let all: Vec<&Sample> = samples.iter().copied().chain(&copies).collect();
                 fitted::fit(&all, self.labels, self.profile, 0, &strange)
             }
-            (Role::Surface, _) => fitted::fit(samples, self.labels, self.profile, 0, &HashSet::new()),
-            (Role::Encoded, Method::Fitted) => {
-                fitted::fit(samples, self.labels, self.profile, self.width, &HashSet::new())
-            }
+            (Role::Surface, _) => fitted::fit(samples, self.labels, self.profile, 0, &[]),
+            (Role::Encoded, Method::Fitted) => fitted::fit(samples, self.labels, self.profile, self.width, &[]),
             (Role::Encoded, Method::Prototype) => Ok(prototype::fit(samples, self.labels.len(), self.width)),
             (Role::Encoded, Method::Margin) => Ok(margin::fit(samples, self.labels.len(), self.width, self.margin)),
         }

@@ -29,8 +29,11 @@ use crate::table::{About, Contents, Lesson, MAX_LABELS, RuleTexts};
 use crate::text;
 use crate::{Example, Method, Options, Profile, Result, Speed, Table};
 
-/// The most text that a table is learnt from. Each unit takes a few kilobytes while learning.
+/// The most text that a table is learnt from, in bytes and in units.
 const MAX_EXAMPLE_BYTES: usize = 32 << 20;
+const MAX_UNITS: usize = 5_000_000;
+/// The most numbers in the examples' vectors. Learning holds up to three copies, which then take 4 GiB.
+const MAX_VECTOR_VALUES: usize = u32::MAX as usize / (3 * size_of::<f32>());
 
 /// Which encoder a table is learnt with.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,6 +99,18 @@ impl Learner {
     ///
     /// The table's examples say nothing about a label that new ones bring. New examples that bring a label are taken
     /// to be marked only for the labels that occur in them; others, for all.
+    ///
+    /// ```
+    /// # use fsner::{EncoderChoice, Engine, Example, Learner, Options, Table};
+    /// # let examples = [Example::from_markup("login from [10.2.3.4](ip) failed")?];
+    /// # let learner = Learner::new().encoder(EncoderChoice::None);
+    /// # let (table, _) = learner.learn(&examples)?;
+    /// let more = [Example::from_markup("login from 10.2.3.4 as [root](user) failed")?];
+    /// let (table, _report) = Learner::extending(&table)?.learn(&more)?;
+    /// assert_eq!(table.labels(), ["ip", "user"]);
+    /// assert_eq!(table.revision(), 2);
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
     pub fn extending(table: &Table) -> Result<Self> {
         let (about, earlier) = (table.about(), table.lessons()?);
         if earlier.is_empty() {
@@ -154,6 +169,16 @@ impl Learner {
     }
 
     /// Makes every match of `pattern`, or of its first group, a span with `label`. Earlier rules win over later ones.
+    ///
+    /// ```
+    /// # use fsner::{EncoderChoice, Engine, Example, Learner, Options, Table};
+    /// # let examples = [Example::from_markup("login from [10.2.3.4](ip) failed")?];
+    /// # let learner = Learner::new().encoder(EncoderChoice::None);
+    /// let (table, _report) = learner.always("ticket", r"OPS-\d+").learn(&examples)?;
+    /// let spans = Engine::new(table, &Options::new())?.tag("see OPS-1234")?;
+    /// assert!(spans.iter().any(|span| (span.label, span.start, span.end) == ("ticket", 4, 12)));
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
     pub fn always(mut self, label: impl Into<String>, pattern: impl Into<String>) -> Self {
         let rule = (label.into(), pattern.into());
         if !self.rules.always.contains(&rule) {
@@ -186,8 +211,10 @@ impl Learner {
         let rules = Rules::compile(&self.rules, &labels)?;
         let profile = self.profile.unwrap_or_else(|| text::profile_of(&examples));
         let mut samples = samples::align(&lessons, &labels, profile, &mut report);
-        if samples.iter().all(|sample| sample.units.len() == 0) {
-            fail!(Examples, "there is no text in the examples");
+        match samples.iter().map(|sample| sample.units.len()).sum() {
+            0 => fail!(Examples, "there is no text in the examples"),
+            1..=MAX_UNITS => {}
+            units => fail!(Examples, "the examples hold {units} units, and the most is {MAX_UNITS}; use fewer"),
         }
         samples::count(
             &samples,
@@ -300,8 +327,12 @@ pub fn with_lessons(learner: Learner, lessons: Vec<Lesson>) -> Learner {
 
 /// Gives each sample its vectors, and returns their width.
 fn add_vectors(encoding: &Encoding, samples: &mut [Sample]) -> Result<usize> {
+    let width = encoding.vectors([text::Units::of(Profile::Prose, b"a").all()])?.len();
+    let (units, most) = (samples.iter().map(|sample| sample.units.len()).sum::<usize>(), MAX_VECTOR_VALUES / width);
+    if units > most {
+        fail!(Examples, "the examples hold {units} units, and the most with this encoder is {most}; use fewer");
+    }
     let all = encoding.vectors(samples.iter().map(Sample::text))?;
-    let width = all.len() / samples.iter().map(|sample| sample.units.len()).sum::<usize>();
     let mut rest = &all[..];
     for sample in samples {
         sample.vectors = rest.split_off(..sample.units.len() * width).unwrap_or_default().to_vec();

@@ -65,7 +65,7 @@ impl Sink for Keys {
 }
 
 /// The copies, and those of their features that hold a strange word. No real line has those, so they get no rows.
-pub(super) fn vary(samples: &[&Sample], labels: usize) -> (Vec<Sample>, HashSet<u64>) {
+pub(super) fn vary(samples: &[&Sample], labels: usize) -> (Vec<Sample>, Vec<u64>) {
     let mut values = Values { of_label: vec![Vec::new(); labels], is_ambiguous: HashMap::new() };
     for &sample in samples {
         for span in &sample.spans {
@@ -83,7 +83,7 @@ pub(super) fn vary(samples: &[&Sample], labels: usize) -> (Vec<Sample>, HashSet<
         copies.iter().for_each(|copy| features.extract(Profile::Logs, copy.text(), 0..copy.units.len(), &mut keys));
         (copies, keys.0)
     });
-    (copies, &keys - &others)
+    (copies, keys.difference(&others).copied().collect())
 }
 
 /// The nearest word on each side of a span.

@@ -1,5 +1,6 @@
 //! What does a stream look like to its user? Texts go in at one end, and their spans come out of the other in order.
 
+use std::fmt;
 use std::time::Duration;
 
 use super::{Arrival, Block, Inlet, Outlet, pipeline};
@@ -66,5 +67,17 @@ impl Iterator for Receiver {
     /// Waits for the next result. The stream ends when its [`Sender`] is gone and all results are out.
     fn next(&mut self) -> Option<Self::Item> {
         if let Arrival::Parcel(result) = self.next_within(None) { Some(result) } else { None }
+    }
+}
+
+impl fmt::Debug for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sender").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Receiver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Receiver").finish_non_exhaustive()
     }
 }

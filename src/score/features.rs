@@ -320,6 +320,7 @@ impl Features {
         }
     }
 
+    #[rustfmt::skip]
     #[inline(always)]
     fn log_units(&self, wanted: Range<usize>, from_start: bool, sink: &mut impl Sink) {
         for (position, fields) in self.fields.windows(2 * EDGE + 1).enumerate() {
@@ -350,27 +351,27 @@ impl Features {
                 let place = mix(ends, kind);
                 let seam = Seam::between(b1, own, a1);
                 sink.unit(features! { 200;
-                Joint: seam.hash(),
-                                   OwnWord: own.word,
-                                   OwnShape: mix(own.class, own.run),
-                                   Joint: mix(place, own.run),
-                                   Joint: mix(mix(own.opener, own.closer), kind),
-                                   NearShape: left,
-                                   NearShape: right,
-                                   NearShape: mix(left, a1.shape),
-                                   NearShape: mix(left, b2.class),
-                                   NearShape: mix(right, a2.shape),
-                                   NearWord: mix(own.lead, place),
-                                   NearWord: own.lead,
-                                   NearWord: own.trail,
-                                   NearWord: mix(own.lead, own.trail),
-                                   NearWord: mix(own.lead, own.word),
-                                   NearWord: mix(own.word, own.trail),
-                                   NearField: mix(l1.words, own.before),
-                                   NearField: mix(r1.words, own.after),
-                                   FieldShape: mix(field.shape, own.before),
-                                   FieldShape: mix(field.parts, place),
-                               });
+                    Joint: seam.hash(),
+                    OwnWord: own.word,
+                    OwnShape: mix(own.class, own.run),
+                    Joint: mix(place, own.run),
+                    Joint: mix(mix(own.opener, own.closer), kind),
+                    NearShape: left,
+                    NearShape: right,
+                    NearShape: mix(left, a1.shape),
+                    NearShape: mix(left, b2.class),
+                    NearShape: mix(right, a2.shape),
+                    NearWord: mix(own.lead, place),
+                    NearWord: own.lead,
+                    NearWord: own.trail,
+                    NearWord: mix(own.lead, own.trail),
+                    NearWord: mix(own.lead, own.word),
+                    NearWord: mix(own.word, own.trail),
+                    NearField: mix(l1.words, own.before),
+                    NearField: mix(r1.words, own.after),
+                    FieldShape: mix(field.shape, own.before),
+                    FieldShape: mix(field.parts, place),
+                });
             }
         }
     }

@@ -2,11 +2,18 @@
 
 use std::ops::Range;
 
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 
 use crate::spans::RawSpan;
 use crate::table::RuleTexts;
 use crate::{Error, ErrorKind, Result};
+
+const MAX_RULES: usize = 1000;
+/// Parsing takes some kilobytes for each class such as `\w`, before the limit on compiled size can apply.
+const MAX_PATTERN_BYTES: usize = 64 << 10;
+/// What one pattern may compile to, and what all of a table's may, in equal shares.
+const MAX_COMPILED_BYTES: usize = 10 << 20;
+const MAX_ALL_COMPILED_BYTES: usize = 256 << 20;
 
 pub(crate) struct Rules {
     always: Vec<(u32, Regex)>,
@@ -16,8 +23,20 @@ pub(crate) struct Rules {
 impl Rules {
     pub fn compile(texts: &RuleTexts, labels: &[String]) -> Result<Self> {
         let wrong = |cause: String| Error::new(ErrorKind::Options, cause);
+        let count = texts.always.len() + texts.never.len();
+        if count > MAX_RULES {
+            return Err(wrong(format!("there are {count} rules, and the most is {MAX_RULES}")));
+        }
         let compile = |pattern: &String| {
-            Regex::new(pattern).map_err(|cause| wrong(format!("the pattern {pattern:?} is not valid: {cause}")))
+            if pattern.len() > MAX_PATTERN_BYTES {
+                return Err(wrong(format!(
+                    "a pattern has {} bytes, and the most is {MAX_PATTERN_BYTES}",
+                    pattern.len()
+                )));
+            }
+            let built =
+                RegexBuilder::new(pattern).size_limit(MAX_COMPILED_BYTES.min(MAX_ALL_COMPILED_BYTES / count)).build();
+            built.map_err(|cause| wrong(format!("the pattern {pattern:?} is not valid: {cause}")))
         };
         let always = texts.always.iter().map(|(label, pattern)| {
             let index = labels.iter().position(|other| other == label);

@@ -183,3 +183,9 @@ pub fn fold(profile: Profile, text: &[u8]) -> Vec<u64> {
     let units = Units::of(profile, &text[..text.len().min(MAX_BYTES)]);
     units.all().iter().map(|unit| xxhash_rust::xxh3::xxh3_64(unit.text)).collect()
 }
+
+/// Each unit's bytes in `text`, and what it folds to. The fuzzer checks these.
+pub fn units_of(profile: Profile, text: &[u8]) -> Vec<(Range<usize>, Vec<u8>)> {
+    let units = Units::of(profile, &text[..text.len().min(MAX_BYTES)]);
+    units.all().iter().enumerate().map(|(at, unit)| (units.bytes_of(at..at + 1), unit.text.to_vec())).collect()
+}

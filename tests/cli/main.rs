@@ -6,6 +6,7 @@ mod eval;
 mod fetch;
 mod guide;
 mod learn;
+mod limits;
 #[cfg(feature = "builtin-encoder")]
 mod prose;
 mod redact;

@@ -135,12 +135,15 @@ fn success_is_answered_only_for_what_the_destination_took() {
 }
 
 #[test]
+#[allow(deprecated, reason = "the program has no other provider")]
 fn an_https_destination_gets_batches_only_if_its_certificate_is_trusted() {
     let desk = Desk::new();
     desk.make_certificates();
     let chain = vec![CertificateDer::from_pem_file(desk.path("server.pem")).unwrap()];
     let key = PrivateKeyDer::from_pem_file(desk.path("server.key")).unwrap();
-    let config = Arc::new(rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap());
+    let config = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let config = config.with_safe_default_protocol_versions().unwrap();
+    let config = Arc::new(config.with_no_client_auth().with_single_cert(chain, key).unwrap());
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let flags = format!("--forward https://{}/in", listener.local_addr().unwrap());
     let destination = std::thread::spawn(move || {

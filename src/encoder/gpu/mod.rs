@@ -16,7 +16,7 @@ use std::thread::JoinHandle;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use self::buckets::{Bucket, Group, is_large};
-pub use self::check::{Driver, GPU_RUNTIME_ADVICE, check_device, driver};
+pub use self::check::{GPU_RUNTIME_ADVICE, check_device, driver};
 use self::runner::{Runner, STAGINGS, Tensors};
 use super::embeddings::Embeddings;
 use super::float_graph;

@@ -106,7 +106,7 @@ impl Worker {
         // One more than the engine has threads, so that it has work while a lane waits for the server.
         let lanes = (0..=self.tagger.engine.threads()).map(|_| self.run_lane(consumer.clone()));
         tokio::select! {
-            done = futures_util::future::try_join_all(lanes) => _ = done?,
+            done = futures_util::future::try_join_all(lanes) => drop(done?),
             never = self.clear_unreadable() => match never {},
         }
         let [stored, repeats, dead] = [&self.stored, &self.repeats, &self.dead].map(|count| count.load(Relaxed));
