@@ -25,6 +25,13 @@ fn eval_counts_exact_spans() {
 }
 
 #[test]
+fn scoring_a_table_on_what_it_learnt_from_is_warned_of() {
+    let desk = Desk::with_table();
+    desk.run("eval ssh.fsner examples/ssh.txt", "").ok().says("learnt from 16 of these 16 examples");
+    assert_eq!(desk.run("eval ssh.fsner examples/ssh-test.txt", "").ok().err, "");
+}
+
+#[test]
 fn mistakes_are_shown_in_context_with_their_place() {
     let desk = Desk::with_table();
     desk.write("test", format!("\n{}", LINE.replace("50215", "[50215](pid)")));

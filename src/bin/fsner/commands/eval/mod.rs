@@ -99,10 +99,22 @@ fn test(args: &Args) -> Result<(Vec<Lesson>, Vec<Spans>)> {
     if !unknown.is_empty() {
         log::warn!("marks count as missed for labels that the table lacks: {}", unknown.join(", "));
     }
+    warn_of_learnt(&table, &examples)?;
     // A test set is marked for all that the table finds, so every span counts.
     let labels = table.labels().to_vec();
     let results = args.tag(table, &Vec::from_iter(examples.iter().map(Example::text)))?;
     Ok((vec![Lesson { labels, examples }], results))
+}
+
+/// A few shared lines are chance, above all in logs. A tenth flatters the scores.
+fn warn_of_learnt(table: &Table, examples: &[Example]) -> Result<()> {
+    let held = table.examples()?;
+    let learnt: BTreeSet<&str> = held.iter().map(Example::text).collect();
+    let (seen, all) = (examples.iter().filter(|example| learnt.contains(example.text())).count(), examples.len());
+    if seen * 10 >= all {
+        log::warn!("the table was learnt from {seen} of these {all} examples, so it scores too well; try --folds 5");
+    }
+    Ok(())
 }
 
 /// A table lends its options, and its examples unless others are named.
