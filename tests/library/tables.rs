@@ -45,6 +45,25 @@ fn every_cut_and_every_changed_byte_is_refused_by_file_name() {
 }
 
 #[test]
+fn a_table_mapped_in_place_is_verified_too_and_outlives_a_save_over_its_file() {
+    let (table, folder) = (small(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("mapped.fsner");
+    let open = || {
+        // SAFETY: the file is written to only while nothing maps it.
+        unsafe { Table::open_in_place(&path) }
+    };
+    for len in [0, 10, table.as_bytes().len() - 1] {
+        std::fs::write(&path, &table.as_bytes()[..len]).unwrap();
+        let error = open().unwrap_err();
+        assert!(error.kind() == ErrorKind::Table && error.to_string().contains("mapped.fsner"), "{len}: {error}");
+    }
+    table.save(&path).unwrap();
+    let mapped = open().unwrap();
+    NAMES.save(&path).unwrap();
+    assert_eq!(found(&engine(&mapped), "a b"), ["c:b"]);
+}
+
+#[test]
 fn a_forged_table_with_a_true_checksum_is_refused_or_tags_and_never_panics() {
     let (table, mut random, mut outcomes) = (small(), fastrand::Rng::with_seed(5), [0, 0]);
     for _ in 0..3000 {
