@@ -27,12 +27,15 @@ pub struct Runtime {
     pub version: String,
 }
 
+// Hidden, like the next, so that the version of `ort` is no part of the public API.
+#[doc(hidden)]
 impl From<ort::Error> for Error {
     fn from(error: ort::Error) -> Self {
         Error::new(ErrorKind::Runtime, format!("ONNX Runtime failed: {error}"))
     }
 }
 
+#[doc(hidden)]
 impl From<ort::Error<ort::session::builder::SessionBuilder>> for Error {
     fn from(error: ort::Error<ort::session::builder::SessionBuilder>) -> Self {
         ort::Error::<()>::from(error).into()

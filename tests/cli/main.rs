@@ -10,6 +10,8 @@ mod limits;
 #[cfg(feature = "builtin-encoder")]
 mod prose;
 mod redact;
+#[cfg(feature = "builtin-encoder")]
+mod release;
 mod show;
 mod signing;
 mod suggest;

@@ -1,0 +1,115 @@
+#!/usr/bin/env python3
+"""Compares the public surface with its record: the Rust API, C declarations, flags, routes and metrics.
+
+cargo doc --no-deps --workspace --lib && cargo build --workspace
+.ci/surface.py [--record]
+
+A recorded line that is gone breaks users. A new line is a promise, and --record makes it.
+"""
+
+import argparse
+import html
+import json
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+RECORD = ROOT / "tests/release/surface.txt"
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+SERVE = ROOT / "src/bin/fsner/services/serve"
+
+
+def one_line(code: str) -> str:
+    """The same for any wrapping."""
+    code = " ".join(code.split())
+    return re.sub(r"(?<=\() |,? (?=\))|,$", "", code)
+
+
+def from_html(markup: str) -> str:
+    return one_line(html.unescape(re.sub(r"<[^>]+>", "", re.sub("</?div", r" \g<0>", markup))).replace("ⓘ", ""))
+
+
+def rust_item(page: Path) -> Iterator[str]:
+    """What one page of rustdoc declares. Blanket implementations are not ours."""
+    name, text = page.stem.split(".")[1], page.read_text().split('id="blanket-implementations"')[0]
+    own, _, automatic = text.partition('id="synthetic-implementations"')
+    own, _, traits = own.partition('id="trait-implementations"')
+    # An alias's page also declares what it stands for.
+    own = own.partition('id="aliased-type"')[0]
+    [declaration] = re.findall(r'<pre class="rust item-decl">(.*?)</pre>', own, re.S)
+    # An enum's variants have lines of their own, so that it may grow.
+    yield from_html(declaration.split("{")[0] if page.name.startswith("enum.") else declaration).split(" { /*")[0]
+    for member in map(from_html, re.findall(r'<h[34] class="code-header">(.*?)</h[34]>', own, re.S)):
+        if not member.startswith("impl"):
+            yield f"{name}: {member}"
+    for level, header in re.findall(r'<h([34]) class="code-header">(.*?)</h[34]>', traits, re.S):
+        if level == "3" and "StructuralPartialEq" not in header:
+            yield from_html(header)
+    for header in map(from_html, re.findall(r'<h3 class="code-header">(.*?)</h3>', automatic, re.S)):
+        if re.search(r" (Send|Sync) for", header):
+            yield header
+
+
+def rust() -> Iterator[str]:
+    folder = TARGET / "doc/fsner"
+    for page in re.findall(r'<li><a href="([^"#]+\.html)">', (folder / "all.html").read_text()):
+        yield from rust_item(folder / page)
+    yield from (f"feature {name}" for name in tomllib.loads((ROOT / "Cargo.toml").read_text())["features"])
+
+
+def c() -> Iterator[str]:
+    """bindings/check.sh holds the libraries' symbols to this header."""
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / "bindings/include/fsner.h").read_text(), flags=re.S)
+    yield from map(one_line, re.findall(r"^#define \w+ .+", header, re.M))
+    header = re.sub(r'^(#.*|extern "C" \{|\})$', "", header, flags=re.M)
+    yield from map(one_line, re.findall(r"(?:[^;{]|\{[^}]*\})+;", header))
+
+
+def flags(program: str, *command: str) -> Iterator[str]:
+    """Each command, its operands, and each flag with each of its values."""
+    words = " ".join([program, *command])
+    said = subprocess.run([TARGET / "debug" / program, *command, "-h"], check=True, capture_output=True, text=True)
+    yield words
+    for heading, body in re.findall(r"^(\w[^:\n]*):\n((?:(?:  .*)?\n)+)", said.stdout, re.M):
+        for entry in re.split(r"\n(?=  \S|      --)", "\n" + body)[1:]:
+            term = re.split(r"\s{2,}", entry.strip())[0]
+            if heading == "Commands":
+                yield from flags(program, *command, term) if term != "help" else ()
+            elif term.startswith(("-", "<", "[")) and term != "-h, --help":
+                yield f"{words} {term}"
+                for values in re.findall(r"\[possible values: (.*?)\]", one_line(entry)):
+                    yield from (f"{words} {term} = {value}" for value in values.split(", "))
+
+
+def http() -> Iterator[str]:
+    """The services' tests hold the server to this description."""
+    for path, methods in json.loads((SERVE / "openapi.json").read_text())["paths"].items():
+        yield from (f"{method.upper()} {path}" for method in methods)
+    families = re.findall(r'out\.(?:counter|gauge|family)\(\s*"(\w+)"', (SERVE / "metrics.rs").read_text())
+    yield from (f"metric fsner_{name}" for name in families)
+
+
+def main(record: bool) -> int:
+    parts = {"rust": rust(), "c": c(), "cli": [*flags("fsner"), *flags("fsner-train")], "http": http()}
+    now = {f"{part}\t{line}" for part, lines in parts.items() for line in lines}
+    recorded = set(RECORD.read_text().splitlines())
+    gone, new = sorted(recorded - now), sorted(now - recorded)
+    for line in gone:
+        print(f"gone, which breaks a release's users: {line}", file=sys.stderr)
+    if record:
+        RECORD.write_text("".join(f"{line}\n" for line in sorted(recorded | now)))
+        return bool(gone)
+    for line in new:
+        print(f"new; hide it, or run .ci/surface.py --record: {line}", file=sys.stderr)
+    return bool(gone or new)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--record", action="store_true", help="adds new lines to the record; it removes none")
+    sys.exit(main(parser.parse_args().record))

@@ -1,0 +1,160 @@
+#!/usr/bin/env python3
+"""Freezes what a new format version stores, for later releases to open.
+
+tests/release/freeze.py target/release tests/release/format-N
+"""
+
+import argparse
+import json
+import random
+import shutil
+import string
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+WIDTH, LAYERS, POSITIONS = 64, 2, 64
+# One span is a point of F1 here, and int8 rounds otherwise on another processor.
+EXACT = ["--precision", "fp32"]
+
+# Each table's name starts with its profile, and holds the flags that it is learnt with.
+TABLES = {
+    "prose-fitted": "",
+    "prose-prototype": "--method prototype",
+    "prose-margin": "--method margin",
+    "prose-fast": "--speed fast",
+    "prose-no-encoder": "--encoder none",
+    "prose-tiny-fitted": "--encoder ./tiny --no-examples",
+    "prose-tiny-margin": "--encoder ./tiny --method margin",
+    "prose-tiny-compact": "--encoder ./tiny-compact --method prototype --speed fast",
+    "logs-fitted": "--name gate",
+    "logs-encoder": "--encoder builtin",
+    "logs-prototype": "--method prototype",
+    "logs-margin": "--method margin",
+    "logs-signed": r"--always program=\b(?:sshd|sudo)\b --never ssh2",
+}
+
+RECIPES = [
+    'case = true\nrate = 2e-3\nlayers = [1, 2]\nfast_layers = [1]\n[method.tagging]',
+    "rate = 0.0\n[method.metnet]\nways = 2\nunits = true\nwidth = 32\nradius = 3.0",
+]
+
+
+def run(folder: Path, *words: str | Path) -> str:
+    return subprocess.run(words, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def write_random_bert(folder: Path) -> None:
+    """Its subwords are single characters."""
+    characters = string.ascii_lowercase + string.digits + string.punctuation
+    vocabulary = ["[UNK]", "[CLS]", "[SEP]", *characters, *(f"##{character}" for character in characters[:36])]
+    tokenizer = {
+        "normalizer": {"type": "Lowercase"},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": {subword: number for number, subword in enumerate(vocabulary)},
+        },
+    }
+    config = {
+        "model_type": "bert",
+        "hidden_act": "gelu",
+        "hidden_size": WIDTH,
+        "intermediate_size": WIDTH,
+        "num_attention_heads": 2,
+        "num_hidden_layers": LAYERS,
+        "max_position_embeddings": POSITIONS,
+        "layer_norm_eps": 1e-12,
+    }
+    rows = {"word": len(vocabulary), "position": POSITIONS, "token_type": 2}
+    shapes = {f"embeddings.{table}_embeddings.weight": [count, WIDTH] for table, count in rows.items()}
+    products = [f"attention.self.{name}" for name in ("query", "key", "value")]
+    products += ["attention.output.dense", "intermediate.dense", "output.dense"]
+    parts = [*products, "attention.output.LayerNorm", "output.LayerNorm"]
+    for part in ["embeddings.LayerNorm", *(f"encoder.layer.{n}.{part}" for n in range(LAYERS) for part in parts)]:
+        shapes[f"{part}.weight"] = [WIDTH] if part.endswith("Norm") else [WIDTH, WIDTH]
+        shapes[f"{part}.bias"] = [WIDTH]
+    chance, header, data = random.Random(1), {}, b""
+    for name, shape in shapes.items():
+        count = shape[0] * (shape[1] if shape[1:] else 1)
+        values = [name.endswith("Norm.weight") + chance.uniform(-0.1, 0.1) for _ in range(count)]
+        header[name] = {"dtype": "F32", "shape": shape, "data_offsets": [len(data), len(data) + 4 * count]}
+        data += struct.pack(f"<{count}f", *values)
+    head = json.dumps(header).encode()
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(head)) + head + data)
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def train_encoders(programs: Path, out: Path) -> None:
+    """One folder as the trainer writes it, with a case input and a projection; and its compact form."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch = base = Path(name)
+        write_random_bert(base)
+        (scratch / "names.jsonl").write_text(run(out, programs / "fsner", "convert", EXAMPLES / "names.txt"))
+        for recipe, trained in zip(RECIPES, [scratch / "tagging", out / "tiny"], strict=True):
+            text = f'name = "tiny"\nwords = 20_000\n{recipe}\n[[corpus]]\npath = "names.jsonl"\n'
+            (scratch / "recipe.toml").write_text(text)
+            run(scratch, programs / "fsner-train", "run", "recipe.toml", "--base", base, "-o", trained)
+            base = trained
+    shutil.copytree(out / "tiny", out / "tiny-compact")
+    run(out, programs / "fsner-train", "compact", "tiny-compact")
+
+
+def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[str, Any]:
+    profile, table = name.split("-")[0], f"{name}.fsner"
+    run(out, fsner, "learn", f"{profile}-examples.txt", "-o", table, "--profile", profile, *flags, *EXACT)
+    if name.endswith("signed"):
+        run(out, fsner, "learn", EXAMPLES / "sudo.txt", "--add", table, "-o", table, "--name", "gate")
+        run(out, fsner, "keygen", "key")
+        run(out, fsner, "sign", table, "--key", "key")
+        (out / "key").unlink()
+    folder = [flag for flag in flags if flag.startswith("./")]
+    needs = ["--encoder", *folder] if folder else []
+    tests = [json.loads(line)["text"] for line in run(out, fsner, "convert", f"{profile}-test.txt").splitlines()]
+    with tempfile.NamedTemporaryFile("w") as texts:
+        print(*tests, sep="\n", file=texts, flush=True)
+        exact, usual = (
+            list(map(json.loads, run(out, fsner, "tag", table, texts.name, *needs, "--precision", p).splitlines()))
+            for p in ("fp32", "auto")
+        )
+
+    def places(answer: dict[str, Any]) -> list[tuple[int, int, str]]:
+        return [(span["start"], span["end"], span["label"]) for span in answer["spans"]]
+
+    # A line on which two precisions differ is a near tie, which another processor may break the other way.
+    steady = [answer for answer, other in zip(exact, usual, strict=True) if places(answer) == places(other)]
+    lines = (json.dumps(answer, ensure_ascii=False, separators=(",", ":")) + "\n" for answer in steady)
+    (out / f"{name}.jsonl").write_text("".join(lines))
+    return {
+        "flags": " ".join(needs),
+        "f1": json.loads(run(out, fsner, "eval", table, f"{profile}-test.txt", "--json", *needs, *EXACT))["f1"],
+        "inspect": json.loads(run(out, fsner, "inspect", table, "--json")),
+    }
+
+
+def main(programs: Path, out: Path) -> None:
+    out.mkdir()
+    names = (EXAMPLES / "names.txt").read_text().splitlines(keepends=True)
+    (out / "prose-examples.txt").write_text("".join(names[::5]))
+    (out / "prose-test.txt").write_text("".join(line for number, line in enumerate(names) if number % 5))
+    (out / "logs-examples.txt").write_text("".join((EXAMPLES / "ssh.txt").read_text().splitlines(keepends=True)[::2]))
+    shutil.copy(EXAMPLES / "ssh-test.txt", out / "logs-test.txt")
+    train_encoders(programs, out)
+    facts = {name: freeze_table(programs / "fsner", out, name, flags.split()) for name, flags in TABLES.items()}
+    (out / "tables.json").write_text(json.dumps(facts, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("programs", type=Path, help="holds fsner and fsner-train")
+    parser.add_argument("folder", type=Path, help="must be new: a frozen folder never changes")
+    arguments = parser.parse_args()
+    main(arguments.programs.resolve(), arguments.folder.resolve())
