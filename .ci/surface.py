@@ -41,16 +41,16 @@ def rust_item(page: Path) -> Iterator[str]:
     own, _, traits = own.partition('id="trait-implementations"')
     # An alias's page also declares what it stands for.
     own = own.partition('id="aliased-type"')[0]
-    [declaration] = re.findall(r'<pre class="rust item-decl">(.*?)</pre>', own, re.S)
+    [declaration] = re.findall(r'<pre class="rust item-decl">(.*?)</pre>', own, re.DOTALL)
     # An enum's variants have lines of their own, so that it may grow.
     yield from_html(declaration.split("{")[0] if page.name.startswith("enum.") else declaration).split(" { /*")[0]
-    for member in map(from_html, re.findall(r'<h[34] class="code-header">(.*?)</h[34]>', own, re.S)):
+    for member in map(from_html, re.findall(r'<h[34] class="code-header">(.*?)</h[34]>', own, re.DOTALL)):
         if not member.startswith("impl"):
             yield f"{name}: {member}"
-    for level, header in re.findall(r'<h([34]) class="code-header">(.*?)</h[34]>', traits, re.S):
+    for level, header in re.findall(r'<h([34]) class="code-header">(.*?)</h[34]>', traits, re.DOTALL):
         if level == "3" and "StructuralPartialEq" not in header:
             yield from_html(header)
-    for header in map(from_html, re.findall(r'<h3 class="code-header">(.*?)</h3>', automatic, re.S)):
+    for header in map(from_html, re.findall(r'<h3 class="code-header">(.*?)</h3>', automatic, re.DOTALL)):
         if re.search(r" (Send|Sync) for", header):
             yield header
 
@@ -64,9 +64,9 @@ def rust() -> Iterator[str]:
 
 def c() -> Iterator[str]:
     """bindings/check.sh holds the libraries' symbols to this header."""
-    header = re.sub(r"/\*.*?\*/", "", (ROOT / "bindings/include/fsner.h").read_text(), flags=re.S)
-    yield from map(one_line, re.findall(r"^#define \w+ .+", header, re.M))
-    header = re.sub(r'^(#.*|extern "C" \{|\})$', "", header, flags=re.M)
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / "bindings/include/fsner.h").read_text(), flags=re.DOTALL)
+    yield from map(one_line, re.findall(r"^#define \w+ .+", header, re.MULTILINE))
+    header = re.sub(r'^(#.*|extern "C" \{|\})$', "", header, flags=re.MULTILINE)
     yield from map(one_line, re.findall(r"(?:[^;{]|\{[^}]*\})+;", header))
 
 
@@ -75,7 +75,7 @@ def flags(program: str, *command: str) -> Iterator[str]:
     words = " ".join([program, *command])
     said = subprocess.run([TARGET / "debug" / program, *command, "-h"], check=True, capture_output=True, text=True)
     yield words
-    for heading, body in re.findall(r"^(\w[^:\n]*):\n((?:(?:  .*)?\n)+)", said.stdout, re.M):
+    for heading, body in re.findall(r"^(\w[^:\n]*):\n((?:(?:  .*)?\n)+)", said.stdout, re.MULTILINE):
         for entry in re.split(r"\n(?=  \S|      --)", "\n" + body)[1:]:
             term = re.split(r"\s{2,}", entry.strip())[0]
             if heading == "Commands":
