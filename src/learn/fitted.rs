@@ -234,6 +234,21 @@ impl Problem<'_> {
         loss
     }
 
+    /// Makes a head with vectors bolder if marks are few. A label with a rule and no mark is never given by the rows.
+    fn weigh_by_marks(&self, bias: &mut [f32]) {
+        let Columns { labels, tags, .. } = self.columns;
+        let mut counts = vec![0usize; tags];
+        self.targets.iter().for_each(|target| counts[target.tag] += 1);
+        let marks = &counts[1..=labels];
+        let (all, marked) = (marks.iter().sum::<usize>(), marks.iter().filter(|&&count| count > 0).count());
+        let boldness =
+            if self.width > 0 && all > 0 { self.settings.boldness(all as f32 / marked as f32, counts[0]) } else { 0.0 };
+        for (label, &count) in marks.iter().enumerate() {
+            bias[1 + label] = if count > 0 { bias[1 + label] + boldness } else { NEVER };
+            bias[1 + labels + label] += boldness / 2.0;
+        }
+    }
+
     /// Folds the ties and the features' values into the rows, so that the scorer only adds.
     fn into_head(mut self, mut parameters: Vec<f32>) -> OwnedHead {
         let len = self.columns.len;
@@ -247,10 +262,7 @@ impl Problem<'_> {
         let (bias, rest) = parameters.split_at_mut(len);
         let (rows, surface) = rest.split_at_mut(3 * self.width * len);
         surface.chunks_exact_mut(len).zip(self.settings.seams).for_each(|(row, prior)| row[self.columns.tags] += prior);
-        // A label with a rule and no mark is never given by the rows.
-        let mut is_marked = vec![false; self.columns.tags];
-        self.targets.iter().for_each(|target| is_marked[target.tag] = true);
-        (1..=self.columns.labels).filter(|&tag| !is_marked[tag]).for_each(|tag| bias[tag] = NEVER);
+        self.weigh_by_marks(bias);
         OwnedHead {
             transitions: bytemuck::cast(self.settings.transitions),
             bias: bias.to_vec(),

@@ -22,6 +22,8 @@ pub(super) struct Settings {
     /// The log-odds of a cut at each [`Seam`](crate::score::features::Seam), before any example. Prose has none.
     pub seams: &'static [f32],
     pub transitions: Transitions,
+    /// The most that [`Settings::boldness`] gives.
+    pub most_boldness: f32,
 }
 
 const PROSE: Settings = Settings {
@@ -37,6 +39,7 @@ const PROSE: Settings = Settings {
     tie_name: 0.3,
     seams: &[],
     transitions: Transitions { begin: -0.6, stay: 1.5, adjoin: -0.5, cut: 1.0, slope: 0.8, shift: 0.07 },
+    most_boldness: 2.0,
 };
 
 const LOGS: Settings = Settings {
@@ -52,6 +55,7 @@ const LOGS: Settings = Settings {
     tie_name: 0.0,
     seams: &[2.0, -7.0, -6.0, -3.0],
     transitions: Transitions { begin: 0.0, stay: 0.0, adjoin: -3.0, cut: 1.5, slope: 1.0, shift: 0.0 },
+    most_boldness: 0.0,
 };
 
 impl Settings {
@@ -60,5 +64,12 @@ impl Settings {
             Profile::Prose => &PROSE,
             Profile::Logs => &LOGS,
         }
+    }
+
+    /// What is added to every B tag's score, and half of it to every I tag's. From a mark or two a label, a fit finds
+    /// little but its own examples; from five it needs no help. Nor does one that has seen few unmarked units: it has
+    /// hardly learnt what to leave alone.
+    pub fn boldness(&self, marks_a_label: f32, unmarked_units: usize) -> f32 {
+        (4.0 * (marks_a_label.recip() - 0.2)).clamp(0.0, self.most_boldness) * (unmarked_units as f32 / 80.0).min(1.0)
     }
 }

@@ -47,3 +47,13 @@ fn a_table_of_another_release_is_refitted_at_load_or_for_good() {
     assert_eq!((upgraded.out, upgraded.err), (expected, String::new()));
     desk.run("upgrade earlier-bare", "").fails(1, "without its examples");
 }
+
+#[test]
+fn two_examples_find_most_names() {
+    let desk = Desk::new();
+    let names = String::from_utf8(desk.read("examples/names.txt")).unwrap();
+    let lines: Vec<&str> = names.lines().collect();
+    desk.run("learn - -o two.fsner", lines[..2].join("\n")).ok();
+    let scores = desk.run("eval two.fsner - --json", lines[4..].join("\n")).row();
+    assert!(scores["recall"].as_f64().unwrap() > 0.58 && scores["precision"].as_f64().unwrap() > 0.7, "{scores}");
+}

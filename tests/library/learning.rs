@@ -22,6 +22,13 @@ fn every_method_and_speed_finds_a_name_that_it_was_not_shown() {
 }
 
 #[test]
+fn one_short_example_marks_no_common_words() {
+    let table = learner().profile(Profile::Prose).learn(&marked("[Ana](person) flew to [Oslo](place).")).unwrap().0;
+    assert_eq!(found(&engine(&table), "Maria moved to Lisbon."), ["person:Maria", "place:Lisbon"]);
+    assert_eq!(found(&engine(&table), "We need to finish the report and sleep."), [""; 0]);
+}
+
+#[test]
 fn a_log_table_holds_in_another_month_on_another_host_for_other_forms_of_name() {
     assert_eq!((SSH.profile(), SSH.encoder_name()), (Profile::Logs, None));
     let addresses = ["192.0.2.200", "2001:db8::7", "fe80::1c2d:3eff:fe4a:5b6c"];
