@@ -160,12 +160,17 @@ fn targets<'a>(samples: &[&'a Sample], columns: Columns, settings: &Settings) ->
             }
         }
     }
-    let mut counts = vec![0.0f32; columns.tags];
-    targets.iter().for_each(|target| counts[target.tag] += 1.0);
-    targets.iter_mut().for_each(|target| target.weight = counts[target.tag].powf(-settings.balance));
+    let counts = tag_counts(&targets, columns);
+    targets.iter_mut().for_each(|target| target.weight = (counts[target.tag] as f32).powf(-settings.balance));
     let mean = targets.iter().map(|target| target.weight).sum::<f32>() / targets.len() as f32;
     targets.iter_mut().for_each(|target| target.weight /= mean);
     targets
+}
+
+fn tag_counts(targets: &[Target<'_>], columns: Columns) -> Vec<usize> {
+    let mut counts = vec![0; columns.tags];
+    targets.iter().for_each(|target| counts[target.tag] += 1);
+    counts
 }
 
 impl Problem<'_> {
@@ -236,9 +241,7 @@ impl Problem<'_> {
 
     /// Makes a head with vectors bolder if marks are few. A label with a rule and no mark is never given by the rows.
     fn weigh_by_marks(&self, bias: &mut [f32]) {
-        let Columns { labels, tags, .. } = self.columns;
-        let mut counts = vec![0usize; tags];
-        self.targets.iter().for_each(|target| counts[target.tag] += 1);
+        let (labels, counts) = (self.columns.labels, tag_counts(&self.targets, self.columns));
         let marks = &counts[1..=labels];
         let (all, marked) = (marks.iter().sum::<usize>(), marks.iter().filter(|&&count| count > 0).count());
         let boldness =

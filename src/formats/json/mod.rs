@@ -108,10 +108,9 @@ pub(super) fn read_records(file: &mut File) -> Result<()> {
 
 /// Whether some record has Label Studio's `annotation_id` among its own keys, and not merely somewhere within it.
 fn is_flat_export(file: &File) -> bool {
-    let has_id = |record: &str| {
-        record.contains("\"annotation_id\"") && parse(record).is_ok_and(|record| record.get("annotation_id").is_some())
-    };
-    records(file.text, file.hints).map_while(Result::ok).any(has_id)
+    let names_id = |text: &str| text.contains("\"annotation_id\"");
+    let has_id = |record| names_id(record) && parse(record).is_ok_and(|record| record.get("annotation_id").is_some());
+    names_id(file.text) && records(file.text, file.hints).map_while(Result::ok).any(has_id)
 }
 
 fn broken(file: &File, line: usize, error: &serde_json::Error) -> crate::Error {
