@@ -1,11 +1,11 @@
-//! The limits of `docs/limits.md`, under a cap on memory; and what a full disk or a kill leaves of a table.
+//! The limits of `docs/limits.md`, under caps on memory and time; and what a full disk or a kill leaves of a table.
 
 use std::fmt::Write;
 
 use crate::{Desk, LINE, LINE_SPANS, PROGRAM, Ran, run, spans};
 
-/// Far less than any of these inputs would take if it were not refused, in KiB of data.
-const MEMORY_CAP: &str = "ulimit -d 600000";
+/// Far less than any of these inputs would take if it were not refused: KiB of data, and seconds of CPU.
+const CAPS: &str = "ulimit -d 600000; ulimit -t 60";
 
 impl Desk {
     /// Runs the shell's `script`, in which `fsner` is the program.
@@ -14,7 +14,7 @@ impl Desk {
     }
 
     fn capped(&self, command: &str) -> Ran {
-        self.script(&format!("{MEMORY_CAP}; {command}"))
+        self.script(&format!("{CAPS}; {command}"))
     }
 
     fn file_count(&self) -> usize {
