@@ -1,16 +1,20 @@
 //! `fsner-train`: trains, fine-tunes and evaluates encoders for fsner. See `docs/training.md`.
 
+mod checkpoint;
 mod data;
 mod episodes;
 mod kernels;
 mod methods;
 mod model;
 mod optimizer;
+mod parallel;
 mod recipe;
 mod run;
 #[cfg(test)]
 mod testing;
+mod validation;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -29,6 +33,9 @@ struct Cli {
     /// Where to compute
     #[arg(long, global = true, default_value = "cpu")]
     device: DeviceName,
+    /// Threads for a step's batches and for scoring [default: one for each core]
+    #[arg(long, global = true)]
+    threads: Option<NonZeroUsize>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -46,6 +53,12 @@ enum Command {
         /// The encoder to start from
         #[arg(long, value_name = "DIR")]
         base: PathBuf,
+        /// The encoder to distil, if the recipe does
+        #[arg(long, value_name = "DIR")]
+        teacher: Option<PathBuf>,
+        /// Where to keep the teacher's vectors, for this run and later ones
+        #[arg(long, value_name = "DIR", requires = "teacher")]
+        teacher_cache: Option<PathBuf>,
     },
     /// Write what a recipe holds out of training as five-shot tasks
     HeldOut(Job),
@@ -77,8 +90,13 @@ fn execute(cli: Cli) -> Result<()> {
             Device::new_cuda(0).context("--device cuda needs a GPU, and a build with `--features cuda`")?
         }
     };
+    parallel::THREADS.get_or_init(|| cli.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from));
     match cli.command {
-        Command::Run { job, base } => run::run(&Recipe::read(&job.recipe)?, &base, &job.data, &job.output, &device),
+        Command::Run { job, base, teacher, teacher_cache } => {
+            let (teacher, teacher_cache) = (teacher.as_deref(), teacher_cache.as_deref());
+            let folders = run::Folders { base: &base, data: &job.data, output: &job.output, teacher, teacher_cache };
+            run::run(&Recipe::read(&job.recipe)?, &folders, &device)
+        }
         Command::Compact { folder } => {
             let agreement = fsner::internal::compact(&folder)?;
             eprintln!("its int8 and fp32 vectors have a mean cosine of {agreement:.4}");

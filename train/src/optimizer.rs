@@ -4,7 +4,6 @@
 //! candle operations, an update would allocate a dozen copies of the model.
 
 use anyhow::{Result, ensure};
-use candle_core::backprop::GradStore;
 use candle_core::{CpuStorage, DType, InplaceOp2, Layout, Tensor, Var, bail};
 
 use crate::kernels::{floats, rows::sum_of, vectorised, with_floats};
@@ -13,38 +12,91 @@ const DECAYS: [f32; 2] = [0.9, 0.999];
 const EPSILON: f32 = 1e-8;
 const WEIGHT_DECAY: f32 = 0.01;
 const LONGEST_GRADIENT: f32 = 1.0;
+/// Averages take in the weights of every eighth step.
+const AVERAGE_EVERY: u64 = 8;
+/// Step t counts in an average as t to this power, so that the last third of a run makes up nine tenths of it.
+const AVERAGE_POWER: f64 = 5.0;
 
 struct Parameter {
     name: String,
     weights: Var,
     /// [2, weights]: running means of the gradient and of its square.
     moments: Var,
+    /// A running mean of the weights, if the run keeps one.
+    average: Option<Var>,
     peak_rate: f32,
 }
 
+/// The gradient of each of an optimizer's parameters that has one.
 #[derive(Default)]
+pub struct Gradients(Vec<Option<Tensor>>);
+
+impl Gradients {
+    pub fn plus(mut self, other: Self) -> Result<Self> {
+        self.0.resize(other.0.len(), None);
+        for (sum, term) in self.0.iter_mut().zip(other.0) {
+            *sum = match (sum.take(), term) {
+                (Some(sum), Some(term)) => Some((sum + term)?),
+                (sum, term) => sum.or(term),
+            };
+        }
+        Ok(self)
+    }
+}
+
 pub struct Optimizer {
     parameters: Vec<Parameter>,
+    averaged: bool,
 }
 
 impl Optimizer {
+    pub fn new(averaged: bool) -> Self {
+        Self { parameters: Vec::new(), averaged }
+    }
+
     pub fn add(&mut self, variables: Vec<(String, Var)>, peak_rate: f32) -> Result<()> {
         for (name, weights) in variables {
             let moments = Var::zeros((2, weights.elem_count()), DType::F32, weights.device())?;
-            self.parameters.push(Parameter { name, weights, moments, peak_rate });
+            let average = self.averaged.then(|| Var::from_tensor(&weights.as_detached_tensor().copy()?)).transpose()?;
+            self.parameters.push(Parameter { name, weights, moments, average, peak_rate });
         }
         Ok(())
     }
 
     /// All that a checkpoint must hold, by name.
     pub fn state(&self) -> impl Iterator<Item = (String, &Var)> {
-        self.parameters.iter().flat_map(|p| [(p.name.clone(), &p.weights), (format!("{}.moments", p.name), &p.moments)])
+        self.parameters.iter().flat_map(|p| {
+            let parts = [("", Some(&p.weights)), (".moments", Some(&p.moments)), (".average", p.average.as_ref())];
+            parts.into_iter().filter_map(|(ending, part)| Some((format!("{}{ending}", p.name), part?)))
+        })
+    }
+
+    pub fn gradients(&self, loss: &Tensor) -> Result<Gradients> {
+        let mut all = loss.backward()?;
+        Ok(Gradients(self.parameters.iter().map(|p| all.remove(&p.weights)).collect()))
+    }
+
+    /// Runs `work` with the averaged weights in place of the latest, if the run keeps averages.
+    pub fn with_averages(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let swap = || {
+            for Parameter { weights, average, .. } in &self.parameters {
+                if let Some(average) = average {
+                    let latest = weights.as_detached_tensor().copy()?;
+                    weights.set(average)?;
+                    average.set(&latest)?;
+                }
+            }
+            anyhow::Ok(())
+        };
+        swap()?;
+        work().and(swap())
     }
 
     /// Takes the `step`th step, counted from 1, at `share` of each peak rate. A gradient that isn't finite is an error,
     /// and changes nothing.
-    pub fn step(&self, gradients: &GradStore, step: u64, share: f32) -> Result<()> {
-        let moved: Vec<_> = self.parameters.iter().filter_map(|p| Some((p, gradients.get(&p.weights)?))).collect();
+    pub fn step(&self, gradients: &Gradients, step: u64, share: f32) -> Result<()> {
+        let moved = self.parameters.iter().zip(&gradients.0).filter_map(|(p, gradient)| Some((p, gradient.as_ref()?)));
+        let moved: Vec<_> = moved.collect();
         let length = moved.iter().map(|(_, gradient)| squared_length(gradient)).sum::<Result<f32>>()?.sqrt();
         ensure!(length.is_finite(), "the gradient is not finite");
         let accumulate = Accumulate { scale: (LONGEST_GRADIENT / length).min(1.0) };
@@ -57,6 +109,15 @@ impl Optimizer {
                 parameter.weights.inplace_op2(&parameter.moments, &descend)?;
             } else {
                 update_anywhere(parameter, gradient, &accumulate, &descend)?;
+            }
+        }
+        if step.is_multiple_of(AVERAGE_EVERY) {
+            let newest = (AVERAGE_POWER + 1.0) / ((step / AVERAGE_EVERY) as f64 + AVERAGE_POWER);
+            for Parameter { weights, average, .. } in &self.parameters {
+                if let Some(average) = average {
+                    let (latest, old) = (weights.as_detached_tensor(), average.as_detached_tensor());
+                    average.set(&(&old + ((latest - &old)? * newest)?)?)?;
+                }
             }
         }
         Ok(())
@@ -168,7 +229,7 @@ mod tests {
 
     fn optimizer_of(start: &[f32]) -> (Optimizer, Var) {
         let weights = Var::new(start, &Device::Cpu).unwrap();
-        let mut optimizer = Optimizer::default();
+        let mut optimizer = Optimizer::new(true);
         optimizer.add(vec![("w".to_owned(), weights.clone())], 0.1).unwrap();
         (optimizer, weights)
     }
@@ -178,9 +239,17 @@ mod tests {
         let (optimizer, weights) = optimizer_of(&[3.0, -2.0]);
         for step in 1..=300 {
             let loss = (weights.as_tensor() - 1.0).unwrap().sqr().unwrap().sum_all().unwrap();
-            optimizer.step(&loss.backward().unwrap(), step, 1.0).unwrap();
+            optimizer.step(&optimizer.gradients(&loss).unwrap(), step, 1.0).unwrap();
         }
         assert!(weights.to_vec1::<f32>().unwrap().iter().all(|weight| (weight - 1.0).abs() < 0.02));
+        let latest = weights.to_vec1::<f32>().unwrap();
+        let averages_are_near = || {
+            let averages = weights.to_vec1::<f32>()?;
+            assert!(averages != latest && averages.iter().all(|weight| (weight - 1.0).abs() < 0.02));
+            Ok(())
+        };
+        optimizer.with_averages(averages_are_near).unwrap();
+        assert_eq!(weights.to_vec1::<f32>().unwrap(), latest);
     }
 
     #[test]
@@ -199,7 +268,7 @@ mod tests {
     #[test]
     fn a_gradient_that_is_not_finite_changes_nothing() {
         let (optimizer, weights) = optimizer_of(&[0.0, 1.0]);
-        let gradients = weights.log().unwrap().sum_all().unwrap().backward().unwrap();
+        let gradients = optimizer.gradients(&weights.log().unwrap().sum_all().unwrap()).unwrap();
         assert!(optimizer.step(&gradients, 1, 1.0).is_err());
         assert_eq!(weights.to_vec1::<f32>().unwrap(), [0.0, 1.0]);
     }

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use crate::data::corpus::read_text;
 use crate::kernels::matmul::Precision;
 use crate::methods::{metnet, prototypes, tagging};
+use crate::model::prune::Pruning;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +25,19 @@ pub struct Recipe {
     /// The same for what the method puts on top of it.
     #[serde(default = "default_head_rate")]
     pub head_rate: f32,
+    /// The same for the word embeddings.
+    #[serde(default)]
+    pub embedding_rate: f32,
+    #[serde(default)]
+    pub schedule: Schedule,
+    /// How many batches a step averages. Each may have a thread of its own.
+    #[serde(default = "default_batches")]
+    pub batches: u64,
+    /// Trains low-rank adapters in place of the layers' matrices.
+    pub adapter_rank: Option<usize>,
+    pub prune: Option<Pruning>,
+    /// A file of names for labels, from the recipe's folder.
+    pub names: Option<PathBuf>,
     /// By default the base's own.
     pub layers: Option<Vec<usize>>,
     pub fast_layers: Option<Vec<usize>>,
@@ -34,14 +49,43 @@ pub struct Recipe {
     #[serde(default = "default_checkpoint_words")]
     pub checkpoint_words: u64,
     pub method: Method,
-    #[serde(rename = "corpus")]
+    #[serde(rename = "corpus", default)]
     pub corpora: Vec<Source>,
+    /// A file of more `[[corpus]]` tables, from the recipe's folder.
+    #[serde(rename = "corpora")]
+    shared_corpora: Option<PathBuf>,
     /// The recipe's own folder.
     #[serde(skip)]
     pub folder: PathBuf,
-    /// The recipe as it was written.
+    /// The keys that decide each step, as TOML.
     #[serde(skip)]
-    pub text: String,
+    pub course: String,
+}
+
+/// How the learning rate changes.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Schedule {
+    /// It rises over the first 5% of the run, then falls in a line to 0.
+    #[default]
+    Linear,
+    /// It rises for 100 steps, and from step 1,000 falls with the step's root. The result is an average of recent
+    /// weights. Nothing depends on the run's length, so a finished run can go on.
+    Averaged,
+}
+
+impl Schedule {
+    /// The share of the peak rate at `step`, with the share `done` of the run's words seen.
+    pub fn share(self, step: u64, done: f32) -> f32 {
+        match self {
+            Self::Linear => (done / 0.05).min((1.0 - done) / 0.95).max(0.0),
+            Self::Averaged => (step as f32 / 100.0).min((1000.0 / step as f32).sqrt()).min(1.0),
+        }
+    }
+}
+
+fn default_batches() -> u64 {
+    1
 }
 
 fn default_head_rate() -> f32 {
@@ -64,6 +108,12 @@ pub enum Method {
     Metnet(metnet::Settings),
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SharedCorpora {
+    corpus: Vec<Source>,
+}
+
 /// One `[[corpus]]`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,6 +130,9 @@ pub struct Source {
     /// Whether the set's other labels may occur here unmarked.
     #[serde(default)]
     pub partial: bool,
+    /// Whether a text may be marked for only some of the labels that occur in it.
+    #[serde(default)]
+    pub incomplete: bool,
     /// Broader labels, each with the labels it covers. A final `*` stands for any ending.
     #[serde(default)]
     pub coarse: BTreeMap<String, Vec<String>>,
@@ -98,19 +151,34 @@ pub fn check_range<T: PartialOrd + std::fmt::Display>(key: &str, value: T, [leas
 
 impl Recipe {
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || {
-            let recipe = Self::parse(&std::fs::read_to_string(path)?)?;
-            anyhow::Ok(Self { folder: path.parent().unwrap_or(path).to_owned(), ..recipe })
-        };
+        let read = || Self::parse(&read_text(path)?, path.parent().unwrap_or(path));
         read().with_context(|| format!("the recipe {}", path.display()))
     }
 
-    pub fn parse(text: &str) -> Result<Self> {
-        let recipe = Self { text: text.to_owned(), ..toml::from_str(text)? };
+    /// `folder` is where the files that it names are.
+    pub fn parse(text: &str, folder: &Path) -> Result<Self> {
+        let (mut recipe, mut keys): (Self, toml::Table) = (toml::from_str(text)?, toml::from_str(text)?);
+        recipe.folder = folder.to_owned();
+        if let Some(path) = recipe.shared_corpora.as_ref().map(|path| folder.join(path)) {
+            let text = read_text(&path)?;
+            let shared: SharedCorpora = toml::from_str(&text).with_context(|| path.display().to_string())?;
+            recipe.corpora.extend(shared.corpus);
+            keys.insert("corpora".to_owned(), toml::from_str::<toml::Table>(&text)?.into());
+        }
+        keys.remove("checkpoint_words");
+        if recipe.schedule == Schedule::Averaged {
+            keys.remove("words");
+        }
+        recipe.course = keys.to_string();
+        check_range("batches", recipe.batches, [1, 256])?;
+        check_range("adapter_rank", recipe.adapter_rank.unwrap_or(1), [1, 1024])?;
         ensure!(!recipe.name.is_empty(), "`name` is empty");
         ensure!(recipe.checkpoint_words > 0, "`checkpoint_words` is 0");
         check_range("rate", recipe.rate, [0.0, 1.0])?;
         check_range("head_rate", recipe.head_rate, [0.0, 1.0])?;
+        check_range("embedding_rate", recipe.embedding_rate, [0.0, 1.0])?;
+        let reshapes = recipe.prune.is_some() || recipe.embedding_rate > 0.0;
+        ensure!(!(reshapes && recipe.adapter_rank.is_some()), "an adapter can't hold `prune` or `embedding_rate`");
         ensure!(!recipe.corpora.is_empty(), "there is no [[corpus]]");
         for (source, number) in recipe.corpora.iter().zip(1..) {
             source.check().with_context(|| format!("corpus {number}"))?;

@@ -1,66 +1,98 @@
-//! How does a recipe become an encoder, even if the run is killed on the way?
+//! The training loop, from a recipe to an encoder's folder.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use candle_core::{Device, Tensor};
+use anyhow::{Context, Result, bail, ensure};
+use candle_core::Device;
 use fastrand::Rng;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
+use crate::checkpoint::{Checkpoint, Progress};
 use crate::data::{self, Part};
+use crate::methods::distil::Teacher;
 use crate::methods::metnet::Metnet;
 use crate::methods::prototypes::Prototypes;
 use crate::methods::{Objective, tagging::Tagging};
-use crate::model::{Encoder, Manifest, write_atomically};
-use crate::optimizer::Optimizer;
-use crate::recipe::{Method, Recipe};
+use crate::model::{Encoder, Manifest};
+use crate::optimizer::{Gradients, Optimizer};
+use crate::recipe::{Method, Recipe, Schedule};
+use crate::validation::Validation;
 
-/// The share of a run over which the learning rate rises. It then falls in a line to 0.
-const WARM_UP: f32 = 0.05;
 const REPORT_EVERY: Duration = Duration::from_secs(15);
+/// The most work that a kill costs, however far apart the checkpoints are.
+const SAVE_EVERY: Duration = Duration::from_secs(180);
 
-/// Trains the encoder in `base` as `recipe` says, and writes the result to `out`, where it keeps a checkpoint
-/// until then.
-pub fn run(recipe: &Recipe, base: &Path, data: &Path, out: &Path, device: &Device) -> Result<()> {
+/// The folders that a run reads and writes.
+pub struct Folders<'a> {
+    pub base: &'a Path,
+    pub data: &'a Path,
+    pub output: &'a Path,
+    pub teacher: Option<&'a Path>,
+    pub teacher_cache: Option<&'a Path>,
+}
+
+/// Trains the base encoder as `recipe` says, or resumes doing so from the checkpoint in the output folder.
+pub fn run(recipe: &Recipe, folders: &Folders, device: &Device) -> Result<()> {
+    let &Folders { base, data, output, .. } = folders;
     let open = || {
         let mut encoder = Encoder::open(base, device)?;
         encoder.precision = recipe.precision;
         anyhow::Ok(encoder)
     };
     let mut encoder = open()?;
+    if let Some(pruning) = &recipe.prune {
+        encoder.prune(pruning).context("the recipe")?;
+    }
     if recipe.case {
         encoder.see_case()?;
     }
-    let manifest = manifest_for(recipe, &encoder)?;
-    let parts = data::trainable(data::load(recipe, data)?)?;
-    let identity = identity(recipe, &parts, &encoder)?;
-    let objective: Box<dyn Objective> = match &recipe.method {
-        Method::Tagging(settings) => Box::new(Tagging::new(settings, parts, &manifest, &encoder, open)?),
-        Method::Prototypes(settings) => Box::new(Prototypes::new(settings, parts, &manifest)?),
-        Method::Metnet(settings) => Box::new(Metnet::new(settings, parts, &manifest, &encoder, recipe.seed)?),
+    encoder.manifest = manifest_for(recipe, &encoder)?;
+    let parts = data::load(recipe, data)?;
+    let validation = match recipe.method {
+        Method::Tagging(_) => Validation::new(&parts, recipe.seed),
+        _ => Validation::default(),
     };
-    let mut optimizer = Optimizer::default();
+    let parts = data::trainable(parts)?;
+    let teacher = teacher_for(recipe, folders, &encoder)?;
+    let identity = identity(recipe, &parts, &encoder)? ^ teacher.as_ref().map_or(0, |teacher| teacher.identity);
+    if let Some(rank) = recipe.adapter_rank {
+        encoder.adapt(rank, recipe.seed)?;
+    }
+    let manifest = &encoder.manifest;
+    let objective: Box<dyn Objective> = match &recipe.method {
+        Method::Tagging(settings) => Box::new(Tagging::new(settings, parts, &encoder, teacher, open)?),
+        Method::Prototypes(settings) => Box::new(Prototypes::new(settings, parts, manifest)?),
+        Method::Metnet(settings) => Box::new(Metnet::new(settings, parts, manifest, &encoder, recipe.seed)?),
+    };
+    let mut optimizer = Optimizer::new(recipe.schedule == Schedule::Averaged);
     optimizer.add(objective.variables(), recipe.head_rate)?;
     if recipe.rate > 0.0 {
         optimizer.add(encoder.variables(), recipe.rate)?;
     } else {
         encoder.freeze();
     }
-    std::fs::create_dir_all(out).with_context(|| format!("can't create {}", out.display()))?;
-    ensure!(out.canonicalize()? != base.canonicalize()?, "the output folder is the base encoder's own");
-
-    let checkpoint = Checkpoint { path: out.join("checkpoint.safetensors"), identity };
-    let progress = checkpoint.restore(&optimizer, device)?;
-    train(recipe, &encoder, &*objective, &optimizer, &checkpoint, progress)?;
-    encoder.export(out, &manifest, objective.exports()?)?;
-    if checkpoint.path.exists() {
-        std::fs::remove_file(&checkpoint.path)
-            .with_context(|| format!("can't remove {}", checkpoint.path.display()))?;
+    if recipe.embedding_rate > 0.0 {
+        optimizer.add(vec![("words".to_owned(), encoder.train_words()?)], recipe.embedding_rate)?;
     }
-    eprintln!("wrote the encoder {} to {}", manifest.name, out.display());
+    std::fs::create_dir_all(output).with_context(|| format!("can't create {}", output.display()))?;
+    ensure!(output.canonicalize()? != base.canonicalize()?, "the output folder is the base encoder's own");
+
+    let checkpoint = Checkpoint { path: output.join("checkpoint.safetensors"), identity };
+    let progress = checkpoint.restore(&optimizer, device)?;
+    Run { recipe, encoder, objective, optimizer, validation, checkpoint, output }.train(progress)?;
+    eprintln!("wrote the encoder {} to {}", recipe.name, output.display());
     Ok(())
+}
+
+fn teacher_for(recipe: &Recipe, folders: &Folders, student: &Encoder) -> Result<Option<Teacher>> {
+    let needed = matches!(&recipe.method, Method::Tagging(settings) if settings.needs_teacher());
+    match folders.teacher {
+        Some(folder) if needed => Teacher::open(folder, folders.teacher_cache, student).map(Some),
+        Some(_) => bail!("--teacher is given, and the recipe's `distil` and `similarities` are 0"),
+        None if needed => bail!("the recipe distils a teacher; give its folder as --teacher"),
+        None => Ok(None),
+    }
 }
 
 fn manifest_for(recipe: &Recipe, encoder: &Encoder) -> Result<Manifest> {
@@ -78,101 +110,116 @@ fn manifest_for(recipe: &Recipe, encoder: &Encoder) -> Result<Manifest> {
 /// A hash of all that decides a run's course, so that it never resumes from another run's checkpoint.
 fn identity(recipe: &Recipe, parts: &[Part], encoder: &Encoder) -> Result<u64> {
     let mut hash = Xxh3::new();
-    hash.update(recipe.text.as_bytes());
-    for example in parts.iter().flat_map(|part| &part.corpus.examples) {
-        hash.update(example.text.as_bytes());
-        let marks = example.marks.iter().flat_map(|mark| [mark.bytes.start, mark.bytes.end, mark.label]);
-        marks.for_each(|number| hash.update(&(number as u64).to_le_bytes()));
+    hash.update(recipe.course.as_bytes());
+    for part in parts {
+        part.names.iter().chain(&part.coarse_names).flatten().for_each(|name| hash.update(name.as_bytes()));
+        for example in &part.corpus.examples {
+            hash.update(example.text.as_bytes());
+            let marks = example.marks.iter().flat_map(|mark| [mark.bytes.start, mark.bytes.end, mark.label]);
+            marks.for_each(|number| hash.update(&(number as u64).to_le_bytes()));
+        }
     }
-    for (_, weights) in encoder.variables() {
-        let weights = weights.flatten_all()?.to_vec1::<f32>()?;
-        hash.update(&weights.iter().flat_map(|weight| weight.to_le_bytes()).collect::<Vec<_>>());
-    }
+    hash.update(&encoder.identity()?.to_le_bytes());
     Ok(hash.digest())
 }
 
-#[derive(Clone, Copy, Default)]
-struct Progress {
-    steps: u64,
-    words: u64,
+struct Run<'a> {
+    recipe: &'a Recipe,
+    encoder: Encoder,
+    objective: Box<dyn Objective>,
+    optimizer: Optimizer,
+    validation: Validation,
+    checkpoint: Checkpoint,
+    output: &'a Path,
 }
 
-fn train(
-    recipe: &Recipe,
-    encoder: &Encoder,
-    objective: &dyn Objective,
-    optimizer: &Optimizer,
-    checkpoint: &Checkpoint,
-    mut progress: Progress,
-) -> Result<()> {
-    let (mut saved, mut reported) = (progress, progress);
-    let (mut reported_at, mut loss_sum) = (Instant::now(), 0.0);
-    while progress.words < recipe.words {
-        let step = progress.steps + 1;
-        let failure = || match saved.steps {
-            0 => format!("step {step} failed, before the first checkpoint"),
-            kept => format!("step {step} failed; the checkpoint of step {kept} is kept"),
-        };
-        let mut rng = Rng::with_seed(xxh3_64_with_seed(&step.to_le_bytes(), recipe.seed));
-        let (loss, words) = objective.loss(encoder, &mut rng).with_context(failure)?;
-        let value = loss.to_scalar::<f32>()?;
-        ensure!(value.is_finite(), "{}: the loss is {value}; a lower `rate` or `head_rate` may help", failure());
-        let gradients = loss.backward()?;
-        // Weights are saved only once a loss has shown them to be sound.
-        if progress.words - saved.words >= recipe.checkpoint_words {
-            checkpoint.save(optimizer, progress)?;
-            saved = progress;
+impl Run<'_> {
+    fn train(&self, mut progress: Progress) -> Result<()> {
+        let recipe = self.recipe;
+        let (mut saved_steps, mut saved_at) = (progress.steps, Instant::now());
+        let (mut reported, mut reported_at, mut loss_sum) = (progress, Instant::now(), 0.0);
+        while progress.words < recipe.words {
+            let step = progress.steps + 1;
+            let (loss, words, gradients) = self.gradients(step).with_context(|| match saved_steps {
+                0 => format!("step {step} failed, before the first checkpoint"),
+                kept => format!("step {step} failed; the checkpoint of step {kept} is kept"),
+            })?;
+            // Weights are saved only once a loss has shown them to be sound.
+            let due = progress.words / recipe.checkpoint_words > progress.scored_words / recipe.checkpoint_words;
+            if due {
+                let started = Instant::now();
+                self.keep_if_best(&mut progress)?;
+                reported_at += started.elapsed();
+            }
+            if due || saved_at.elapsed() >= SAVE_EVERY {
+                self.checkpoint.save(&self.optimizer, progress)?;
+                (saved_steps, saved_at) = (progress.steps, Instant::now());
+            }
+            let done = (progress.words as f32 + words as f32 / 2.0) / recipe.words as f32;
+            self.optimizer
+                .step(&gradients, step, recipe.schedule.share(step, done))
+                .with_context(|| format!("step {step} failed; the last checkpoint is kept"))?;
+            progress = Progress { steps: step, words: progress.words + words.max(1) as u64, ..progress };
+
+            loss_sum += loss;
+            if reported_at.elapsed() >= REPORT_EVERY || progress.words >= recipe.words {
+                let speed = (progress.words - reported.words) as f32 / reported_at.elapsed().as_secs_f32();
+                let loss = loss_sum / (progress.steps - reported.steps) as f32;
+                let minutes = recipe.words.saturating_sub(progress.words) as f32 / speed / 60.0;
+                let (words, all) = (progress.words, recipe.words);
+                eprintln!(
+                    "step {step}  words {words}/{all}  loss {loss:.4}  {speed:.0} words/s  {minutes:.1} min left"
+                );
+                (reported, reported_at, loss_sum) = (progress, Instant::now(), 0.0);
+            }
         }
-        let done = (progress.words as f32 + words as f32 / 2.0) / recipe.words as f32;
-        let share = (done / WARM_UP).min((1.0 - done) / (1.0 - WARM_UP)).max(0.0);
-        optimizer
-            .step(&gradients, step, share)
-            .with_context(|| format!("step {step} failed; the last checkpoint is kept"))?;
-        progress = Progress { steps: step, words: progress.words + words.max(1) as u64 };
-
-        loss_sum += value;
-        if reported_at.elapsed() >= REPORT_EVERY || progress.words >= recipe.words {
-            let speed = (progress.words - reported.words) as f32 / reported_at.elapsed().as_secs_f32();
-            let loss = loss_sum / (progress.steps - reported.steps) as f32;
-            let minutes = recipe.words.saturating_sub(progress.words) as f32 / speed / 60.0;
-            let (words, all) = (progress.words, recipe.words);
-            eprintln!("step {step}  words {words}/{all}  loss {loss:.4}  {speed:.0} words/s  {minutes:.1} min left");
-            (reported, reported_at, loss_sum) = (progress, Instant::now(), 0.0);
-        }
-    }
-    Ok(())
-}
-
-/// One file with the weights, the optimizer's moments and the step. A step's chances come from its number alone.
-struct Checkpoint {
-    path: PathBuf,
-    identity: u64,
-}
-
-impl Checkpoint {
-    fn save(&self, optimizer: &Optimizer, progress: Progress) -> Result<()> {
-        let mut tensors: HashMap<_, _> =
-            optimizer.state().map(|(name, var)| (name, var.as_detached_tensor())).collect();
-        let numbers = [self.identity, progress.steps, progress.words].map(u64::cast_signed);
-        tensors.insert("progress".to_owned(), Tensor::new(&numbers, &Device::Cpu)?);
-        write_atomically(&self.path, |path| Ok(candle_core::safetensors::save(&tensors, path)?))
+        self.finish(progress)
     }
 
-    /// Puts back what was saved, if anything was.
-    fn restore(&self, optimizer: &Optimizer, device: &Device) -> Result<Progress> {
-        if !self.path.exists() {
-            return Ok(Progress::default());
+    /// One step's mean loss, its words, and its mean gradient. The batches are summed in one order on any threads.
+    fn gradients(&self, step: u64) -> Result<(f32, usize, Gradients)> {
+        let batches: Vec<u64> = (0..self.recipe.batches).collect();
+        let outcomes = crate::parallel::map(&batches, |batch| {
+            let number = (step - 1) * self.recipe.batches + batch + 1;
+            let mut rng = Rng::with_seed(xxh3_64_with_seed(&number.to_le_bytes(), self.recipe.seed));
+            let (loss, words) = self.objective.loss(&self.encoder, &mut rng)?;
+            let loss = (loss / batches.len() as f64)?;
+            let value = loss.to_scalar::<f32>()?;
+            ensure!(value.is_finite(), "the loss is {value}; a lower `rate` or `head_rate` may help");
+            Ok((value, words, self.optimizer.gradients(&loss)?))
+        })?;
+        let mut total = (0.0, 0, Gradients::default());
+        for (loss, words, gradients) in outcomes {
+            total = (total.0 + loss, total.1 + words, total.2.plus(gradients)?);
         }
-        let attempt = || {
-            let tensors = candle_core::safetensors::load(&self.path, device)?;
-            let stored = |name: &str| tensors.get(name).with_context(|| format!("it has no tensor {name}"));
-            let numbers: Vec<u64> = stored("progress")?.to_vec1()?.into_iter().map(i64::cast_unsigned).collect();
-            let same = numbers.len() == 3 && numbers[0] == self.identity;
-            ensure!(same, "it is from another recipe, corpus or base encoder");
-            optimizer.state().try_for_each(|(name, var)| anyhow::Ok(var.set(stored(&name)?)?))?;
-            eprintln!("resuming after step {}", numbers[1]);
-            Ok(Progress { steps: numbers[1], words: numbers[2] })
-        };
-        attempt().with_context(|| format!("can't resume from {}; delete it to start again", self.path.display()))
+        Ok(total)
+    }
+
+    /// Scores the held-out corpora, and writes the encoder unless an earlier one scored higher.
+    fn keep_if_best(&self, progress: &mut Progress) -> Result<()> {
+        progress.scored_words = progress.words;
+        self.optimizer.with_averages(|| {
+            let score = self.validation.score(&self.encoder, progress.words, &self.output.join("scores.tsv"))?;
+            if score >= progress.best {
+                progress.best = score;
+                self.encoder.export(self.output, self.objective.exports()?)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// An averaged run keeps its checkpoint, since more `words` may follow.
+    fn finish(&self, mut progress: Progress) -> Result<()> {
+        if progress.words == 0 || progress.words > progress.scored_words {
+            self.keep_if_best(&mut progress)?;
+        }
+        let path = &self.checkpoint.path;
+        match self.recipe.schedule {
+            Schedule::Averaged => self.checkpoint.save(&self.optimizer, progress),
+            Schedule::Linear if path.exists() => {
+                std::fs::remove_file(path).with_context(|| format!("can't remove {}", path.display()))
+            }
+            Schedule::Linear => Ok(()),
+        }
     }
 }

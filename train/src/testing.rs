@@ -7,7 +7,7 @@ use candle_core::{Device, Tensor, Var};
 use fastrand::Rng;
 use tempfile::TempDir;
 
-pub use self::common::write_bert;
+pub use self::common::{write_bert, write_roberta};
 use crate::kernels::matmul::Precision;
 use crate::model::Encoder;
 

@@ -102,6 +102,67 @@ fn tagging_learns() {
 }
 
 #[test]
+fn an_adapter_learns_from_names_and_is_written_on_its_own() {
+    let bench = Bench::new();
+    common::write_roberta(&bench.path("base"), common::HIDDEN);
+    let method = "[method.tagging]\ngroups = 1\ngroup_subwords = 50\nheads = 0.0\nnames = 1.0";
+    bench.recipe(&["words = 12_000\nrate = 0.01\nadapter_rank = 4\nbatches = 2", method, CORPUS]);
+    bench.train("out");
+    let score = |encoder| bench.f1(&format!("corpus.jsonl --encoder {encoder} --size 3x1 --count 30"));
+    assert!(score("out") > score("base") + 10.0);
+
+    let adapter = candle_core::safetensors::load(bench.path("out/adapter.safetensors"), &Device::Cpu).unwrap();
+    let factor = |name: &str| adapter[name].to_dtype(candle_core::DType::F32).unwrap();
+    let update = factor("encoder.layer.1.output.dense.lora_B").matmul(&factor("encoder.layer.1.output.dense.lora_A"));
+    let update = update.unwrap().flatten_all().unwrap().to_vec1::<f32>().unwrap();
+    let name = "encoder.layer.1.output.dense.weight";
+    let (base, merged) = (bench.weights("base/model.safetensors"), bench.weights("out/model.safetensors"));
+    assert!((0..update.len()).all(|at| (base[name][at] + update[at] - merged[name][at]).abs() < 1e-6));
+    assert!(update.iter().any(|change| change.abs() > 0.01) && !adapter.contains_key(name));
+    assert!(adapter.contains_key("names.projection"));
+}
+
+#[test]
+fn a_pruned_student_learns_from_a_teacher_with_another_tokenizer_and_no_labels() {
+    let bench = Bench::new();
+    common::write_roberta(&bench.path("roberta"), 2 * common::HIDDEN);
+    bench.recipe(&["words = 8000\nrate = 0.01", TAGGING, CORPUS]);
+    bench.expect(0, "run recipe.toml --base roberta -o teacher");
+    let student = "rate = 0.01\nembedding_rate = 0.01\nprune = { layers = [2], intermediate_size = 16 }\n\
+                   [method.tagging]\ngroup_subwords = 50\ndistinct_groups = 40\nheads = 0.0\ndistil = 1.0\nsimilarities = 5.0";
+    bench.recipe(&["words = 0", student, CORPUS]);
+    assert!(bench.expect(1, &format!("{RUN} start")).contains("--teacher"));
+    bench.train("start --teacher teacher");
+    bench.recipe(&["words = 8000", student, CORPUS]);
+    bench.train("out --teacher teacher");
+    let score = |encoder| bench.f1(&format!("corpus.jsonl --encoder {encoder} --size 3x1 --count 30"));
+    assert!(score("out") > score("start") + 10.0);
+
+    bench.train("cached --teacher teacher --teacher-cache cache");
+    assert_eq!(bench.weights("cached/model.safetensors"), bench.weights("out/model.safetensors"));
+    assert_eq!(fs::read_dir(bench.path("cache")).unwrap().count(), 40);
+}
+
+#[test]
+fn an_averaged_run_goes_on_from_where_it_ended_on_any_number_of_threads() {
+    let bench = Bench::new();
+    let recipe = |words: &str| {
+        let keys = "rate = 0.01\nschedule = 'averaged'\nbatches = 3\ncheckpoint_words = 4000";
+        bench.recipe(&[words, keys, TAGGING, CORPUS, "hold_out_every = 4"]);
+    };
+    recipe("words = 4000");
+    bench.train("continued --threads 1");
+    recipe("words = 12_000");
+    assert!(bench.train("continued --threads 3").contains("resuming"));
+    bench.train("whole --threads 2");
+    assert_eq!(bench.weights("continued/model.safetensors"), bench.weights("whole/model.safetensors"));
+
+    let scores = fs::read_to_string(bench.path("whole/scores.tsv")).unwrap();
+    let means: Vec<f64> = scores.lines().skip(1).map(|row| row.split('\t').nth(1).unwrap().parse().unwrap()).collect();
+    assert!(scores.starts_with("words\tmean\tcorpus\n") && means.len() == 3 && means[2] > means[0], "{scores}");
+}
+
+#[test]
 fn normalised_prototypes_learn() {
     learns_and_moves_every_layer("[method.prototypes]\nways = 3");
 }

@@ -3,6 +3,7 @@
 pub mod corpus;
 mod grammar;
 pub mod held_out;
+mod names;
 pub mod vary;
 
 use std::collections::HashSet;
@@ -12,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 
 use self::corpus::{Corpus, Example};
+use self::names::Names;
 use crate::recipe::{Recipe, Source};
 
 /// One corpus of a recipe, split into what is trained on and what is not.
@@ -21,14 +23,18 @@ pub struct Part {
     pub held_out: Corpus,
     /// For each label, the index of its coarse label. Empty if the recipe names none.
     pub coarse: Vec<usize>,
+    /// The names of each label, and of each coarse label.
+    pub names: Vec<Vec<String>>,
+    pub coarse_names: Vec<Vec<String>>,
 }
 
 /// Reads every corpus of `recipe`, then generates those of its grammars. A text held out of one file is dropped from all.
 pub fn load(recipe: &Recipe, data: &Path) -> Result<Vec<Part>> {
-    let mut parts = Vec::new();
+    let names = recipe.names.as_ref().map(|path| Names::read(&recipe.folder.join(path))).transpose()?;
+    let (names, mut parts) = (&names.unwrap_or_default(), Vec::new());
     for source in &recipe.corpora {
         if let Some(path) = &source.path {
-            parts.push(Part::new(source.clone(), Corpus::read(&data.join(path))?)?);
+            parts.push(Part::new(source.clone(), Corpus::read(&data.join(path))?, names)?);
         }
     }
     let held: HashSet<String> = parts.iter().flat_map(|part| &part.held_out.examples).map(essence).collect();
@@ -41,7 +47,7 @@ pub fn load(recipe: &Recipe, data: &Path) -> Result<Vec<Part>> {
             let corpora = grammar::generate(&recipe.folder.join(path), &lenders, recipe.seed)?;
             let source = Source { weight: source.weight / corpora.len() as f64, ..source.clone() };
             for corpus in corpora {
-                generated.push(Part::new(source.clone(), corpus)?);
+                generated.push(Part::new(source.clone(), corpus, names)?);
             }
         }
     }
@@ -67,7 +73,7 @@ fn matches(pattern: &str, label: &str) -> bool {
 }
 
 impl Part {
-    fn new(source: Source, mut corpus: Corpus) -> Result<Self> {
+    fn new(source: Source, mut corpus: Corpus, names: &Names) -> Result<Self> {
         let known = |label: &String| {
             let found = corpus.labels.iter().position(|known| known == label);
             found.with_context(|| format!("`hold_out_labels` names {label}, which {} doesn't have", corpus.name))
@@ -84,7 +90,9 @@ impl Part {
             found.with_context(|| format!("no `coarse` label covers {label} of {}", corpus.name))
         };
         let coarse = corpus.labels.iter().filter(|_| !source.coarse.is_empty()).map(covering).collect::<Result<_>>()?;
-        Ok(Self { source, corpus, held_out, coarse })
+        let coarse_names = source.coarse.keys().map(|label| names.of(label)).collect();
+        let names = corpus.labels.iter().map(|label| names.of(label)).collect();
+        Ok(Self { source, corpus, held_out, coarse, names, coarse_names })
     }
 }
 

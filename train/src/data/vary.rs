@@ -47,6 +47,23 @@ pub fn varied<'a>(example: &'a Example, style: Style, mut swap: impl FnMut(usize
     if varied.text.trim().is_empty() { example.clone() } else { varied }
 }
 
+/// `example` without the spaces that a corpus's tokeniser put around punctuation, as people write.
+pub fn detokenised(example: &Example) -> Example {
+    const CLOSING: [&str; 14] = [",", ".", "?", "!", ";", ":", ")", "]", "%", "'s", "n't", "'m", "'re", "'ve"];
+    let joined = |text: &str| {
+        let text = CLOSING.iter().fold(text.to_owned(), |text, mark| text.replace(&format!(" {mark}"), mark));
+        text.replace("( ", "(").replace("[ ", "[").replace("$ ", "$").replace("`` ", "\"").replace(" ''", "\"")
+    };
+    let (mut written, mut done) = (Example::default(), 0);
+    for mark in &example.marks {
+        written.push(&joined(&example.text[done..mark.bytes.start]), None);
+        written.push(&joined(&example.text[mark.bytes.clone()]), Some(mark.label));
+        done = mark.bytes.end;
+    }
+    written.push(&joined(&example.text[done..]), None);
+    written
+}
+
 /// The text of some mark of `label`, which the examples at `holders` have.
 pub fn any_mention<'a>(corpus: &'a Corpus, holders: &[usize], label: usize, rng: &mut Rng) -> Option<&'a str> {
     let example = &corpus.examples[*rng.choice(holders)?];
@@ -57,6 +74,16 @@ pub fn any_mention<'a>(corpus: &'a Corpus, holders: &[usize], label: usize, rng:
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn detokenising_keeps_the_marks_on_their_words() {
+        let mut example = Example::default();
+        for (text, label) in [("( ", None), ("St . Ives", Some(0)), (" ) , ", None), ("Bo", Some(1)), (" 's .", None)] {
+            example.push(text, label);
+        }
+        let Example { text, marks } = detokenised(&example);
+        assert_eq!((&text[..], &marks[0].bytes, &marks[1].bytes), ("(St. Ives), Bo's.", &(1..9), &(12..14)));
+    }
 
     #[test]
     fn marks_follow_their_text_when_its_length_changes() {

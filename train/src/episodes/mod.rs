@@ -2,7 +2,7 @@
 
 pub mod command;
 mod diagnose;
-mod evaluate;
+pub mod evaluate;
 mod official;
 pub mod sampler;
 mod task;

@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use bytemuck::cast;
 
-use super::matmul::Matrix;
+use super::matmul::{Matrix, blocks};
 
 const LANES: usize = 8;
 /// A tile of 6 by 16 sums fills 12 of the 16 registers.
@@ -47,11 +47,6 @@ pub fn add_product(sum: &mut [f32], stride: usize, a: Matrix, b: Matrix) {
             }
         }
     }
-}
-
-fn blocks(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let end = range.end;
-    range.step_by(size).map(move |start| start..end.min(start + size))
 }
 
 /// Up to eight columns of a block: a vector for each pair of rows, and what a step of each column's integers is worth.

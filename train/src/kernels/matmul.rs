@@ -1,12 +1,17 @@
 //! How are two matrices multiplied, whichever way round they are stored?
 
+use std::ops::Range;
+
 use serde::Deserialize;
+
+#[cfg(target_arch = "x86_64")]
+use super::bf16;
 
 /// The precision of the factors in a layer's large products. Sums, weights and all else are always f32.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
-    /// 16-bit integers on CPUs whose widest vectors are AVX2's, where they are faster; f32 elsewhere.
+    /// bfloat16 where the CPU has it, 16-bit integers where its widest vectors are AVX2's, and f32 elsewhere.
     #[default]
     Mixed,
     F32,
@@ -41,10 +46,61 @@ impl<'a> Matrix<'a> {
     }
 }
 
+/// `range` in pieces of at most `size`.
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+pub(super) fn blocks(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    range.step_by(size).map(move |start| start..end.min(start + size))
+}
+
+/// A matrix that never changes, and so is packed only once.
+pub struct Frozen {
+    values: Vec<f32>,
+    columns: usize,
+    /// As it is, and transposed.
+    #[cfg(target_arch = "x86_64")]
+    packed: [std::sync::OnceLock<bf16::Packed>; 2],
+}
+
+impl Frozen {
+    pub fn new(values: Vec<f32>, columns: usize) -> Self {
+        Self {
+            values,
+            columns,
+            #[cfg(target_arch = "x86_64")]
+            packed: Default::default(),
+        }
+    }
+
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// Adds to `sum` the product of `a` and this matrix, or its transpose.
+    pub fn add_product(&self, sum: &mut [f32], a: Matrix, transposed: bool, precision: Precision) {
+        let b = Matrix::new(&self.values, self.columns);
+        let b = if transposed { b.t() } else { b };
+        #[cfg(target_arch = "x86_64")]
+        if precision == Precision::Mixed && bf16::is_supported() {
+            // SAFETY: the CPU has the features that both functions are compiled for.
+            return unsafe {
+                let packed = self.packed[usize::from(transposed)].get_or_init(|| bf16::Packed::right(b));
+                bf16::add_product(sum, b.columns, a, packed)
+            };
+        }
+        add_product(sum, b.columns, a, b, precision);
+    }
+}
+
 /// Adds `a b` to `sum`, whose rows start `stride` apart.
 pub fn add_product(sum: &mut [f32], stride: usize, a: Matrix, b: Matrix, precision: Precision) {
     assert!(a.columns == b.rows && b.columns <= stride && (a.rows - 1) * stride + b.columns <= sum.len());
     if precision == Precision::Mixed {
+        #[cfg(target_arch = "x86_64")]
+        if bf16::is_supported() {
+            // SAFETY: the CPU has the features that both functions are compiled for.
+            return unsafe { bf16::add_product(sum, stride, a, &bf16::Packed::right(b)) };
+        }
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && !is_x86_feature_detected!("avx512f") {
             // SAFETY: the CPU has the features that the function is compiled for.
@@ -89,13 +145,13 @@ mod tests {
     #[test]
     fn products_match_the_definition_in_every_layout_and_precision() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for (m, k, n) in [(1, 1, 1), (8, 2, 48), (13, 7, 50), (17, 531, 300)] {
+        for (m, k, n) in [(1, 1, 1), (8, 2, 48), (13, 7, 50), (17, 831, 300)] {
             let a: Vec<f32> = (0..m * k).map(|_| rng.f32() - 0.5).collect();
             let b: Vec<f32> = (0..k * n).map(|_| rng.f32() - 0.5).collect();
             for a in [Matrix::new(&a, k), Matrix::new(&a, m).t()] {
                 for b in [Matrix::new(&b, n), Matrix::new(&b, k).t()] {
                     let at = |x: Matrix, i: usize, j: usize| x.data[i * x.row_stride + j * x.column_stride];
-                    for (precision, tolerance) in [(Precision::F32, 1e-4), (Precision::Mixed, 5e-3)] {
+                    for (precision, tolerance) in [(Precision::F32, 1e-4), (Precision::Mixed, 3e-2)] {
                         let mut sum = vec![1.0; m * (n + 1)];
                         add_product(&mut sum, n + 1, a, b, precision);
                         for (i, row) in sum.chunks(n + 1).enumerate() {

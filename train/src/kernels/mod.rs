@@ -5,6 +5,8 @@
 
 pub mod attention;
 #[cfg(target_arch = "x86_64")]
+mod bf16;
+#[cfg(target_arch = "x86_64")]
 mod int16;
 pub mod matmul;
 pub mod rows;
@@ -38,6 +40,8 @@ pub fn keep_freed_memory() {
     // SAFETY: `mallopt` only sets the allocator's thresholds, under its own lock.
     unsafe {
         libc::mallopt(libc::M_MMAP_MAX, 0);
+        // Other arenas give their memory back whatever the threshold.
+        libc::mallopt(libc::M_ARENA_MAX, 1);
         libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
     }
 }

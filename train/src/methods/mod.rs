@@ -1,18 +1,21 @@
 //! What is an encoder trained to do?
 
+pub mod distil;
+mod group;
 pub mod metnet;
+mod names;
 pub mod prototypes;
 mod ridge;
 pub mod tagging;
 
 use anyhow::Result;
-use candle_core::{Tensor, Var};
+use candle_core::{DType, Tensor, Var};
 use fastrand::Rng;
 
 use crate::model::Encoder;
 
 /// A way of training: it draws a batch, and says how badly the encoder does on it.
-pub trait Objective {
+pub trait Objective: Sync {
     /// What it trains beside the encoder, by name.
     fn variables(&self) -> Vec<(String, Var)>;
 
@@ -46,4 +49,15 @@ pub fn one_hot(classes: &[usize], width: usize, like: &Tensor) -> Result<Tensor>
 pub fn rows_at(matrix: &Tensor, indices: impl IntoIterator<Item = usize>) -> Result<Tensor> {
     let indices = Tensor::from_iter(indices.into_iter().map(|index| index as u32), matrix.device())?;
     Ok(matrix.index_select(&indices, 0)?)
+}
+
+/// Each row at length 1.
+pub fn normalised(rows: &Tensor) -> Result<Tensor> {
+    let ones = Tensor::ones((1, rows.dim(1)?), DType::F32, rows.device())?;
+    Ok((rows * (rows.sqr()?.sum_keepdim(1)? + 1e-6)?.sqrt()?.recip()?.matmul(&ones)?)?)
+}
+
+/// Each row less `centre` [1, hidden]. A product stands in for broadcasting, whose gradient is slow in candle.
+pub fn centred(rows: &Tensor, centre: &Tensor) -> Result<Tensor> {
+    Ok((rows - Tensor::ones((rows.dim(0)?, 1), DType::F32, rows.device())?.matmul(centre)?)?)
 }

@@ -1,10 +1,11 @@
-//! How is an encoder taught to tag, from corpora that disagree about labels?
+//! The tagging objective, for pre-training and fine-tuning on corpora that disagree about labels.
 //!
-//! A batch is a few groups of sentences, each from one corpus and drawn around a few of its labels. Three losses may
-//! apply: a BIO head for each label set, a few-shot head learnt within the group (`ridge`), and a pull towards the
-//! vectors of the encoder that the run began with. This is both pre-training and fine-tuning.
+//! A batch is a few groups of sentences, each from one corpus and drawn around a few of its labels. Its losses are a
+//! BIO head for each label set, a few-shot head learnt within the group (`ridge`), the labels' names (`names`), a
+//! teacher's vectors (`distil`), and a pull towards the vectors of the encoder that the run began with.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 use anyhow::{Result, ensure};
 use candle_core::{DType, Tensor, Var};
@@ -12,21 +13,28 @@ use fastrand::Rng;
 use fsner::internal::Pieces;
 use serde::Deserialize;
 
+use super::distil::Teacher;
+use super::group::{Group, Pool, Tag, Task, tag_number};
+use super::names::{self, NameHead, mean_pooled};
 use super::{Objective, cross_entropies, ridge};
-use crate::data::corpus::Example;
-use crate::data::vary::{Style, any_mention, varied};
+use crate::data::vary::Style;
 use crate::data::{Part, draw_weighted};
-use crate::model::{Encoder, Manifest, NOTHING};
+use crate::model::{Encoder, stretch};
 use crate::recipe::check_range;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     groups: usize,
-    group_subwords: usize,
-    /// The weights of the three losses.
+    pub(super) group_subwords: usize,
+    /// Draws each group from so many fixed ones, so that a teacher's cached vectors serve again.
+    distinct_groups: Option<NonZeroU64>,
+    /// The weights of the losses.
     heads: f64,
     few_shot: f64,
+    names: f64,
+    distil: f64,
+    similarities: f64,
     anchor: f64,
     /// The chances that a group is rewritten in each style.
     lower: f64,
@@ -34,9 +42,11 @@ pub struct Settings {
     upper: f64,
     title: f64,
     /// The chance that a mark's text gives way to that of another with the same label.
-    swap: f64,
+    pub(super) swap: f64,
     /// The chance that a unit's word embeddings are left out, so that only context and case tell what it is.
     hide: f64,
+    /// The chance that a group loses the spaces that a tokeniser put around punctuation.
+    pub(super) detokenise: f64,
 }
 
 impl Default for Settings {
@@ -44,8 +54,12 @@ impl Default for Settings {
         Self {
             groups: 3,
             group_subwords: 320,
+            distinct_groups: None,
             heads: 1.0,
             few_shot: 0.0,
+            names: 0.0,
+            distil: 0.0,
+            similarities: 0.0,
             anchor: 0.0,
             lower: 0.0,
             spoken: 0.0,
@@ -53,6 +67,7 @@ impl Default for Settings {
             title: 0.0,
             swap: 0.0,
             hide: 0.0,
+            detokenise: 0.0,
         }
     }
 }
@@ -61,18 +76,27 @@ impl Settings {
     pub fn check(&self) -> Result<()> {
         check_range("groups", self.groups, [1, 256])?;
         check_range("group_subwords", self.group_subwords, [1, 4096])?;
-        for (key, weight) in [("heads", self.heads), ("few_shot", self.few_shot), ("anchor", self.anchor)] {
+        let taught = [("distil", self.distil), ("similarities", self.similarities)];
+        let losses =
+            [&[("heads", self.heads), ("few_shot", self.few_shot), ("names", self.names)], &taught[..]].concat();
+        for &(key, weight) in losses.iter().chain(&[("anchor", self.anchor)]) {
             check_range(key, weight, [0.0, 100.0])?;
         }
-        ensure!(self.heads + self.few_shot > 0.0, "`heads` and `few_shot` are both 0, so no label is learnt from");
+        ensure!(losses.iter().any(|loss| loss.1 > 0.0), "`heads` and the other losses are all 0, so nothing is learnt");
         let styles = [("lower", self.lower), ("spoken", self.spoken), ("upper", self.upper), ("title", self.title)];
-        for (key, chance) in styles.into_iter().chain([("swap", self.swap), ("hide", self.hide)]) {
+        for (key, chance) in
+            styles.into_iter().chain([("swap", self.swap), ("hide", self.hide), ("detokenise", self.detokenise)])
+        {
             check_range(key, chance, [0.0, 1.0])?;
         }
         check_range("lower + spoken + upper + title", styles.iter().map(|style| style.1).sum(), [0.0, 1.0])
     }
 
-    fn draw_style(&self, rng: &mut Rng) -> Style {
+    pub fn needs_teacher(&self) -> bool {
+        self.distil + self.similarities > 0.0
+    }
+
+    pub(super) fn draw_style(&self, rng: &mut Rng) -> Style {
         let chances = [self.lower, self.spoken, self.upper, self.title];
         let chances = [&chances[..], &[1.0 - chances.iter().sum::<f64>()]].concat();
         [Style::Lower, Style::Spoken, Style::Upper, Style::Title, Style::AsWritten][draw_weighted(&chances, rng)]
@@ -106,183 +130,157 @@ impl View {
     }
 }
 
-/// A corpus, ready to be drawn from.
-struct Pool {
-    part: Part,
-    holders: Vec<Vec<usize>>,
-    views: Vec<View>,
-}
-
-/// Sentences of one corpus.
-struct Group<'a> {
-    pool: &'a Pool,
-    /// The labels that it was drawn around.
-    chosen: Vec<usize>,
-    texts: Vec<Pieces>,
-    tags: Vec<Tag>,
-    words: usize,
-}
-
-/// A unit's label, if any, and whether it continues a mark.
-type Tag = Option<(usize, bool)>;
-
-/// O is 0; then come B and I of each label.
-fn tag_number(tag: Tag) -> usize {
-    tag.map_or(0, |(label, inside)| 1 + 2 * label + usize::from(inside))
-}
-
 pub struct Tagging {
     settings: Settings,
-    manifest: Manifest,
     pools: Vec<Pool>,
+    /// For each pool, the heads that learn from it.
+    views: Vec<Vec<View>>,
     /// For each label set and exit, [hidden + 1, tags]: the weights, then the biases.
     heads: BTreeMap<String, Vec<Var>>,
+    name_head: Option<NameHead>,
+    teacher: Option<Teacher>,
     start: Option<Encoder>,
+}
+
+/// The heads that `part`, corpus number `index`, teaches. `sets` gathers each head's labels.
+fn views_of(part: &Part, index: usize, sets: &mut BTreeMap<String, Vec<String>>) -> Vec<View> {
+    let mut view = |head: String, names: Vec<&String>| {
+        let known = sets.entry(head.clone()).or_default();
+        let mut place = |name: &String| {
+            known.iter().position(|known| known == name).unwrap_or_else(|| {
+                known.push(name.clone());
+                known.len() - 1
+            })
+        };
+        View { labels: names.into_iter().map(&mut place).collect(), head, partial: part.source.partial }
+    };
+    let set = part.source.label_set.clone().unwrap_or_else(|| format!("{}#{index}", part.corpus.name));
+    let mut views = vec![view(set.clone(), part.corpus.labels.iter().collect())];
+    // An unmarked word of a partial corpus could have any coarse label, so it teaches a coarse head nothing.
+    if !part.coarse.is_empty() && !part.source.partial {
+        let names: Vec<&String> = part.source.coarse.keys().collect();
+        views.push(view(format!("{set}#coarse"), part.coarse.iter().map(|&coarse| names[coarse]).collect()));
+    }
+    views
+}
+
+/// A group with its task, encoded.
+struct Encoded<'a> {
+    pool: usize,
+    group: Group<'a>,
+    task: Task,
+    /// For each exit, [tokens, hidden].
+    vectors: Vec<Tensor>,
+    /// [labels, hidden], if names are learnt.
+    names: Option<Tensor>,
 }
 
 impl Tagging {
     pub fn new(
         settings: &Settings,
         parts: Vec<Part>,
-        manifest: &Manifest,
         encoder: &Encoder,
+        teacher: Option<Teacher>,
         open_start: impl FnOnce() -> Result<Encoder>,
     ) -> Result<Self> {
-        let mut sets: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        let mut pools = Vec::new();
-        for part in parts {
-            let mut view = |head: String, names: Vec<&String>| {
-                let known = sets.entry(head.clone()).or_default();
-                let mut place = |name: &String| {
-                    known.iter().position(|known| known == name).unwrap_or_else(|| {
-                        known.push(name.clone());
-                        known.len() - 1
-                    })
-                };
-                View { labels: names.into_iter().map(&mut place).collect(), head, partial: part.source.partial }
-            };
-            let set = part.source.label_set.clone().unwrap_or_else(|| format!("{}#{}", part.corpus.name, pools.len()));
-            let mut views = vec![view(set.clone(), part.corpus.labels.iter().collect())];
-            // An unmarked word of a partial corpus could have any coarse label, so it teaches a coarse head nothing.
-            if !part.coarse.is_empty() && !part.source.partial {
-                let names: Vec<&String> = part.source.coarse.keys().collect();
-                views.push(view(format!("{set}#coarse"), part.coarse.iter().map(|&coarse| names[coarse]).collect()));
-            }
-            pools.push(Pool { holders: part.corpus.holders(), part, views });
-        }
-        let mut heads = BTreeMap::new();
+        let (mut sets, mut heads) = (BTreeMap::new(), BTreeMap::new());
+        let views = |(at, part)| if settings.heads > 0.0 { views_of(part, at, &mut sets) } else { Vec::new() };
+        let views = parts.iter().enumerate().map(views).collect();
         for (set, labels) in sets {
             let head = |_| Var::zeros((encoder.config.hidden + 1, 1 + 2 * labels.len()), DType::F32, encoder.device());
-            heads.insert(set, manifest.exits().iter().map(head).collect::<Result<_, _>>()?);
+            heads.insert(set, encoder.manifest.exits().iter().map(head).collect::<Result<_, _>>()?);
         }
         let start = (settings.anchor > 0.0).then(open_start).transpose()?;
-        Ok(Self { settings: settings.clone(), manifest: manifest.clone(), pools, heads, start })
+        let pools = parts.into_iter().map(Pool::new).collect();
+        let mut tagging = Self { settings: settings.clone(), pools, views, heads, name_head: None, teacher, start };
+        if settings.names > 0.0 {
+            let sample = tagging.encode(8, encoder, &mut Rng::with_seed(0))?;
+            let tokens = Tensor::cat(&Vec::from_iter(sample.iter().map(|group| group.vectors[0].detach())), 0)?;
+            let names = Tensor::cat(&Vec::from_iter(sample.iter().flat_map(|group| &group.names)), 0)?;
+            tagging.name_head = Some(NameHead::new(encoder, &tokens, &names.detach())?);
+        }
+        Ok(tagging)
     }
 
-    /// Takes a label, favouring rare ones, then a few sentences that hold it and perhaps any other, until full.
-    fn draw_group(&self, encoder: &Encoder, rng: &mut Rng) -> Result<Group<'_>> {
+    /// Draws `count` groups, and encodes them and their labels' names in one pass.
+    fn encode(&self, count: usize, encoder: &Encoder, rng: &mut Rng) -> Result<Vec<Encoded<'_>>> {
         let weights: Vec<f64> = self.pools.iter().map(|pool| pool.part.source.weight).collect();
-        let pool = &self.pools[draw_weighted(&weights, rng)];
-        let corpus = &pool.part.corpus;
-        let chances: Vec<f64> = pool.holders.iter().map(|texts| (texts.len() as f64).sqrt()).collect();
-        let style = self.settings.draw_style(rng);
-        let mut group = Group { pool, chosen: Vec::new(), texts: Vec::new(), tags: Vec::new(), words: 0 };
-        let (mut drawn, mut subwords) = (Vec::new(), 0);
-        // A small corpus runs out of new sentences before a group is full.
-        for _ in 0..self.settings.group_subwords {
-            let label = draw_weighted(&chances, rng);
-            group.chosen.push(label);
-            let mut indices: Vec<usize> =
-                (0..rng.usize(3..=5)).filter_map(|_| rng.choice(&pool.holders[label]).copied()).collect();
-            indices.push(rng.usize(..corpus.examples.len()));
-            for index in indices {
-                if subwords >= self.settings.group_subwords {
-                    return Ok(group);
-                }
-                if !drawn.contains(&index) {
-                    drawn.push(index);
-                    let example = varied(&corpus.examples[index], style, |label| {
-                        (rng.f64() < self.settings.swap)
-                            .then(|| any_mention(corpus, &pool.holders[label], label, rng))?
-                    });
-                    subwords += self.push_example(&mut group, &example, encoder, rng)?;
-                }
-            }
+        let mut drawn = Vec::new();
+        for _ in 0..count {
+            let mut chooser = Rng::with_seed(rng.u64(..self.settings.distinct_groups.map_or(u64::MAX, u64::from)));
+            let pool = draw_weighted(&weights, &mut chooser);
+            let mut group = self.pools[pool].draw(&self.settings, encoder, &mut chooser)?;
+            group.hide(self.settings.hide, rng);
+            let task = group.draw_task(rng);
+            let names = task.names.iter().filter(|_| self.settings.names > 0.0).map(|name| read_name(encoder, name));
+            drawn.push((pool, group, names.collect::<Result<Vec<_>>>()?, task));
         }
-        Ok(group)
-    }
-
-    /// Returns the subwords added. Of a text longer than the engine's window, a stretch is drawn.
-    fn push_example(&self, group: &mut Group, example: &Example, encoder: &Encoder, rng: &mut Rng) -> Result<usize> {
-        let mut text = encoder.subwords.pieces(&example.text)?;
-        let (units, longest) = (text.bytes.len(), self.manifest.window);
-        if text.ids.len() > longest {
-            let last_start = text.subwords.partition_point(|unit| unit.start + longest <= text.ids.len());
-            text = crate::model::stretch(&text, rng.usize(..=last_start).min(units - 1), longest);
-        }
-        for unit in text.subwords.iter().filter(|_| rng.f64() < self.settings.hide) {
-            text.ids[unit.clone()].fill(NOTHING);
-        }
-        let marks = example.marks_of(&text.bytes);
-        let continues = |unit: usize| unit > 0 && marks[unit - 1] == marks[unit];
-        group
-            .tags
-            .extend(marks.iter().enumerate().map(|(at, mark)| Some((example.marks[(*mark)?].label, continues(at)))));
-        group.words += (example.words() * marks.len()).div_ceil(units.max(1));
-        let subwords = text.ids.len();
-        group.texts.push(text);
-        Ok(subwords)
+        let texts: Vec<&Pieces> =
+            drawn.iter().flat_map(|(_, group, names, _)| group.texts.iter().chain(names)).collect();
+        let all = encoder.forward(&texts, &encoder.manifest.exits())?;
+        let mut start = 0;
+        let split = |(pool, group, names, task): (usize, _, Vec<Pieces>, Task)| {
+            let (tokens, name_tokens) = (task.tags.len(), names.iter().map(|name| name.bytes.len()).sum());
+            let vectors = all.iter().map(|all| all.narrow(0, start, tokens)).collect::<Result<_, _>>()?;
+            let pooled = || mean_pooled(&all[0].narrow(0, start + tokens, name_tokens)?, &names);
+            let names = (name_tokens > 0).then(pooled).transpose()?;
+            start += tokens + name_tokens;
+            Ok(Encoded { pool, group, task, vectors, names })
+        };
+        drawn.into_iter().map(split).collect()
     }
 }
 
-impl Group<'_> {
-    /// The loss of a task made up for this group: by its coarse labels, by all its labels, or by the chosen ones alone,
-    /// so that O holds other names, as it does for most users.
-    fn few_shot_loss(&self, vectors: &Tensor, rng: &mut Rng) -> Result<Tensor> {
-        let Part { coarse, source, .. } = &self.pool.part;
-        let broad = !coarse.is_empty() && !source.partial && rng.bool();
-        let all = rng.bool();
-        let task_label = |label: usize| match broad {
-            true => Some(coarse[label]),
-            false => (all || self.chosen.contains(&label)).then_some(label),
-        };
-        let tags =
-            self.tags.iter().map(|tag| tag_number(tag.and_then(|(label, inside)| Some((task_label(label)?, inside)))));
-        let mut numbers = BTreeMap::new();
-        let renumber = |tag| {
-            let next = numbers.len();
-            *numbers.entry(tag).or_insert(next)
-        };
-        let lengths: Vec<usize> = self.texts.iter().map(|text| text.bytes.len()).collect();
-        ridge::loss(vectors, &tags.map(renumber).collect::<Vec<_>>(), &lengths)
-    }
+/// A label's name as the encoder takes it.
+fn read_name(encoder: &Encoder, name: &str) -> Result<Pieces> {
+    let pieces = encoder.subwords.pieces(name)?;
+    ensure!(!pieces.bytes.is_empty(), "the label name {name:?} holds no word");
+    Ok(stretch(&pieces, 0, encoder.manifest.window))
+}
+
+/// The few-shot loss of `task`, with its tags numbered in the order met.
+fn few_shot_loss(vectors: &Tensor, task: &Task, lengths: &[usize]) -> Result<Tensor> {
+    let mut numbers = BTreeMap::new();
+    let renumber = |tag: &Tag| {
+        let next = numbers.len();
+        *numbers.entry(*tag).or_insert(next)
+    };
+    ridge::loss(vectors, &task.tags.iter().map(renumber).collect::<Vec<_>>(), lengths)
 }
 
 impl Objective for Tagging {
     fn variables(&self) -> Vec<(String, Var)> {
         let exits = self.heads.iter().flat_map(|(set, heads)| heads.iter().enumerate().map(move |head| (set, head)));
-        exits.map(|(set, (exit, head))| (format!("head.{set}.{exit}"), head.clone())).collect()
+        let heads = exits.map(|(set, (exit, head))| (format!("head.{set}.{exit}"), head.clone()));
+        let projection =
+            self.teacher.iter().map(|teacher| ("distil.projection".to_owned(), teacher.projection.clone()));
+        heads.chain(self.name_head.iter().flat_map(NameHead::variables)).chain(projection).collect()
     }
 
     fn loss(&self, encoder: &Encoder, rng: &mut Rng) -> Result<(Tensor, usize)> {
         let Settings { heads, few_shot, anchor, .. } = self.settings;
-        let groups = (0..self.settings.groups).map(|_| self.draw_group(encoder, rng)).collect::<Result<Vec<_>>>()?;
-        let exits = self.manifest.exits();
-        let all = encoder.forward(&groups.iter().flat_map(|group| &group.texts).collect::<Vec<_>>(), &exits)?;
-        let (mut terms, mut start) = (Vec::new(), 0);
-        for (number, group) in groups.iter().enumerate() {
-            let vectors =
-                all.iter().map(|all| all.narrow(0, start, group.tags.len())).collect::<Result<Vec<_>, _>>()?;
-            start += group.tags.len();
-            for view in group.pool.views.iter().filter(|_| heads > 0.0) {
+        let (groups, exits) = (self.encode(self.settings.groups, encoder, rng)?, encoder.manifest.exits());
+        let mut terms = Vec::new();
+        for (number, Encoded { pool, group, task, vectors, names }) in groups.iter().enumerate() {
+            let (views, lengths) = (&self.views[*pool], &group.lengths());
+            for view in views {
                 for (vectors, head) in vectors.iter().zip(&self.heads[&view.head]) {
-                    let share = heads / (group.pool.views.len() * exits.len()) as f64;
-                    terms.push((view.loss(vectors, &group.tags, head)? * share)?);
+                    terms
+                        .push((view.loss(vectors, &group.tags, head)? * (heads / (views.len() * exits.len()) as f64))?);
                 }
+            }
+            if let (Some(head), Some(names)) = (&self.name_head, names) {
+                let logits = head.logits(&vectors[0], lengths, names)?;
+                let loss = names::loss(&logits, task, lengths, group.pool.part.source.incomplete)?;
+                terms.push((loss * self.settings.names)?);
+            }
+            if let Some(teacher) = &self.teacher {
+                let [vectors, pairs] = teacher.losses(&vectors[0], &group.sentences)?;
+                terms.extend([(vectors * self.settings.distil)?, (pairs * self.settings.similarities)?]);
             }
             // The two costlier losses take a sample: one exit, and one group.
             if few_shot > 0.0 {
-                terms.push((group.few_shot_loss(&vectors[rng.usize(..exits.len())], rng)? * few_shot)?);
+                terms.push((few_shot_loss(&vectors[rng.usize(..exits.len())], task, lengths)? * few_shot)?);
             }
             if let (Some(start), 0) = (&self.start, number) {
                 let before = start.forward(&group.texts.iter().collect::<Vec<_>>(), &exits)?;
@@ -293,7 +291,11 @@ impl Objective for Tagging {
             }
         }
         let loss = (Tensor::stack(&terms, 0)?.sum_all()? / groups.len() as f64)?;
-        Ok((loss, groups.iter().map(|group| group.words).sum()))
+        Ok((loss, groups.iter().map(|encoded| encoded.group.words).sum()))
+    }
+
+    fn exports(&self) -> Result<Vec<(String, Tensor)>> {
+        self.name_head.as_ref().map_or(Ok(Vec::new()), NameHead::exports)
     }
 }
 

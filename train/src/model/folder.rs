@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use candle_core::safetensors::Load;
 use candle_core::{DType, Device, Tensor, Var};
 use fsner::internal::Subwords;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
+use super::adapter::rounded;
 use super::layer::Config;
 use super::{CASES, Encoder};
 use crate::kernels::matmul::Precision;
@@ -23,6 +24,8 @@ const WORDS: &str = "embeddings.word_embeddings.weight";
 const SEGMENTS: &str = "embeddings.token_type_embeddings.weight";
 const POSITIONS: &str = "embeddings.position_embeddings.weight";
 const CASE_ROWS: &str = "embeddings.case_embeddings.weight";
+/// What an adapter's file calls a layer's four products.
+const PRODUCTS: [&str; 4] = ["attention.self", "attention.output.dense", "intermediate.dense", "output.dense"];
 const NORM: [&str; 2] = ["embeddings.LayerNorm.weight", "embeddings.LayerNorm.bias"];
 
 /// `encoder.toml`.
@@ -92,15 +95,28 @@ impl Source {
         Ok(Self { config, tokenizer, tensors })
     }
 
-    fn model_config(&self) -> Result<Config> {
+    /// The model's shape, and the row of its first position.
+    fn model_config(&self) -> Result<(Config, usize)> {
         let json: serde_json::Value = serde_json::from_slice(&self.config)?;
-        for (key, expected) in [("model_type", "bert"), ("hidden_act", "gelu")] {
-            ensure!(json[key] == expected, "`{key}` is {}, and only \"{expected}\" can be trained", json[key]);
-        }
-        let config: Config = serde_json::from_value(json)?;
+        let first_position = match json["model_type"].as_str() {
+            Some("bert") => 0,
+            Some("roberta" | "xlm-roberta") => json["pad_token_id"].as_u64().unwrap_or(1).saturating_add(1) as usize,
+            _ => bail!("`model_type` is {}, and only bert, roberta and xlm-roberta can be trained", json["model_type"]),
+        };
+        ensure!(json["hidden_act"] == "gelu", "`hidden_act` is {}, and only gelu can be trained", json["hidden_act"]);
+        let mut config: Config = serde_json::from_value(json)?;
+        config.positions = config.positions.saturating_sub(first_position);
         let Config { hidden, heads, .. } = config;
         ensure!(hidden > 0 && hidden.is_multiple_of(heads), "{heads} heads don't divide a width of {hidden}");
-        Ok(config)
+        Ok((config, first_position))
+    }
+
+    /// Writes a pruned model's sizes into its `config.json`.
+    pub(super) fn resize(&mut self, config: &Config) -> Result<()> {
+        let mut json: serde_json::Value = serde_json::from_slice(&self.config)?;
+        (json["num_hidden_layers"], json["intermediate_size"]) = (config.layers.into(), config.inner.into());
+        self.config = serde_json::to_vec_pretty(&json)?;
+        Ok(())
     }
 
     /// A stored tensor as f32. A 0 in `shape` stands for any size.
@@ -135,7 +151,8 @@ fn read_tensors(bytes: &[u8], device: &Device) -> Result<HashMap<String, Tensor>
             view.load(device)?
         };
         // Checkpoints of whole task models prefix the encoder's tensors, and old ones have other names for a norm's.
-        tensors.insert(name.trim_start_matches("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"), tensor);
+        let name = name.trim_start_matches("bert.").trim_start_matches("roberta.");
+        tensors.insert(name.replace(".gamma", ".weight").replace(".beta", ".bias"), tensor);
     }
     Ok(tensors)
 }
@@ -149,14 +166,14 @@ fn layer_tensors(config: &Config, index: usize) -> [(String, Vec<usize>); 16] {
 }
 
 impl Encoder {
-    /// Reads an encoder folder, or a BERT model's folder as Hugging Face lays it out.
+    /// Reads an encoder folder, or a BERT or RoBERTa model's folder as Hugging Face lays it out.
     pub fn open(folder: &Path, device: &Device) -> Result<Self> {
         Self::read(folder, device).with_context(|| format!("the encoder in {}", folder.display()))
     }
 
     fn read(folder: &Path, device: &Device) -> Result<Self> {
         let source = Source::read(folder, device)?;
-        let config = source.model_config().context("config.json")?;
+        let (config, first_position) = source.model_config().context("config.json")?;
         let manifest = Manifest::read(&folder.join("encoder.toml"), &config).context("encoder.toml")?;
         let variable = |name, rows| anyhow::Ok(Var::from_tensor(&source.tensor(name, &[rows, config.hidden])?)?);
         Ok(Self {
@@ -166,7 +183,9 @@ impl Encoder {
             precision: Precision::default(),
             words: source.tensor(WORDS, &[0, config.hidden])?,
             segment: source.tensor(SEGMENTS, &[0, config.hidden])?.get(0)?,
-            positions: variable(POSITIONS, config.positions)?,
+            positions: variable(POSITIONS, first_position + config.positions)?,
+            first_position: first_position as u32,
+            bases: Vec::new(),
             cases: source.tensors.contains_key(CASE_ROWS).then(|| variable(CASE_ROWS, CASES)).transpose()?,
             norm: source.joined(&norm_tensors(&config))?,
             layers: (0..config.layers).map(|at| source.joined(&layer_tensors(&config, at))).collect::<Result<_>>()?,
@@ -180,30 +199,61 @@ impl Encoder {
         self.source.tensors.contains_key(name).then(|| self.source.tensor(name, shape)).transpose()
     }
 
-    /// Writes an encoder folder, with the tensors `extra` beside BERT's own.
-    pub fn export(&self, folder: &Path, manifest: &Manifest, extra: Vec<(String, Tensor)>) -> Result<()> {
-        let mut tensors: HashMap<String, Tensor> = extra.into_iter().collect();
+    /// Writes an encoder folder, with the tensors `extra` beside the model's own. An adapter is merged in, and is also
+    /// written on its own.
+    pub fn export(&self, folder: &Path, extra: Vec<(String, Tensor)>) -> Result<()> {
+        let adapted = !self.bases.is_empty();
+        let stored = |tensor: Tensor| if adapted { rounded(&tensor) } else { Ok(tensor) };
+        let mut tensors = HashMap::new();
+        for (name, tensor) in extra {
+            tensors.insert(name, stored(tensor)?);
+        }
+        if let Some(cases) = &self.cases {
+            tensors.insert(CASE_ROWS.to_owned(), stored(cases.as_detached_tensor())?);
+        }
+        insert_parts(&mut tensors, &stored(self.norm.as_detached_tensor())?, &norm_tensors(&self.config))?;
+        let mut adapter = HashMap::new();
+        for (at, layer) in self.layers.iter().enumerate() {
+            let (mut flat, parts) = (stored(layer.as_detached_tensor())?, layer_tensors(&self.config, at));
+            if let Some(base) = self.bases.get(at) {
+                for (product, [down, up]) in PRODUCTS.iter().zip(base.factors(&flat, &self.config)?) {
+                    adapter.insert(format!("encoder.layer.{at}.{product}.lora_A"), down);
+                    adapter.insert(format!("encoder.layer.{at}.{product}.lora_B"), up);
+                }
+                flat = base.merged(&flat, &self.config)?;
+            }
+            insert_parts(&mut tensors, &flat, &parts)?;
+        }
+        if adapted {
+            let is_frozen = |name: &str, tensor: &Tensor| name.starts_with("encoder.") && tensor.rank() == 2;
+            adapter.extend(tensors.clone().into_iter().filter(|(name, tensor)| !is_frozen(name, tensor)));
+            let halved = adapter.into_iter().map(|(name, tensor)| Ok((name, tensor.to_dtype(DType::F16)?)));
+            save(&halved.collect::<Result<_>>()?, &folder.join("adapter.safetensors"))?;
+        }
         tensors.insert(WORDS.to_owned(), self.words.clone());
         tensors.insert(SEGMENTS.to_owned(), self.source.tensor(SEGMENTS, &[0, 0])?);
         tensors.insert(POSITIONS.to_owned(), self.positions.as_detached_tensor());
-        tensors.extend(self.cases.iter().map(|cases| (CASE_ROWS.to_owned(), cases.as_detached_tensor())));
-        let layers = self.layers.iter().enumerate().map(|(at, flat)| (flat, layer_tensors(&self.config, at).to_vec()));
-        for (flat, parts) in layers.chain([(&self.norm, norm_tensors(&self.config).to_vec())]) {
-            let mut start = 0;
-            for (name, shape) in parts {
-                let len = shape.iter().product();
-                tensors.insert(name, flat.as_detached_tensor().narrow(0, start, len)?.reshape(shape)?);
-                start += len;
-            }
-        }
         let write = |name, bytes: &[u8]| write_atomically(&folder.join(name), |path| Ok(fs::write(path, bytes)?));
         write("config.json", &self.source.config)?;
         write("tokenizer.json", &self.source.tokenizer)?;
-        write_atomically(&folder.join("model.safetensors"), |path| {
-            Ok(candle_core::safetensors::save(&tensors, path)?)
-        })?;
-        write("encoder.toml", toml::to_string(manifest)?.as_bytes())
+        save(&tensors, &folder.join("model.safetensors"))?;
+        write("encoder.toml", toml::to_string(&self.manifest)?.as_bytes())
     }
+}
+
+/// Cuts a flat variable into its named tensors.
+fn insert_parts(tensors: &mut HashMap<String, Tensor>, flat: &Tensor, parts: &[(String, Vec<usize>)]) -> Result<()> {
+    let mut start = 0;
+    for (name, shape) in parts {
+        let len = shape.iter().product();
+        tensors.insert(name.clone(), flat.narrow(0, start, len)?.reshape(&shape[..])?);
+        start += len;
+    }
+    Ok(())
+}
+
+fn save(tensors: &HashMap<String, Tensor>, path: &Path) -> Result<()> {
+    write_atomically(path, |path| Ok(candle_core::safetensors::save(tensors, path)?))
 }
 
 /// Has `write` make a neighbouring file, then renames it to `path`, so that a kill leaves the old file or the new one.

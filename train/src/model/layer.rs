@@ -5,6 +5,9 @@
 use candle_core::{D, Device, Result, Tensor};
 use serde::Deserialize;
 
+/// Which of a layer's six parts its four matrix products are.
+pub const PART_OF_PRODUCT: [usize; 4] = [0, 1, 3, 4];
+
 /// The part of Hugging Face's `config.json` that shapes the model.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Config {
@@ -16,6 +19,7 @@ pub struct Config {
     pub heads: usize,
     #[serde(rename = "num_hidden_layers")]
     pub layers: usize,
+    /// Those that a text can use: RoBERTa skips its first two.
     #[serde(rename = "max_position_embeddings")]
     pub positions: usize,
     #[serde(rename = "layer_norm_eps")]
@@ -49,11 +53,25 @@ impl Config {
     /// The lengths of that variable's six parts: projection to queries, keys and values; mixing of the heads; norm;
     /// widening; narrowing; norm. A linear part is its weights, then its biases; a norm is its gains, then its biases.
     pub fn layer_parts(&self) -> [usize; 6] {
-        let Self { hidden, inner, .. } = *self;
-        let linear = |inputs: usize, outputs: usize| (inputs + 1) * outputs;
-        let norm = 2 * hidden;
-        [linear(hidden, 3 * hidden), linear(hidden, hidden), norm, linear(hidden, inner), linear(inner, hidden), norm]
+        self.parts_with(|outputs, inputs| (inputs + 1) * outputs)
     }
+
+    /// The same, given the length of a linear part.
+    pub fn parts_with(&self, linear: impl Fn(usize, usize) -> usize) -> [usize; 6] {
+        let [project, mix, widen, narrow] = self.products().map(|[outputs, inputs]| linear(outputs, inputs));
+        [project, mix, 2 * self.hidden, widen, narrow, 2 * self.hidden]
+    }
+
+    /// `[outputs, inputs]` of each matrix product.
+    pub fn products(&self) -> [[usize; 2]; 4] {
+        let Self { hidden, inner, .. } = *self;
+        [[3 * hidden, hidden], [hidden, hidden], [inner, hidden], [hidden, inner]]
+    }
+}
+
+/// A layer's flat variable, cut into its six parts.
+pub fn parts_of(flat: &Tensor, lengths: [usize; 6]) -> Result<Vec<Tensor>> {
+    (0..lengths.len()).map(|at| flat.narrow(0, lengths[..at].iter().sum(), lengths[at])).collect()
 }
 
 /// `input` [rows, inputs] through the linear map whose weights and biases are `flat`.
@@ -82,11 +100,10 @@ fn sentence_mask(lengths: &[usize], device: &Device) -> Result<Tensor> {
 
 /// One layer over packed sentences: `input` and the result are [subwords, hidden].
 pub fn forward(input: &Tensor, weights: &Tensor, config: &Config, lengths: &[usize]) -> Result<Tensor> {
-    let parts = config.layer_parts();
-    let part = |index: usize| weights.narrow(0, parts[..index].iter().sum(), parts[index]);
+    let parts = parts_of(weights, config.layer_parts())?;
     let (subwords, width) = (input.dim(0)?, config.hidden / config.heads);
 
-    let projected = linear(input, &part(0)?)?.reshape((subwords, 3, config.heads, width))?.permute((1, 2, 0, 3))?;
+    let projected = linear(input, &parts[0])?.reshape((subwords, 3, config.heads, width))?.permute((1, 2, 0, 3))?;
     let [queries, keys, values] = [0, 1, 2].map(|at| projected.get(at)?.contiguous());
     let scores = (queries?.matmul(&keys?.t()?)? / (width as f64).sqrt())?;
     let scores = scores.broadcast_add(&sentence_mask(lengths, input.device())?)?;
@@ -94,7 +111,7 @@ pub fn forward(input: &Tensor, weights: &Tensor, config: &Config, lengths: &[usi
     let shares = powers.broadcast_div(&powers.sum_keepdim(D::Minus1)?)?;
     let attended = shares.matmul(&values?)?.transpose(0, 1)?.reshape((subwords, config.hidden))?;
 
-    let middle = norm(&(linear(&attended, &part(1)?)? + input)?, &part(2)?, config.epsilon)?;
-    let wide = linear(&middle, &part(3)?)?.gelu_erf()?;
-    norm(&(linear(&wide, &part(4)?)? + middle)?, &part(5)?, config.epsilon)
+    let middle = norm(&(linear(&attended, &parts[1])? + input)?, &parts[2], config.epsilon)?;
+    let wide = linear(&middle, &parts[3])?.gelu_erf()?;
+    norm(&(linear(&wide, &parts[4])? + middle)?, &parts[5], config.epsilon)
 }

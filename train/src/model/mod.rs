@@ -1,15 +1,20 @@
 //! How do texts become unit vectors that gradients flow back through?
 
+mod adapter;
 mod folder;
 mod fused;
 pub mod layer;
+pub mod prune;
 #[cfg(test)]
 mod tests;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 use candle_core::{DType, Device, Tensor, Var};
 use fsner::internal::{Pieces, Subwords};
 
+use adapter::Base;
 pub use folder::{Manifest, write_atomically};
 use layer::Config;
 
@@ -20,9 +25,9 @@ pub const NOTHING: u32 = u32::MAX;
 /// How many letter cases `Pieces::cases` tells apart.
 const CASES: usize = 5;
 /// Subwords in a batch when there is no gradient to compute.
-const BATCH_SUBWORDS: usize = 2048;
+const BATCH_SUBWORDS: usize = 512;
 
-/// A BERT encoder. Its word embeddings never change: most would be seen too rarely to move with the rest.
+/// A BERT or RoBERTa encoder.
 pub struct Encoder {
     pub config: Config,
     pub subwords: Subwords,
@@ -32,9 +37,12 @@ pub struct Encoder {
     words: Tensor,
     segment: Tensor,
     positions: Var,
+    first_position: u32,
     cases: Option<Var>,
     norm: Var,
     layers: Vec<Var>,
+    /// Empty, or for each layer the frozen matrices that its variable adapts.
+    bases: Vec<Arc<Base>>,
     frozen: bool,
 }
 
@@ -51,6 +59,34 @@ impl Encoder {
         Ok(())
     }
 
+    /// Freezes the layers' matrices and the positions, and gives each matrix an adapter. Biases and norms still train.
+    pub fn adapt(&mut self, rank: usize, seed: u64) -> Result<()> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        for layer in &mut self.layers {
+            let (base, adapter) = Base::split(&layer.as_detached_tensor(), &self.config, rank, &mut rng)?;
+            *layer = Var::from_tensor(&adapter)?;
+            self.bases.push(Arc::new(base));
+        }
+        Ok(())
+    }
+
+    /// Makes the word embeddings a variable. In a short run most are seen too rarely to move with the rest.
+    pub fn train_words(&mut self) -> Result<Var> {
+        let words = Var::from_tensor(&self.words)?;
+        self.words = words.as_tensor().clone();
+        Ok(words)
+    }
+
+    /// A hash of the weights and of the layers that are read.
+    pub fn identity(&self) -> Result<u64> {
+        let mut hash = xxhash_rust::xxh3::Xxh3::new();
+        self.manifest.layers.iter().for_each(|&layer| hash.update(&(layer as u64).to_le_bytes()));
+        for weights in self.variables().iter().map(|(_, weights)| weights.as_tensor()).chain([&self.words]) {
+            hash.update(bytemuck::cast_slice(&weights.flatten_all()?.to_vec1::<f32>()?));
+        }
+        Ok(hash.digest())
+    }
+
     /// Stops gradients at the unit vectors, which saves two thirds of a step.
     pub fn freeze(&mut self) {
         self.frozen = true;
@@ -58,7 +94,8 @@ impl Encoder {
 
     /// All that training changes, by name.
     pub fn variables(&self) -> Vec<(String, Var)> {
-        let mut all = vec![("positions".to_owned(), self.positions.clone()), ("norm".to_owned(), self.norm.clone())];
+        let mut all = vec![("norm".to_owned(), self.norm.clone())];
+        all.extend(self.bases.is_empty().then(|| ("positions".to_owned(), self.positions.clone())));
         all.extend(self.cases.iter().map(|cases| ("cases".to_owned(), cases.clone())));
         all.extend(self.layers.iter().zip(1..).map(|(layer, number)| (format!("layer{number}"), layer.clone())));
         all
@@ -69,11 +106,12 @@ impl Encoder {
         let lengths: Vec<usize> = texts.iter().map(|text| text.ids.len()).collect();
         let depth = exits.iter().copied().flatten().copied().max().unwrap_or(0);
         let mut states = vec![self.embed(texts)?];
-        for weights in &self.layers[..depth] {
-            let input = &states[states.len() - 1];
-            states.push(match self.device() {
-                Device::Cpu => fused::forward(input, weights, &self.config, &lengths, self.precision)?,
-                _ => layer::forward(input, weights, &self.config, &lengths)?,
+        for (at, weights) in self.layers[..depth].iter().enumerate() {
+            let (input, config) = (&states[at], &self.config);
+            states.push(match (self.device(), self.bases.get(at)) {
+                (Device::Cpu, base) => fused::forward(input, weights, base, config, &lengths, self.precision)?,
+                (_, Some(base)) => layer::forward(input, &base.merged(weights, config)?, config, &lengths)?,
+                (_, None) => layer::forward(input, weights, config, &lengths)?,
             });
         }
         let pooled = exits.iter().map(|layers| self.pool(texts, &states, layers));
@@ -104,7 +142,10 @@ impl Encoder {
     fn embed(&self, texts: &[&Pieces]) -> Result<Tensor> {
         let rows = |table: &Tensor, ids: Vec<u32>| table.index_select(&Tensor::new(ids, self.device())?, 0);
         let words = rows(&self.words, texts.iter().flat_map(|text| text.ids.iter().copied()).collect())?;
-        let positions = rows(&self.positions, texts.iter().flat_map(|text| 0..text.ids.len() as u32).collect())?;
+        let positions = texts.iter().flat_map(|text| (self.first_position..).take(text.ids.len()));
+        let table =
+            if self.bases.is_empty() { self.positions.as_tensor() } else { &self.positions.as_detached_tensor() };
+        let positions = rows(table, positions.collect())?;
         let mut sum = (words.broadcast_add(&self.segment)? + positions)?;
         if let Some(cases) = &self.cases {
             sum = (sum + rows(cases, texts.iter().flat_map(|text| &text.cases).map(|&case| case.into()).collect())?)?;

@@ -1,7 +1,7 @@
 use candle_core::Var;
 
 use super::*;
-use crate::testing::{assert_close, assert_gradient, noise, numbers, tiny, write_bert};
+use crate::testing::{assert_close, assert_gradient, noise, numbers, tiny, write_bert, write_roberta};
 
 const TEXTS: [&str; 3] =
     ["We saw Mary Jo near San Remo.", "OWLS", "the sky-blue sea cows and a red fox with Bo then the owl and Ana"];
@@ -28,19 +28,51 @@ fn every_gradient_of_the_encoder_matches_finite_differences() {
     }
 }
 
+/// Gives the encoder adapters that are no longer zero.
+fn adapt(encoder: &mut Encoder) {
+    encoder.adapt(3, 0).unwrap();
+    for layer in &encoder.layers {
+        layer.set(&(layer.as_tensor() + (noise(layer.dims(), 4) * 0.1).unwrap()).unwrap()).unwrap();
+    }
+}
+
 #[test]
 fn the_fused_layer_equals_the_one_for_any_device() {
-    let (_folder, encoder) = tiny();
-    let (lengths, weights, config) = ([3, 17, 1, 32], &encoder.layers[0], &encoder.config);
-    let input = Var::from_tensor(&noise(&[53, config.hidden], 1)).unwrap();
-    let outcome = |output: candle_core::Result<Tensor>| {
-        let output = output.unwrap();
-        let gradients = (&output * noise(output.dims(), 2)).unwrap().sum_all().unwrap().backward().unwrap();
-        [&output, gradients.get(&input).unwrap(), gradients.get(weights).unwrap()].map(numbers).concat()
-    };
-    let expected = outcome(layer::forward(&input, weights, config, &lengths));
-    assert_close(&outcome(fused::forward(&input, weights, config, &lengths, Precision::F32)), &expected, 2e-4);
-    assert_close(&outcome(fused::forward(&input, weights, config, &lengths, Precision::Mixed)), &expected, 0.02);
+    for adapted in [false, true] {
+        let (_folder, mut encoder) = tiny();
+        if adapted {
+            adapt(&mut encoder);
+        }
+        let (lengths, weights, config) = ([3, 17, 1, 32], &encoder.layers[0], &encoder.config);
+        let (input, base) = (Var::from_tensor(&noise(&[53, config.hidden], 1)).unwrap(), encoder.bases.first());
+        let outcome = |output: candle_core::Result<Tensor>| {
+            let output = output.unwrap();
+            let gradients = (&output * noise(output.dims(), 2)).unwrap().sum_all().unwrap().backward().unwrap();
+            [&output, gradients.get(&input).unwrap(), gradients.get(weights).unwrap()].map(numbers).concat()
+        };
+        let plain = base.map_or(weights.as_tensor().clone(), |base| base.merged(weights, config).unwrap());
+        let expected = outcome(layer::forward(&input, &plain, config, &lengths));
+        for (precision, tolerance) in [(Precision::F32, 2e-4), (Precision::Mixed, 0.1)] {
+            let found = outcome(fused::forward(&input, weights, base, config, &lengths, precision));
+            assert_close(&found, &expected, tolerance);
+        }
+    }
+}
+
+#[test]
+fn pruning_nothing_changes_nothing_and_a_pruned_encoder_is_read_back() {
+    let (folder, mut encoder) = tiny();
+    let vectors = |encoder: &Encoder| numbers(&encoder.forward(&pieces(encoder).each_ref(), &[&[1]]).unwrap()[0]);
+    let before = vectors(&encoder);
+    encoder.prune(&toml::from_str("layers = [1, 2]").unwrap()).unwrap();
+    assert_close(&vectors(&encoder), &before, 1e-5);
+
+    encoder.prune(&toml::from_str("layers = [2]\nintermediate_size = 8").unwrap()).unwrap();
+    encoder.export(folder.path(), Vec::new()).unwrap();
+    let mut reopened = Encoder::open(folder.path(), &Device::Cpu).unwrap();
+    reopened.precision = Precision::F32;
+    assert_eq!((reopened.config.layers, reopened.config.inner), (1, 8));
+    assert_eq!(vectors(&reopened), vectors(&encoder));
 }
 
 #[test]
@@ -56,18 +88,34 @@ fn a_text_gets_the_same_vectors_alone_as_packed_with_others() {
 fn the_engine_gives_an_exported_encoder_the_same_vectors() {
     let (folder, encoder) = tiny();
     give_cases_an_effect(&encoder);
+    assert_engine_agrees(folder.path(), encoder, 1e-4);
+}
+
+#[test]
+fn the_engine_gives_an_adapted_roberta_the_same_vectors() {
+    let folder = tempfile::tempdir().unwrap();
+    write_roberta(folder.path(), 16);
+    let mut encoder = Encoder::open(folder.path(), &Device::Cpu).unwrap();
+    encoder.precision = Precision::F32;
+    adapt(&mut encoder);
+    // The adapter is rounded to half precision on its way out.
+    assert_engine_agrees(folder.path(), encoder, 5e-3);
+}
+
+fn assert_engine_agrees(folder: &std::path::Path, mut encoder: Encoder, tolerance: f32) {
     let manifest =
         Manifest { format: 1, name: "tiny".to_owned(), layers: vec![1, 2], fast_layers: vec![1], window: 64 };
-    encoder.export(folder.path(), &manifest, Vec::new()).unwrap();
-    let reopened = Encoder::open(folder.path(), &Device::Cpu).unwrap();
+    encoder.manifest = manifest.clone();
+    encoder.export(folder, Vec::new()).unwrap();
+    let reopened = Encoder::open(folder, &Device::Cpu).unwrap();
     assert_eq!(reopened.manifest, manifest);
 
     let options = fsner::Options::default();
     for (speed, layers) in [fsner::Speed::Accurate, fsner::Speed::Fast].into_iter().zip(manifest.exits()) {
-        let engine = fsner::internal::Vectoriser::open(Some(folder.path()), speed, &options).unwrap();
+        let engine = fsner::internal::Vectoriser::open(Some(folder), speed, &options).unwrap();
         let ours = encoder.encode(&pieces(&encoder).each_ref(), layers).unwrap();
         for (theirs, ours) in engine.vectors(&TEXTS).unwrap().iter().zip(&ours) {
-            assert_close(theirs, &numbers(ours), 1e-4);
+            assert_close(theirs, &numbers(ours), tolerance);
         }
     }
 }

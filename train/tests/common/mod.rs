@@ -9,7 +9,7 @@ use serde_json::json;
 
 pub const HIDDEN: usize = 16;
 const LAYERS: usize = 2;
-const POSITIONS: usize = 64;
+const POSITIONS: usize = 66;
 
 const FILLERS: [&str; 8] = ["the", "we", "saw", "near", "and", "a", "with", "then"];
 const NAMES: [(&str, [&str; 3]); 4] = [
@@ -71,6 +71,24 @@ pub fn write_bert(folder: &Path, hidden: usize) {
     fs::write(folder.join("tokenizer.json"), tokenizer.to_string()).unwrap();
     fs::write(folder.join("config.json"), config.to_string()).unwrap();
     candle_core::safetensors::save(&tensors, folder.join("model.safetensors")).unwrap();
+}
+
+/// Writes the same weights as a RoBERTa model, whose tokenizer has other subwords.
+pub fn write_roberta(folder: &Path, hidden: usize) {
+    write_bert(folder, hidden);
+    let edit = |name: &str, change: &dyn Fn(&mut serde_json::Value)| {
+        let mut json = serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap();
+        change(&mut json);
+        fs::write(folder.join(name), json.to_string()).unwrap();
+    };
+    edit("config.json", &|config| (config["model_type"], config["pad_token_id"]) = ("roberta".into(), 1.into()));
+    edit("tokenizer.json", &|tokenizer| {
+        let vocabulary = tokenizer["model"]["vocab"].as_object_mut().unwrap();
+        for (old, new) in [("near", "ne"), ("-", "##ar")] {
+            let id = vocabulary.remove(old).unwrap();
+            vocabulary.insert(new.to_owned(), id);
+        }
+    });
 }
 
 /// Writes sentences of filler words around one or two names.

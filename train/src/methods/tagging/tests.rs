@@ -7,19 +7,27 @@ use crate::testing::{assert_close, assert_gradient, noise, numbers, tiny};
 fn tagging(folder: &std::path::Path, encoder: &Encoder) -> Tagging {
     let recipe = Recipe::parse(
         "name = 't'\nwords = 1\nrate = 0.1\n\
-         [method.tagging]\ngroups = 2\ngroup_subwords = 40\nfew_shot = 1.0\nanchor = 1.0\nlower = 0.5\nswap = 0.5\nhide = 0.1\n\
+         [method.tagging]\ngroups = 2\ngroup_subwords = 40\nfew_shot = 1.0\nanchor = 1.0\nnames = 0.1\n\
+         distil = 1.0\nsimilarities = 5.0\nlower = 0.5\nswap = 0.5\nhide = 0.1\n\
          [[corpus]]\npath = 'corpus.jsonl'\ncoarse = { name = ['p*'], other = ['animal', 'colour'] }",
+        folder,
     )
     .unwrap();
     let Method::Tagging(settings) = &recipe.method else { panic!("the recipe is for tagging") };
     let parts = crate::data::load(&recipe, folder).unwrap();
-    let manifest = Manifest { layers: vec![2], fast_layers: vec![1], ..encoder.manifest.clone() };
-    Tagging::new(settings, parts, &manifest, encoder, || Encoder::open(folder, &Device::Cpu)).unwrap()
+    let teacher = Teacher::open(folder, None, encoder).unwrap();
+    let open_start = || {
+        let mut start = Encoder::open(folder, &Device::Cpu)?;
+        start.precision = encoder.precision;
+        Ok(start)
+    };
+    Tagging::new(settings, parts, encoder, Some(teacher), open_start).unwrap()
 }
 
 #[test]
-fn the_gradient_of_all_three_losses_matches_finite_differences() {
-    let (folder, encoder) = tiny();
+fn the_gradient_of_all_losses_matches_finite_differences() {
+    let (folder, mut encoder) = tiny();
+    (encoder.manifest.layers, encoder.manifest.fast_layers) = (vec![2], vec![1]);
     let tagging = tagging(folder.path(), &encoder);
     let variables = [encoder.variables(), tagging.variables()].concat();
     // Away from the start, where the heads are 0 and nothing has drifted.
@@ -27,7 +35,7 @@ fn the_gradient_of_all_three_losses_matches_finite_differences() {
         variable.set(&(variable.as_tensor() + (noise(variable.dims(), 5) * 0.1).unwrap()).unwrap()).unwrap();
     }
     for (_, variable) in variables.iter().filter(|(name, _)| name != "positions") {
-        assert_gradient(variable, variable.elem_count() / 6, || {
+        assert_gradient(variable, variable.elem_count().div_ceil(6), || {
             tagging.loss(&encoder, &mut Rng::with_seed(1)).unwrap().0
         });
     }
