@@ -200,7 +200,8 @@ impl Run<'_> {
         progress.scored_words = progress.words;
         self.optimizer.with_averages(|| {
             let score = self.validation.score(&self.encoder, progress.words, &self.output.join("scores.tsv"))?;
-            if score >= progress.best {
+            // With nothing to tell the best, the encoder is written once, at the end.
+            if score >= progress.best && (score.is_some() || progress.words >= self.recipe.words) {
                 progress.best = score;
                 self.encoder.export(self.output, self.objective.exports()?)?;
             }

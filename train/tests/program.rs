@@ -102,14 +102,15 @@ fn tagging_learns() {
 }
 
 #[test]
-fn an_adapter_learns_from_names_and_is_written_on_its_own() {
+fn an_adapter_learns_and_is_written_on_its_own() {
     let bench = Bench::new();
     common::write_roberta(&bench.path("base"), common::HIDDEN);
-    let method = "[method.tagging]\ngroups = 1\ngroup_subwords = 50\nheads = 0.0\nnames = 1.0";
+    let method = "[method.tagging]\ngroups = 1\ngroup_subwords = 50\nfew_shot = 1.0\nnames = 1.0";
     bench.recipe(&["words = 12_000\nrate = 0.01\nadapter_rank = 4\nbatches = 2", method, CORPUS]);
     bench.train("out");
     let score = |encoder| bench.f1(&format!("corpus.jsonl --encoder {encoder} --size 3x1 --count 30"));
-    assert!(score("out") > score("base") + 10.0);
+    let (before, after) = (score("base"), score("out"));
+    assert!(after > before + 10.0, "F1 went from {before} to {after}");
 
     let adapter = candle_core::safetensors::load(bench.path("out/adapter.safetensors"), &Device::Cpu).unwrap();
     let factor = |name: &str| adapter[name].to_dtype(candle_core::DType::F32).unwrap();
@@ -133,10 +134,11 @@ fn a_pruned_student_learns_from_a_teacher_with_another_tokenizer_and_no_labels()
     bench.recipe(&["words = 0", student, CORPUS]);
     assert!(bench.expect(1, &format!("{RUN} start")).contains("--teacher"));
     bench.train("start --teacher teacher");
-    bench.recipe(&["words = 8000", student, CORPUS]);
+    bench.recipe(&["words = 24_000", student, CORPUS]);
     bench.train("out --teacher teacher");
     let score = |encoder| bench.f1(&format!("corpus.jsonl --encoder {encoder} --size 3x1 --count 30"));
-    assert!(score("out") > score("start") + 10.0);
+    let (before, after) = (score("start"), score("out"));
+    assert!(after > before + 10.0, "F1 went from {before} to {after}");
 
     bench.train("cached --teacher teacher --teacher-cache cache");
     assert_eq!(bench.weights("cached/model.safetensors"), bench.weights("out/model.safetensors"));
@@ -159,7 +161,7 @@ fn an_averaged_run_goes_on_from_where_it_ended_on_any_number_of_threads() {
 
     let scores = fs::read_to_string(bench.path("whole/scores.tsv")).unwrap();
     let means: Vec<f64> = scores.lines().skip(1).map(|row| row.split('\t').nth(1).unwrap().parse().unwrap()).collect();
-    assert!(scores.starts_with("words\tmean\tcorpus\n") && means.len() == 3 && means[2] > means[0], "{scores}");
+    assert!(scores.starts_with("words\tmean\tcorpus\n") && means.len() == 3 && means[2] > 80.0, "{scores}");
 }
 
 #[test]

@@ -23,6 +23,7 @@ const NAMES: [(&str, [&str; 3]); 4] = [
 pub fn write_bert(folder: &Path, hidden: usize) {
     let (inner, spread) = (2 * hidden, 1.2 / (hidden as f32).sqrt());
     let names = NAMES.iter().flat_map(|(_, names)| names).flat_map(|name| name.split(' '));
+    let names = names.chain(NAMES.map(|(label, _)| label));
     let words = ["[UNK]", "[CLS]", "[SEP]"].map(String::from).into_iter();
     let words = words.chain(names.chain(FILLERS).chain(["##s", ".", "-"]).map(str::to_lowercase));
     let vocabulary: HashMap<String, usize> = words.zip(0..).collect();

@@ -7,7 +7,7 @@ use crate::testing::{assert_close, assert_gradient, noise, numbers, tiny};
 fn tagging(folder: &std::path::Path, encoder: &Encoder) -> Tagging {
     let recipe = Recipe::parse(
         "name = 't'\nwords = 1\nrate = 0.1\n\
-         [method.tagging]\ngroups = 2\ngroup_subwords = 40\nfew_shot = 1.0\nanchor = 1.0\nnames = 0.1\n\
+         [method.tagging]\ngroups = 2\ngroup_subwords = 40\nfew_shot = 1.0\nanchor = 1.0\nnames = 0.5\n\
          distil = 1.0\nsimilarities = 5.0\nlower = 0.5\nswap = 0.5\nhide = 0.1\n\
          [[corpus]]\npath = 'corpus.jsonl'\ncoarse = { name = ['p*'], other = ['animal', 'colour'] }",
         folder,
@@ -34,7 +34,8 @@ fn the_gradient_of_all_losses_matches_finite_differences() {
     for (_, variable) in &variables {
         variable.set(&(variable.as_tensor() + (noise(variable.dims(), 5) * 0.1).unwrap()).unwrap()).unwrap();
     }
-    for (_, variable) in variables.iter().filter(|(name, _)| name != "positions") {
+    for (name, variable) in variables.iter().filter(|(name, _)| name != "positions") {
+        println!("{name}");
         assert_gradient(variable, variable.elem_count().div_ceil(6), || {
             tagging.loss(&encoder, &mut Rng::with_seed(1)).unwrap().0
         });
