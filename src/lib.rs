@@ -43,6 +43,7 @@ pub mod internal;
 mod learn;
 mod memo;
 mod options;
+mod patterns;
 mod pipeline;
 mod pool;
 mod score;

@@ -30,6 +30,7 @@ pub struct Options {
     pub(crate) hardware: Hardware,
     pub(crate) cache: bool,
     pub(crate) min_score: f32,
+    pub(crate) multiline: bool,
     pub(crate) trusted_keys: Vec<PublicKey>,
     pub(crate) table_name: Option<String>,
     pub(crate) min_revision: u64,
@@ -54,6 +55,7 @@ impl Default for Options {
             hardware: Hardware { device: Device::Cpu, number: 0, memory: None, precision: Precision::Auto },
             cache: true,
             min_score: 0.0,
+            multiline: false,
             trusted_keys: Vec::new(),
             table_name: None,
             min_revision: 0,
@@ -112,6 +114,12 @@ impl Options {
     /// Leaves out spans that score less than this, from 0 (the default) to 1.
     pub fn min_score(self, min_score: f32) -> Self {
         Self { min_score, ..self }
+    }
+
+    /// Whether a log text of several lines is one event, such as a line and its stack trace. By default each line gets
+    /// the spans that it would get alone.
+    pub fn multiline(self, multiline: bool) -> Self {
+        Self { multiline, ..self }
     }
 
     /// Adds a trusted key. With any, a table must be signed by one of them, and a new table must have the name of the

@@ -29,11 +29,20 @@ pub struct Span<'a> {
     pub score: f32,
 }
 
+/// How far a text's spans can be trusted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Verdict {
+    /// See [`Spans::is_exact`]. It is `None` if the table has no patterns.
+    pub exact: Option<bool>,
+    /// See [`Spans::is_unfamiliar`].
+    pub unfamiliar: bool,
+}
+
 /// One text's spans, borrowed from a block.
 #[derive(Clone, Copy)]
 pub struct SpansRef<'a> {
     pub(crate) raw: &'a [RawSpan],
-    pub(crate) unfamiliar: bool,
+    pub(crate) verdict: Verdict,
     pub(crate) table: &'a Table,
 }
 
@@ -59,14 +68,14 @@ impl<'a> SpansRef<'a> {
         self.table
     }
 
-    /// See [`Spans::is_unfamiliar`].
-    pub fn is_unfamiliar(&self) -> bool {
-        self.unfamiliar
+    /// How far they can be trusted.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
     }
 
     /// A copy that outlives the block.
     pub fn to_spans(self) -> Spans {
-        Spans { raw: self.raw.to_vec(), unfamiliar: self.unfamiliar, table: self.table.clone() }
+        Spans { raw: self.raw.to_vec(), verdict: self.verdict, table: self.table.clone() }
     }
 }
 
@@ -74,13 +83,13 @@ impl<'a> SpansRef<'a> {
 #[derive(Clone)]
 pub struct Spans {
     raw: Vec<RawSpan>,
-    unfamiliar: bool,
+    verdict: Verdict,
     table: Table,
 }
 
 /// The view of `spans` that a block would give.
 pub fn borrow_spans(spans: &Spans) -> SpansRef<'_> {
-    SpansRef { raw: &spans.raw, unfamiliar: spans.unfamiliar, table: &spans.table }
+    SpansRef { raw: &spans.raw, verdict: spans.verdict, table: &spans.table }
 }
 
 impl Spans {
@@ -99,9 +108,16 @@ impl Spans {
         self.raw.is_empty()
     }
 
-    /// Whether the text is a log line unlike any example, so that its spans are guesses. Never so with a prose table.
+    /// Whether a log table's patterns account for the whole text, in one way only. Otherwise the spans are guesses, as
+    /// they always are with a table that has no patterns.
+    pub fn is_exact(&self) -> bool {
+        self.verdict.exact == Some(true)
+    }
+
+    /// Whether the text is a log line that is not exact, and whose message is unlike any example's. Never so with a
+    /// prose table.
     pub fn is_unfamiliar(&self) -> bool {
-        self.unfamiliar
+        self.verdict.unfamiliar
     }
 
     /// The revision of the table that made the spans.

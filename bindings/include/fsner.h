@@ -99,6 +99,9 @@ fsner_status fsner_options_set_encoder(fsner_options *options, const char *path,
 fsner_status fsner_options_set_min_score(fsner_options *options, float score, fsner_error **error);
 /* Whether to remember recent answers, in a few megabytes for each thread. It never changes a result. Default: true. */
 fsner_status fsner_options_set_cache(fsner_options *options, bool cache, fsner_error **error);
+/* Whether a log line and those that continue it, such as a stack trace, are one event. Default: false, so that each line
+ * of a text gets the spans that it would get alone. */
+fsner_status fsner_options_set_multiline(fsner_options *options, bool multiline, fsner_error **error);
 /* Trusts one more key, as `fsner keygen` writes it: "fsner-public-" and 64 hex digits. With any key, a table must be
  * signed by one, and a new table must have the running one's name and no lower a revision. */
 fsner_status fsner_options_trust(fsner_options *options, const char *key, fsner_error **error);
@@ -127,7 +130,9 @@ size_t fsner_spans_len(const fsner_spans *spans);
 const fsner_span *fsner_spans_get(const fsner_spans *spans, size_t index);
 /* Of the table that made them. */
 uint64_t fsner_spans_revision(const fsner_spans *spans);
-/* Whether the text is a log line unlike any example, so that its spans are guesses. */
+/* Whether a log table's patterns account for the whole text, in one way only. Otherwise its spans are guesses. */
+bool fsner_spans_exact(const fsner_spans *spans);
+/* Whether the text is a log line that is not exact, and whose message is unlike any example's. */
 bool fsner_spans_unfamiliar(const fsner_spans *spans);
 void fsner_spans_free(fsner_spans *spans);
 

@@ -77,6 +77,7 @@ public:
     const Span *end() const noexcept { return begin() + size(); }
     const Span &operator[](size_t index) const noexcept { return begin()[index]; }
     uint64_t revision() const noexcept { return fsner_spans_revision(spans_.get()); }
+    bool exact() const noexcept { return fsner_spans_exact(spans_.get()); }
     bool unfamiliar() const noexcept { return fsner_spans_unfamiliar(spans_.get()); }
 
 private:
@@ -103,6 +104,7 @@ public:
     FSNER_SETTER(encoder, const std::string &, fsner_options_set_encoder, value.c_str())
     FSNER_SETTER(min_score, float, fsner_options_set_min_score, value)
     FSNER_SETTER(cache, bool, fsner_options_set_cache, value)
+    FSNER_SETTER(multiline, bool, fsner_options_set_multiline, value)
     FSNER_SETTER(trust, const std::string &, fsner_options_trust, value.c_str())
     FSNER_SETTER(table_name, const std::string &, fsner_options_set_table_name, value.c_str())
     FSNER_SETTER(min_revision, uint64_t, fsner_options_set_min_revision, value)

@@ -70,6 +70,7 @@ numbers! {
     fsner_options_set_device_memory(u64) => device_memory,
     fsner_options_set_min_score(f32) => min_score,
     fsner_options_set_cache(bool) => cache,
+    fsner_options_set_multiline(bool) => multiline,
     fsner_options_set_min_revision(u64) => min_revision,
     fsner_options_set_allow_rollback(bool) => allow_rollback,
 }

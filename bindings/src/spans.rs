@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use std::ptr::NonNull;
 
 use fsner::Table;
-use fsner::internal::{SpansRef, c_labels};
+use fsner::internal::{SpansRef, Verdict, c_labels};
 
 #[repr(C)]
 pub struct fsner_span {
@@ -20,7 +20,7 @@ pub struct fsner_spans {
     /// Keeps the labels alive.
     table: Table,
     len: usize,
-    unfamiliar: bool,
+    verdict: Verdict,
     /// Where the array starts.
     spans: [fsner_span; 0],
 }
@@ -36,8 +36,7 @@ fn layout(len: usize) -> Layout {
 #[inline]
 pub fn new(found: SpansRef<'_>) -> Owned {
     let (raw, labels) = (found.raw(), c_labels(found.table()));
-    let head =
-        fsner_spans { table: found.table().clone(), len: raw.len(), unfamiliar: found.is_unfamiliar(), spans: [] };
+    let head = fsner_spans { table: found.table().clone(), len: raw.len(), verdict: found.verdict(), spans: [] };
     let layout = layout(raw.len());
     // SAFETY: the layout is not empty, and has room for the head and for each span after it.
     unsafe {
@@ -76,7 +75,12 @@ pub extern "C" fn fsner_spans_revision(spans: Option<&fsner_spans>) -> u64 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn fsner_spans_unfamiliar(spans: Option<&fsner_spans>) -> bool {
-    spans.is_some_and(|spans| spans.unfamiliar)
+    spans.is_some_and(|spans| spans.verdict.unfamiliar)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn fsner_spans_exact(spans: Option<&fsner_spans>) -> bool {
+    spans.is_some_and(|spans| spans.verdict.exact == Some(true))
 }
 
 #[unsafe(no_mangle)]

@@ -56,6 +56,7 @@ static void results_outlive_reloads_and_the_engine(void) {
     fsner_engine_free(engine);
     CHECK(found(before, LINE, "root", "user") && fsner_spans_revision(before) == 1 && !fsner_spans_unfamiliar(before));
     CHECK(found(after, LINE, "root", "account") && fsner_spans_revision(after) == 2 && fsner_spans_unfamiliar(strange));
+    CHECK(fsner_spans_exact(before) && !fsner_spans_exact(strange) && !fsner_spans_exact(NULL));
     CHECK(!strcmp(fsner_table_name(table), "ssh") && !strcmp(fsner_table_label(table, 0), "ip"));
     CHECK(fsner_table_revision(table) == 1 && !fsner_table_label(table, fsner_table_label_count(table)));
     fsner_spans_free(before), fsner_spans_free(after), fsner_spans_free(strange), fsner_table_free(table);

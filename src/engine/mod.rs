@@ -16,6 +16,7 @@ pub(crate) use self::encoding::{Encoding, Queue};
 pub(crate) use self::model::Model;
 pub use self::trust::check_trust;
 use crate::cold::ColdLock;
+use crate::patterns::Parse;
 use crate::pipeline::{self, Block, Receiver, Sender, Work};
 use crate::pool::Pool;
 use crate::spans::SpansRef;
@@ -27,11 +28,13 @@ use crate::{Error, Options, Result, Spans, Table};
 pub struct Stats {
     /// Texts taken.
     pub texts: u64,
-    /// Texts answered from the cache.
+    /// Texts that were parsed exactly.
+    pub exact: u64,
+    /// Texts, or lines of them, that were answered from the cache.
     pub cache_hits: u64,
     /// Texts unlike any example.
     pub unfamiliar: u64,
-    /// Texts that went through the encoder.
+    /// Texts, or lines of them, that went through the encoder.
     pub encoded: u64,
 }
 
@@ -43,7 +46,7 @@ pub(crate) struct Shared {
     /// Keeps a reload from being checked against a table that another has just replaced.
     reloading: ColdLock<()>,
     idle: Pool<Work>,
-    counts: [AtomicU64; 4],
+    counts: [AtomicU64; 5],
 }
 
 impl Shared {
@@ -53,9 +56,9 @@ impl Shared {
     }
 
     pub fn put_work(&self, mut work: Box<Work>) {
-        let Stats { texts, cache_hits, unfamiliar, encoded } = work.end();
+        let Stats { texts, exact, cache_hits, unfamiliar, encoded } = work.end();
         for (count, more) in
-            self.counts.iter().zip([texts, cache_hits, unfamiliar, encoded]).filter(|(_, more)| *more > 0)
+            self.counts.iter().zip([texts, exact, cache_hits, unfamiliar, encoded]).filter(|(_, more)| *more > 0)
         {
             count.fetch_add(more, Ordering::Relaxed);
         }
@@ -182,9 +185,9 @@ impl Engine {
 
     /// What the engine has done so far.
     pub fn stats(&self) -> Stats {
-        let [texts, cache_hits, unfamiliar, encoded] =
+        let [texts, exact, cache_hits, unfamiliar, encoded] =
             self.0.counts.each_ref().map(|count| count.load(Ordering::Relaxed));
-        Stats { texts, cache_hits, unfamiliar, encoded }
+        Stats { texts, exact, cache_hits, unfamiliar, encoded }
     }
 
     /// Tags a block on the caller's thread.
@@ -216,6 +219,17 @@ impl Engine {
     #[doc(hidden)]
     pub fn threads(&self) -> usize {
         self.0.threads
+    }
+}
+
+/// Tells which lines start an event, in buffers that are reused.
+#[derive(Default)]
+pub struct EventStarts(Parse);
+
+impl EventStarts {
+    /// Whether `line` begins as the examples of the engine's table do. Every line does if that has no patterns.
+    pub fn is_start(&mut self, engine: &Engine, line: &[u8]) -> bool {
+        engine.0.model.load().table.parser().is_none_or(|parser| parser.starts_event(line, &mut self.0))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use super::json::Unplaced;
 use super::{Hints, Reading, markup, offsets};
 use crate::{Error, ErrorKind, Example, Mark, Result};
 
@@ -20,6 +21,8 @@ pub(super) struct File<'a> {
     /// With LF line ends.
     pub text: &'a str,
     pub hints: Hints<'a>,
+    /// Records whose values are placed once all have been read.
+    pub unplaced: Vec<Unplaced>,
     /// The number of `text`'s first line.
     first: usize,
     reading: Reading,
@@ -36,7 +39,16 @@ impl<'a> File<'a> {
             (inside.ends_with('\n') && language.trim().chars().all(char::is_alphanumeric)).then_some(inside)
         });
         let (text, first) = fenced.map_or((text, 1), |inside| (inside, 2));
-        Self { name, text, hints, first, reading: Reading::default(), dropped_warnings: 0, repeats: Vec::new() }
+        Self {
+            name,
+            text,
+            hints,
+            unplaced: Vec::new(),
+            first,
+            reading: Reading::default(),
+            dropped_warnings: 0,
+            repeats: Vec::new(),
+        }
     }
 
     pub fn finish(mut self) -> Reading {
@@ -105,6 +117,17 @@ impl<'a> File<'a> {
             Some((.., count)) => *count += 1,
             None => self.repeats.push((words, line, 1)),
         }
+    }
+
+    pub fn example_count(&self) -> usize {
+        self.reading.examples.len()
+    }
+
+    /// Puts `example` in the place of the one that was added as number `index`.
+    pub fn replace(&mut self, index: usize, line: usize, example: Result<Example>) -> Result<()> {
+        self.add(line, example)?;
+        self.reading.examples.swap_remove(index);
+        Ok(())
     }
 
     pub fn add(&mut self, line: usize, example: Result<Example>) -> Result<()> {

@@ -161,6 +161,7 @@ fn parse(name: &str, path: Option<&Path>, bytes: &[u8], hints: Hints) -> Result<
         Some(Format::Csv | Format::Tsv) => return Err(sheet::not_found(&file)),
         Some(_) => json::read_records(&mut file)?,
     }
+    json::place_all(&mut file)?;
     Ok(file.finish())
 }
 

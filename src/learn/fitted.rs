@@ -3,16 +3,15 @@
 //! Beside the tags there is one logistic column, "cut": whether a span starts or ends just before a unit. It is
 //! learnt from the marks of all labels together, so it knows boundaries far sooner than any one label does.
 
-use std::collections::HashMap;
-
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::lbfgs;
 use super::samples::Sample;
 use super::settings::Settings;
+use super::surface_rows::SurfaceRows;
 use super::ties::Ties;
 use crate::error::fail;
-use crate::score::features::{Feature, Features, Seam, Sink};
+use crate::score::features::{Features, Seam};
 use crate::score::{NEVER, standardise};
 use crate::simd::{add_scaled, dot, multiply, multiply_transposed, softmax};
 use crate::table::{Columns, Index, MAX_ROWS, OwnedHead};
@@ -32,53 +31,19 @@ struct Target<'a> {
     might_be: &'a [u32],
 }
 
-/// The surface features of all units, numbered in the order met.
-#[derive(Default)]
-struct Sparse {
-    numbers: HashMap<u64, u32>,
-    keys: Vec<u64>,
-    /// Each feature's value when present. A larger one is in effect regularised less.
-    values: Vec<f32>,
-    /// Each unit's features; all have as many.
-    of_units: Vec<u32>,
-    field: Vec<u32>,
-    group_values: [f32; 10],
-}
-
-impl Sparse {
-    fn number(&mut self, feature: Feature) -> u32 {
-        *self.numbers.entry(feature.key).or_insert_with(|| {
-            self.keys.push(feature.key);
-            self.values.push(self.group_values[feature.group as usize]);
-            self.keys.len() as u32 - 1
-        })
-    }
-}
-
-impl Sink for Sparse {
-    fn field<const N: usize>(&mut self, features: [Feature; N]) {
-        self.field = features.map(|feature| self.number(feature)).to_vec();
-    }
-
-    fn unit<const N: usize>(&mut self, features: [Feature; N]) {
-        let numbers = features.map(|feature| self.number(feature));
-        self.of_units.extend(numbers.iter().chain(&self.field));
-    }
-}
-
 /// The parameters are one vector: the bias, the rows for vectors, then the surface rows.
 struct Problem<'a> {
     settings: &'a Settings,
     columns: Columns,
     ties: Ties,
     targets: Vec<Target<'a>>,
-    sparse: Sparse,
+    sparse: SurfaceRows,
     /// `[units, width]`, standardised.
     vectors: Vec<f32>,
     width: usize,
     /// `[units, 3 * columns]`: first products with the rows, then the gradient with respect to them.
     products: Vec<f32>,
-    /// `[units, columns]`: likewise scores, then their gradient.
+    /// `[units, columns]`: likewise scores, then their gradient. Without vectors, one row serves all units.
     scores: Vec<f32>,
 }
 
@@ -93,19 +58,22 @@ pub(super) fn fit(
 ) -> Result<OwnedHead> {
     let settings = Settings::of(profile);
     let columns = Columns::new(Method::Fitted, labels.len());
-    let mut sparse = Sparse { group_values: settings.groups, ..Sparse::default() };
+    let mut sparse = SurfaceRows::new(settings.groups);
     // The seams have the first rows, whether or not the examples show them.
     Seam::ALL[..settings.seams.len()].iter().for_each(|seam| _ = sparse.number(seam.feature()));
-    sparse.numbers.extend(left_out.iter().map(|&key| (key, sparse.keys.len() as u32)));
-    sparse.keys.push(0);
-    sparse.values.push(0.0);
+    sparse.leave_out(left_out);
     let mut features = Features::default();
     for sample in samples {
         features.extract(profile, sample.text(), 0..sample.units.len(), &mut sparse);
     }
     let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
-    // The optimiser keeps about 17 copies of the parameters.
-    let bytes = 4 * ((17 * (sparse.keys.len() + 3 * width) + 4 * units) * columns.len + 3 * units * width);
+    let targets = targets(samples, columns, settings);
+    let label_of = |target: &Target| target.tag.checked_sub(1).map(|tag| (tag % labels.len()) as u16);
+    let weights =
+        sparse.lay_out(columns, &Vec::from_iter(targets.iter().filter(|_| profile == Profile::Logs).map(label_of)));
+    // The optimiser keeps about 17 copies of the parameters, and the table's rows are copied twice.
+    let per_unit = if width > 0 { 4 * columns.len + 3 * width } else { 64 };
+    let bytes = 4 * (17 * (weights + 3 * width * columns.len) + 3 * sparse.keys.len() * columns.len + units * per_unit);
     if bytes > MAX_BYTES || sparse.keys.len() >= MAX_ROWS {
         fail!(
             Examples,
@@ -115,7 +83,6 @@ pub(super) fn fit(
             MAX_BYTES >> 20
         );
     }
-    let targets = targets(samples, columns, settings);
     let mut vectors: Vec<f32> =
         samples.iter().flat_map(|sample| &sample.vectors[..sample.units.len() * width]).copied().collect();
     let mut centre = vec![0.0; width];
@@ -125,7 +92,7 @@ pub(super) fn fit(
     }
     let mut problem = Problem {
         products: vec![0.0; if width > 0 { targets.len() * 3 * columns.len } else { 0 }],
-        scores: vec![0.0; targets.len() * columns.len],
+        scores: vec![0.0; if width > 0 { targets.len() } else { 1 } * columns.len],
         ties: Ties::new(labels, settings, samples.iter().any(|sample| !sample.silent_on.is_empty())),
         settings,
         columns,
@@ -134,7 +101,7 @@ pub(super) fn fit(
         vectors,
         width,
     };
-    let mut parameters = vec![0.0; (1 + 3 * width + problem.sparse.keys.len()) * columns.len];
+    let mut parameters = vec![0.0; (1 + 3 * width) * columns.len + weights];
     lbfgs::minimise(
         &mut parameters,
         settings.steps,
@@ -197,11 +164,12 @@ impl Problem<'_> {
 
         let count = self.targets.len();
         let features = self.sparse.of_units.chunks_exact(self.sparse.of_units.len() / count);
-        for (unit, (scores, features)) in self.scores.chunks_exact_mut(len).zip(features).enumerate() {
+        for (unit, features) in features.enumerate() {
+            let scores = &mut self.scores[if self.width > 0 { unit * len } else { 0 }..][..len];
             scores.fill(0.0);
             add_scaled(scores, self.settings.bias, bias);
             for &feature in features {
-                add_scaled(scores, self.sparse.values[feature as usize], &surface[feature as usize * len..][..len]);
+                self.sparse.add_to(scores, feature, surface);
             }
             if self.width > 0 {
                 add_scaled(scores, own, &self.products[3 * unit * len..]);
@@ -218,8 +186,7 @@ impl Problem<'_> {
             self.ties.apply(scores);
             add_scaled(bias_gradient, self.settings.bias, scores);
             for &feature in features {
-                let row = &mut surface_gradient[feature as usize * len..][..len];
-                add_scaled(row, self.sparse.values[feature as usize], scores);
+                self.sparse.add_gradient(surface_gradient, feature, scores);
             }
         }
         if self.width > 0 {
@@ -256,21 +223,28 @@ impl Problem<'_> {
     fn into_head(mut self, mut parameters: Vec<f32>) -> OwnedHead {
         let len = self.columns.len;
         let [own, near] = self.vector_values();
-        let values =
-            [own, near, near].into_iter().cycle().take(3 * self.width).chain(self.sparse.values.iter().copied());
-        for (row, value) in parameters.chunks_exact_mut(len).zip([self.settings.bias].into_iter().chain(values)) {
+        let (dense, weights) = parameters.split_at_mut((1 + 3 * self.width) * len);
+        for (row, value) in dense
+            .chunks_exact_mut(len)
+            .zip([self.settings.bias].into_iter().chain([own, near, near].into_iter().cycle()))
+        {
             self.ties.apply(row);
             row.iter_mut().for_each(|parameter| *parameter *= value);
         }
-        let (bias, rest) = parameters.split_at_mut(len);
-        let (rows, surface) = rest.split_at_mut(3 * self.width * len);
-        surface.chunks_exact_mut(len).zip(self.settings.seams).for_each(|(row, prior)| row[self.columns.tags] += prior);
+        let (bias, rows) = dense.split_at_mut(len);
+        // Row 0 stands for every unknown feature.
+        let mut surface = vec![0.0; (1 + self.sparse.keys.len()) * len];
+        for (feature, row) in (0..).zip(surface.chunks_exact_mut(len).skip(1)) {
+            self.sparse.add_to(row, feature, weights);
+            self.ties.apply(row);
+            row[self.columns.tags] += self.settings.seams.get(feature as usize).unwrap_or(&0.0);
+        }
         self.weigh_by_marks(bias);
         OwnedHead {
             transitions: bytemuck::cast(self.settings.transitions),
             bias: bias.to_vec(),
             index: Index::build(&self.sparse.keys),
-            surface: [&vec![0.0; len], &*surface].concat(),
+            surface,
             rows: rows.to_vec(),
             ..OwnedHead::default()
         }

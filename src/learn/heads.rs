@@ -2,7 +2,7 @@
 
 use super::margin::MarginStart;
 use super::samples::Sample;
-use super::{fitted, margin, prototype, variation};
+use super::{fitted, margin, prototype, thinning, variation};
 use crate::score::Scorer;
 use crate::table::{OwnedHead, Role};
 use crate::{Method, Profile, Result};
@@ -34,7 +34,9 @@ impl Task<'_> {
     pub fn head(&self, role: Role, samples: &[&Sample]) -> Result<OwnedHead> {
         match (role, self.method) {
             (Role::Surface, _) if self.profile == Profile::Logs => {
-                let (copies, strange) = variation::vary(samples, self.labels.len());
+                let samples = thinning::thin(samples);
+                let samples: Vec<&Sample> = samples.iter().collect();
+                let (copies, strange) = variation::vary(&samples, self.labels.len());
                 let all: Vec<&Sample> = samples.iter().copied().chain(&copies).collect();
                 fitted::fit(&all, self.labels, self.profile, 0, &strange)
             }

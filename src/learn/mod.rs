@@ -4,12 +4,16 @@ mod episodes;
 mod fitted;
 mod heads;
 mod lbfgs;
+mod log_examples;
 mod margin;
+mod patterns;
 mod prototype;
 mod report;
 mod review;
 mod samples;
 mod settings;
+mod surface_rows;
+mod thinning;
 mod ties;
 mod variation;
 
@@ -18,6 +22,7 @@ use std::path::PathBuf;
 
 pub use self::episodes::{Vectored, fit_and_tag};
 use self::heads::Task;
+use self::log_examples::LogExamples;
 pub(crate) use self::margin::MarginStart;
 pub use self::report::{LabelCount, Report};
 use self::samples::Sample;
@@ -25,7 +30,7 @@ use crate::engine::Encoding;
 use crate::error::fail;
 use crate::example::check_label;
 use crate::score::{Rules, familiar};
-use crate::table::{About, Contents, Lesson, MAX_LABELS, RuleTexts};
+use crate::table::{About, Contents, FieldType, Lesson, MAX_LABELS, RuleTexts};
 use crate::text;
 use crate::{Example, Method, Options, Profile, Result, Speed, Table};
 
@@ -210,7 +215,11 @@ impl Learner {
         let labels = self.labels(&lessons)?;
         let rules = Rules::compile(&self.rules, &labels)?;
         let profile = self.profile.unwrap_or_else(|| text::profile_of(&examples));
-        let mut samples = samples::align(&lessons, &labels, profile, &mut report);
+        let example_count = examples.len();
+        let logs = (profile == Profile::Logs).then(|| LogExamples::new(&lessons)).transpose()?;
+        let taught = logs.as_ref().map_or(&lessons, |logs| &logs.lessons);
+        let examples: Vec<&Example> = taught.iter().flat_map(|lesson| &lesson.examples).collect();
+        let mut samples = samples::align(taught, &labels, profile, &mut report);
         match samples.iter().map(|sample| sample.units.len()).sum() {
             0 => fail!(Examples, "there is no text in the examples"),
             1..=MAX_UNITS => {}
@@ -229,6 +238,10 @@ impl Learner {
         let margin = encoding.as_ref().and_then(Encoding::margin);
         let task = Task { method: self.method, profile, labels: &labels, width, margin };
         let heads = task.heads(&samples.iter().collect::<Vec<_>>())?;
+        let patterns = logs.as_ref().map(|logs| {
+            let marked = logs.marked(&samples, heads[0].1.view(self.method, labels.len()));
+            patterns::induce(&marked, labels.len(), logs.keep_tabs)
+        });
         let marked = samples.iter().map(|sample| (sample.text(), &sample.spans[..]));
         let table = Table::build(Contents {
             about: About {
@@ -241,16 +254,18 @@ impl Learner {
                 speed: self.speed,
                 encoder: encoding.as_ref().map(|encoding| encoding.id.clone()),
                 width,
-                example_count: examples.len(),
+                example_count,
                 rules: self.rules.clone(),
+                fields: FieldType::of(&labels, examples.iter().copied()),
             },
             heads,
             familiar: if profile == Profile::Logs { familiar::learn(marked) } else { Vec::new() },
             probe: encoding.as_ref().map_or(Ok(Vec::new()), Encoding::probe)?,
+            patterns,
             lessons: self.keep_examples.then_some(&lessons),
         })?;
         review::list_unreproduced(&table, &rules, &samples, &examples, &mut report);
-        if encoding.is_none() && self.encoder.is_none() {
+        if encoding.is_none() && self.encoder.is_none() && !review::patterns_suffice(&table) {
             review::weigh_encoder(task, &mut samples, &self.options, &mut report)?;
         }
         Ok((table, report))

@@ -5,6 +5,7 @@ use super::heads::Task;
 use super::report::{Report, place_of, quoted};
 use super::samples::{Sample, contradictions};
 use crate::engine::Encoding;
+use crate::patterns::{Match, Parse};
 use crate::score::{Found, Rules, Scorer};
 use crate::spans::RawSpan;
 use crate::table::Role;
@@ -27,14 +28,32 @@ pub(super) fn list_unreproduced(
     report: &mut Report,
 ) {
     let (mut scorer, against) = (Scorer::default(), contradictions(samples));
+    let mut parse = Parse::default();
     for (index, (sample, example)) in samples.iter().zip(examples).enumerate() {
         let in_bytes =
             |spans: &[Found]| -> Vec<RawSpan> { spans.iter().map(|span| span.in_bytes(&sample.units, 0)).collect() };
-        let settled = scorer.by_surface(table, sample.text()).is_some();
-        if let Some(head) = table.head(Role::Encoded).filter(|_| !settled) {
-            scorer.whole(&head, table.profile(), sample.text(), &sample.vectors, false);
+        let outcome = table.parser().map(|parser| (parser, parser.parse(example.text().as_bytes(), &mut parse)));
+        let mut learnt = Vec::new();
+        if outcome.is_none_or(|(_, outcome)| outcome == Match::Partial) {
+            let settled = scorer.by_surface(table, sample.text()).is_some();
+            if let Some(head) = table.head(Role::Encoded).filter(|_| !settled) {
+                scorer.whole(&head, table.profile(), sample.text(), &sample.vectors, false);
+            }
+            learnt = in_bytes(scorer.found());
         }
-        let (marks, learnt) = (in_bytes(&sample.spans), in_bytes(scorer.found()));
+        if let Some((parser, outcome)) = outcome {
+            if outcome == Match::Partial {
+                parser.add_guesses(learnt.into_iter(), &mut parse);
+            }
+            learnt = parse.spans.clone();
+            if outcome == Match::Partial && parse.is_ambiguous() && against[index].is_none() {
+                let place = place_of(example, index);
+                report.warn(format!(
+                    "{place}: the examples let it be read in two ways, so lines like it will not be exact"
+                ));
+            }
+        }
+        let marks = &sample.marks;
         let mut ruled = learnt.clone();
         rules.apply(example.text().as_bytes(), &mut ruled, 0, &mut Vec::new());
         // The first span that only one side has, and whether that is the mark.
@@ -44,7 +63,7 @@ pub(super) fn list_unreproduced(
             };
             let missed = marks.iter().find(|mark| lacks(found, mark)).map(|&mark| (mark, true));
             let mut judged = found.iter().filter(|span| !sample.silent_on.contains(&span.label));
-            missed.or_else(|| judged.find(|span| lacks(&marks, span)).map(|&span| (span, false)))
+            missed.or_else(|| judged.find(|span| lacks(marks, span)).map(|&span| (span, false)))
         };
         let Some((span, is_mark)) = difference(&ruled) else { continue };
         let show = |span: &RawSpan| {
@@ -68,6 +87,15 @@ pub(super) fn list_unreproduced(
         };
         report.unreproduced.push(format!("{}: the table {what}: {why}", place_of(example, index)));
     }
+}
+
+/// Whether the table's patterns are likely to parse nearly all lines, so that no encoder would matter. By Good and
+/// Turing's estimate, new kinds of line are as common as examples that are the only one of their kind.
+pub(super) fn patterns_suffice(table: &Table) -> bool {
+    table.parser().is_some_and(|parser| {
+        let all = parser.patterns.messages.iter().chain(&parser.patterns.lines);
+        4 * all.filter(|pattern| pattern.examples.len() == 1).count() <= table.example_count()
+    })
 }
 
 /// For a log table with no encoder: says so if cross-validation shows that the built-in one would help.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::report::{LabelCount, Report, place_of, quoted};
 use crate::score::Found;
+use crate::spans::RawSpan;
 use crate::table::Lesson;
 use crate::text::{Folded, Units};
 use crate::{Example, Mark, Profile};
@@ -14,6 +15,9 @@ pub(super) struct Sample {
     pub units: Units,
     /// Sorted, and not overlapping.
     pub spans: Vec<Found>,
+    /// The same in bytes, unless it is a copy for the tagger alone. A log's patterns can part a letter from a digit
+    /// where units don't, so these may be more.
+    pub marks: Vec<RawSpan>,
     /// The labels that it was not marked for, and says nothing about.
     pub silent_on: Vec<u32>,
     /// `[units, width]`, if there is an encoder.
@@ -48,27 +52,58 @@ pub(super) fn align(lessons: &[Lesson], labels: &[String], profile: Profile, rep
             (0..).zip(labels).filter(|(_, label)| !lesson.labels.contains(label)).map(|(n, _)| n).collect();
         for example in &lesson.examples {
             let units = Units::of(profile, example.text().as_bytes());
-            let spans = spans_of(example, &units, labels, &place_of(example, samples.len()), report);
-            samples.push(Sample { units, spans, silent_on: silent_on.clone(), vectors: Vec::new() });
+            let marks = marks_of(example, &units, labels, profile, &place_of(example, samples.len()), report);
+            let mut spans = Vec::<Found>::new();
+            for mark in &marks {
+                let Range { start, end } = Sample::units_over(&units, mark.start as usize..mark.end as usize);
+                let start = spans.last().map_or(start as u32, |last| last.end.max(start as u32));
+                spans.extend((start < end as u32).then_some(Found {
+                    start,
+                    end: end as u32,
+                    label: mark.label,
+                    score: 1.0,
+                }));
+            }
+            samples.push(Sample { units, spans, marks, silent_on: silent_on.clone(), vectors: Vec::new() });
         }
     }
     samples
 }
 
 /// A mark that splits a unit takes the whole of it. Of marks that overlap, the longest stays, and then the first.
-fn spans_of(example: &Example, units: &Units, labels: &[String], place: &str, report: &mut Report) -> Vec<Found> {
+fn marks_of(
+    example: &Example,
+    units: &Units,
+    labels: &[String],
+    profile: Profile,
+    place: &str,
+    report: &mut Report,
+) -> Vec<RawSpan> {
     let text = example.text();
     let mut marks: Vec<&Mark> = example.marks().iter().collect();
     marks.sort_by_key(|mark| std::cmp::Reverse(mark.end - mark.start));
-    let mut kept = BTreeMap::<usize, (Found, &Mark)>::new();
+    let mut kept = BTreeMap::<usize, (RawSpan, &Mark)>::new();
     for mark in marks {
         let (covered, marked) = (Sample::units_over(units, mark.start..mark.end), quoted(&text[mark.start..mark.end]));
         if covered.is_empty() {
             report.warn(format!("{place}: the {} mark {marked} holds only spaces, and is left out", mark.label));
             continue;
         }
+        let is_edge = |at: usize| {
+            let kinds = text
+                .as_bytes()
+                .get(at.wrapping_sub(1)..=at)
+                .map(|pair| [pair[0], pair[1]].map(|byte| (byte.is_ascii_digit(), byte.is_ascii_alphabetic())));
+            profile == Profile::Logs && matches!(kinds, Some([(true, _), (_, true)] | [(_, true), (true, _)]))
+        };
+        let whole = units.bytes_of(covered);
+        let whole = if is_edge(mark.start) { mark.start } else { whole.start }..if is_edge(mark.end) {
+            mark.end
+        } else {
+            whole.end
+        };
         if let Some((_, (_, other))) =
-            kept.range(..covered.end).next_back().filter(|(_, (span, _))| span.units().end > covered.start)
+            kept.range(..whole.end).next_back().filter(|(_, (span, _))| span.end as usize > whole.start)
         {
             report.warn(format!(
                 "{place}: the {} mark {marked} overlaps the {} mark {}, and is left out: the longest stays, then the first",
@@ -78,15 +113,14 @@ fn spans_of(example: &Example, units: &Units, labels: &[String], place: &str, re
             ));
             continue;
         }
-        let whole = units.bytes_of(covered.clone());
         if whole.start < mark.start || whole.end > mark.end {
-            let whole = quoted(&text[whole]);
+            let whole = quoted(&text[whole.clone()]);
             report.warn(format!("{place}: the {} mark {marked} splits a unit, and is learnt as {whole}", mark.label));
         }
         let label = labels.partition_point(|label| *label < mark.label) as u32;
         kept.insert(
-            covered.start,
-            (Found { start: covered.start as u32, end: covered.end as u32, label, score: 1.0 }, mark),
+            whole.start,
+            (RawSpan { start: whole.start as u32, end: whole.end as u32, label, score: 1.0 }, mark),
         );
     }
     kept.into_values().map(|(span, _)| span).collect()
@@ -96,7 +130,7 @@ fn spans_of(example: &Example, units: &Units, labels: &[String], place: &str, re
 pub(super) fn count(samples: &[Sample], labels: &[String], ruled: impl Fn(&str) -> bool, report: &mut Report) {
     report.labels = labels.iter().map(|name| LabelCount { name: name.clone(), marks: 0, examples: 0 }).collect();
     for sample in samples {
-        let mut found: Vec<usize> = sample.spans.iter().map(|span| span.label as usize).collect();
+        let mut found: Vec<usize> = sample.marks.iter().map(|mark| mark.label as usize).collect();
         found.sort_unstable();
         for same in found.chunk_by(|a, b| a == b) {
             report.labels[same[0]].marks += same.len();
@@ -147,7 +181,10 @@ pub(super) fn warn_of_slips(samples: &[Sample], examples: &[&Example], labels: &
         for (unit, &label) in unit_labels.iter().enumerate() {
             let around = sample.units.folded(unit.saturating_sub(CONTEXT)..unit_labels.len().min(unit + CONTEXT + 1));
             let own = sample.text().unit(unit);
-            if around.len() <= 2 * CONTEXT || own.kind != crate::text::Kind::Word {
+            // Deep inside a long value, such as a URL, the same words say nothing of its label.
+            let span = sample.spans.get(sample.spans.partition_point(|span| span.end as usize <= unit));
+            let is_in_long_value = label.is_some() && span.is_some_and(|span| span.units().len() > 2 * CONTEXT);
+            if around.len() <= 2 * CONTEXT || is_in_long_value || own.kind != crate::text::Kind::Word {
                 continue;
             }
             let (other, other_label) = *seen.entry(around.key()).or_insert((index, label));

@@ -11,6 +11,9 @@ use super::settings::Settings;
 pub(super) struct Ties {
     groups: Vec<(f32, Vec<usize>)>,
     sums: Vec<f32>,
+    /// The number of labels, and the weight of the sum of each one's B and I.
+    labels: usize,
+    pair: f32,
     /// The weight of the "other" column.
     other: f32,
 }
@@ -22,8 +25,7 @@ impl Ties {
         let count = labels.len();
         let both = |label: usize| [1 + label, 1 + count + label];
         let mut groups: Vec<(f32, Vec<usize>)> =
-            (0..count).map(|label| (settings.tie_label, both(label).to_vec())).collect();
-        groups.extend([1, 1 + count].map(|first| (settings.tie_position, (first..first + count).collect())));
+            [1, 1 + count].map(|first| (settings.tie_position, (first..first + count).collect())).into();
         let mut by_word = BTreeMap::<String, Vec<usize>>::new();
         for (label, name) in labels.iter().enumerate() {
             for word in name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
@@ -37,10 +39,11 @@ impl Ties {
             by_word.into_values().filter(|columns| columns.len() > 2).map(|columns| (settings.tie_name, columns)),
         );
         // This makes a group's shared part vary `share` times as much as a tag's own, whatever the group's size.
-        for (share, columns) in &mut groups {
-            *share = ((1.0 + *share * columns.len() as f32).sqrt() - 1.0) / columns.len() as f32;
-        }
-        Self { sums: vec![0.0; groups.len()], groups, other: f32::from(!silent) }
+        let weight = |share: f32, size: usize| ((1.0 + share * size as f32).sqrt() - 1.0) / size as f32;
+        groups.retain(|(share, _)| *share > 0.0);
+        groups.iter_mut().for_each(|(share, columns)| *share = weight(*share, columns.len()));
+        let (sums, pair) = (vec![0.0; groups.len()], weight(settings.tie_label, 2));
+        Self { sums, groups, labels: count, pair, other: f32::from(!silent) }
     }
 
     #[inline(always)]
@@ -48,6 +51,11 @@ impl Ties {
         row[0] *= self.other;
         for ((weight, columns), sum) in self.groups.iter().zip(&mut self.sums) {
             *sum = weight * columns.iter().map(|&column| row[column]).sum::<f32>();
+        }
+        let (begins, insides) = row[1..=2 * self.labels].split_at_mut(self.labels);
+        for (begin, inside) in begins.iter_mut().zip(insides) {
+            let sum = self.pair * (*begin + *inside);
+            (*begin, *inside) = (*begin + sum, *inside + sum);
         }
         for ((_, columns), sum) in self.groups.iter().zip(&self.sums) {
             columns.iter().for_each(|&column| row[column] += sum);

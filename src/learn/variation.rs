@@ -18,8 +18,9 @@ const SWAPPED: f32 = 0.3;
 const UNMARKED: f32 = 0.3;
 /// The chance that an IPv4 address becomes an IPv6 one, which may stand wherever it does.
 const IPV6: f32 = 0.2;
-/// The units that the copies may add up to. Many examples bring variety of their own.
-const MAX_UNITS: usize = 40_000;
+/// The units that the copies may add up to. Many examples bring variety of their own, but each still gets one copy, so
+/// that what only the copies teach is not lost.
+const MAX_UNITS: usize = 12_000;
 
 /// A fixed sequence of choices, so that the same examples give the same table.
 struct Dice {
@@ -75,7 +76,7 @@ pub(super) fn vary(samples: &[&Sample], labels: usize) -> (Vec<Sample>, Vec<u64>
         }
     }
     let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
-    let rounds = COPIES.min(MAX_UNITS / units.max(1));
+    let rounds = (MAX_UNITS / units.max(1)).clamp(1, COPIES);
     // Made twice with different strangers, the copies share just the features that hold none.
     let [(copies, keys), (_, others)] = b"!?".map(|stranger| {
         let (mut dice, mut features, mut keys) = (Dice { throws: 0, stranger }, Features::default(), Keys::default());
@@ -134,7 +135,7 @@ fn copy(sample: &Sample, values: &Values<'_>, dice: &mut Dice) -> Sample {
         at = span.end as usize;
     }
     (at..text.len()).for_each(|unit| push(&mut units, text.unit(unit), strange[unit], dice));
-    Sample { units, spans, silent_on: sample.silent_on.clone(), vectors: Vec::new() }
+    Sample { units, spans, marks: Vec::new(), silent_on: sample.silent_on.clone(), vectors: Vec::new() }
 }
 
 /// Appends `unit`; if it is a word and is to be `strange`, then as a word never seen, mostly of the same letter case.

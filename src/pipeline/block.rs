@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use crate::spans::{RawSpan, SpansRef};
+use crate::spans::{RawSpan, SpansRef, Verdict};
 use crate::{Error, ErrorKind, Result, Spans, Table, text};
 
 /// Buffers that an outsize text has grown beyond this are given back.
 const KEPT_BYTES: usize = 1 << 20;
 
 pub(super) enum Answer {
-    Found { spans: Range<usize>, unfamiliar: bool },
+    Found { spans: Range<usize>, verdict: Verdict },
     Failed(Box<Error>),
 }
 
@@ -22,6 +22,10 @@ pub struct Block {
     pub(super) answers: Vec<Answer>,
     pub(super) spans: Vec<RawSpan>,
     pub(super) table: Option<Table>,
+    /// While the block is tagged: each text of several lines, and where its lines have been added to `texts`.
+    split: Vec<(usize, Range<usize>)>,
+    /// For each of those lines, whether it continues an event.
+    continues: Vec<bool>,
 }
 
 impl Block {
@@ -34,6 +38,8 @@ impl Block {
         self.texts.clear();
         self.answers.clear();
         self.spans.clear();
+        self.split.clear();
+        self.continues.clear();
         self.table = None;
     }
 
@@ -41,7 +47,7 @@ impl Block {
     #[inline]
     pub fn push(&mut self, text: &[u8]) {
         let start = self.bytes.len();
-        let mut answer = Answer::Found { spans: 0..0, unfamiliar: false };
+        let mut answer = Answer::Found { spans: 0..0, verdict: Verdict::default() };
         if text.len() > text::MAX_BYTES {
             let message = format!("the text has {} bytes, and the most is {}", text.len(), text::MAX_BYTES);
             answer = Answer::Failed(Box::new(Error::new(ErrorKind::TextTooLong, message)));
@@ -84,11 +90,60 @@ impl Block {
     pub fn result(&self, index: usize) -> Result<SpansRef<'_>, &Error> {
         let table = self.table.as_ref().expect("results are read after tagging");
         match &self.answers[index] {
-            Answer::Found { spans, unfamiliar } => {
-                Ok(SpansRef { raw: &self.spans[spans.clone()], unfamiliar: *unfamiliar, table })
+            Answer::Found { spans, verdict } => {
+                Ok(SpansRef { raw: &self.spans[spans.clone()], verdict: *verdict, table })
             }
             Answer::Failed(error) => Err(error),
         }
+    }
+
+    /// Adds the bytes `part` of text number `index` as a text of its own, until [`Self::join_parts`].
+    pub(super) fn add_part(&mut self, index: usize, part: Range<usize>, continues: bool) -> usize {
+        let (start, added) = (self.texts[index].start, self.texts.len());
+        self.texts.push(start + part.start..start + part.end);
+        self.answers.push(Answer::Found { spans: 0..0, verdict: Verdict::default() });
+        self.continues.push(continues);
+        match self.split.last_mut().filter(|(last, _)| *last == index) {
+            Some((_, parts)) => parts.end += 1,
+            None => self.split.push((index, added..added + 1)),
+        }
+        added
+    }
+
+    /// Gives each text that was split the spans of its parts. It is exact if all of them are. A later line of an event
+    /// gets no guess of a label that `is_single` and that the first line has.
+    pub(super) fn join_parts(&mut self, is_single: impl Fn(u32) -> bool) {
+        let Some(count) = self.split.first().map(|(_, parts)| parts.start) else { return };
+        for (index, parts) in self.split.drain(..) {
+            let (first, mut joined) = (self.spans.len(), Verdict { exact: Some(true), unfamiliar: false });
+            let (mut failure, mut taken) = (None, 0..0);
+            for part in parts {
+                let (spans, verdict) = match &self.answers[part] {
+                    Answer::Found { spans, verdict } => (spans.clone(), *verdict),
+                    Answer::Failed(error) => {
+                        failure = failure.or(Some(error.clone()));
+                        continue;
+                    }
+                };
+                let (shift, continues) =
+                    ((self.texts[part].start - self.texts[index].start) as u32, self.continues[part - count]);
+                for at in spans.clone() {
+                    let span = self.spans[at];
+                    let is_taken = || self.spans[taken.clone()].iter().any(|other| other.label == span.label);
+                    if !(continues && span.score < 1.0 && is_single(span.label) && is_taken()) {
+                        self.spans.push(RawSpan { start: span.start + shift, end: span.end + shift, ..span });
+                    }
+                }
+                taken = if continues { taken } else { spans };
+                joined.exact = joined.exact.min(verdict.exact);
+                joined.unfamiliar |= verdict.unfamiliar;
+            }
+            let found = Answer::Found { spans: first..self.spans.len(), verdict: joined };
+            self.answers[index] = failure.map_or(found, Answer::Failed);
+        }
+        self.texts.truncate(count);
+        self.answers.truncate(count);
+        self.continues.clear();
     }
 
     pub(crate) fn owned_result(&self, index: usize) -> Result<Spans> {

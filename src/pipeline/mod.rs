@@ -1,6 +1,7 @@
 //! How does a stream keep its order and its bounds? A fixed stock of parcels goes round: from the inlet through the
 //! stages' rings to the outlet, and back. With none in stock the inlet waits, and that is the back-pressure.
 
+mod answers;
 mod block;
 mod stages;
 mod stream;

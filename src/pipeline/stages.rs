@@ -1,25 +1,23 @@
 //! What is done to a text? Three stages, as plain functions: batch, encode and score.
 //!
-//! Batching answers every text that the cache or the surface rows can, and queues the rest. Encoding and scoring then
-//! take turns, a batch at a time, so even the longest text never has more than one batch of vectors in memory.
+//! Batching answers every text that the patterns, the cache or the surface rows can, and queues the rest. Encoding
+//! and scoring then take turns, a batch at a time, so even the longest text never has more than one batch of vectors in
+//! memory.
 
 use std::ops::Range;
 
 use super::Parcel;
+use super::answers::Answers;
 use super::block::{Answer, Block};
 use crate::engine::{Model, Queue};
-use crate::memo::Memo;
-use crate::score::{Found, Scorer, familiar};
-use crate::spans::RawSpan;
+use crate::patterns::Match;
+use crate::score::Scorer;
 use crate::table::Role;
-use crate::text::{Folded, Units};
+use crate::text::{Units, lines_of};
 use crate::{Options, Result, Stats};
 
-const CACHE_BYTES: usize = 2 << 20;
-/// Buffers that an outsize text has grown beyond this many units are given back.
+/// Buffers that an outsize text has grown beyond this many units, or bytes of a log line, are given back.
 const KEPT_UNITS: usize = 1 << 17;
-/// Ends the cached spans of an unfamiliar text.
-const UNFAMILIAR: Found = Found { start: 0, end: 0, label: u32::MAX, score: 0.0 };
 
 pub(crate) enum Stage {
     Batch,
@@ -34,23 +32,18 @@ struct Waiting {
     units: Range<usize>,
 }
 
-/// Remembers and delivers answers.
-struct Answers {
-    /// Keyed on a text's folded units, which are all that the scorer sees. Spans are in units.
-    cache: Memo<Found>,
-    entry: Vec<Found>,
-    room: Vec<RawSpan>,
-    stats: Stats,
-}
-
 /// The buffers and caches of one run through the stages.
+#[derive(Default)]
 pub(crate) struct Work {
     /// The model that the caches hold for.
     model_number: u64,
     units: Units,
     most_units: usize,
+    /// The lines of a text that has several, and whether each starts an event.
+    lines: Vec<(bool, Range<usize>)>,
     scorer: Scorer,
     answers: Answers,
+    stats: Stats,
     queue: Queue,
     waiting: Vec<Waiting>,
     /// How many of `waiting` have their answer.
@@ -59,28 +52,6 @@ pub(crate) struct Work {
     encoded: Option<Result<()>>,
     /// For single calls.
     pub spare: Block,
-}
-
-impl Default for Work {
-    fn default() -> Self {
-        Self {
-            model_number: 0,
-            units: Units::default(),
-            most_units: 0,
-            scorer: Scorer::default(),
-            answers: Answers {
-                cache: Memo::new(CACHE_BYTES),
-                entry: Vec::new(),
-                room: Vec::new(),
-                stats: Stats::default(),
-            },
-            queue: Queue::default(),
-            waiting: Vec::new(),
-            answered: 0,
-            encoded: None,
-            spare: Block::default(),
-        }
-    }
 }
 
 impl Work {
@@ -114,13 +85,14 @@ impl Work {
     /// Makes ready for other texts, and returns the counts of these.
     pub fn end(&mut self) -> Stats {
         if std::mem::take(&mut self.most_units) > KEPT_UNITS {
-            (self.units, self.queue, self.answers.entry, self.answers.room) = Default::default();
+            let Answers { entry, parse, room, .. } = &mut self.answers;
+            (self.units, self.lines, self.queue, *entry, *parse, *room) = Default::default();
         }
         self.units.truncate(0);
         self.queue.clear();
         self.waiting.clear();
         self.answered = 0;
-        std::mem::take(&mut self.answers.stats)
+        std::mem::take(&mut self.stats)
     }
 
     pub fn batch(&mut self, model: &Model, options: &Options, parcels: &mut [impl Parcel]) {
@@ -130,23 +102,75 @@ impl Work {
         }
         for (parcel, block) in parcels.iter_mut().map(Parcel::block).enumerate() {
             block.table = Some(model.table.clone());
-            self.answers.stats.texts += block.len() as u64;
             for text in 0..block.len() {
                 if matches!(block.answers[text], Answer::Found { .. }) {
                     self.batch_text(model, options, block, parcel, text);
                 }
             }
         }
+        self.conclude(model, parcels);
     }
 
     #[inline]
     fn batch_text(&mut self, model: &Model, options: &Options, block: &mut Block, parcel: usize, text: usize) {
-        let units = self.units.split(model.table.profile(), block.text(text));
+        let Some(parser) = model.table.parser() else { return self.guess(model, options, block, parcel, text) };
+        self.most_units = self.most_units.max(block.text(text).len());
+        if memchr::memchr(b'\n', block.text(text).trim_ascii()).is_none() {
+            let outcome = parser.parse(block.text(text), &mut self.answers.parse);
+            return self.answer(model, options, outcome, block, parcel, text);
+        }
+        let mut lines = std::mem::take(&mut self.lines);
+        let (bytes, parse) = (block.text(text), &mut self.answers.parse);
+        lines.extend(
+            lines_of(bytes).map(|line| (!options.multiline || parser.starts_event(&bytes[line.clone()], parse), line)),
+        );
+        for event in lines.chunk_by(|_, (starts, _)| !starts) {
+            // An event that no pattern matches whole is taken line by line.
+            let whole = event[0].1.start..event[event.len() - 1].1.end;
+            let joined =
+                (event.len() > 1).then(|| parser.parse(&block.text(text)[whole.clone()], &mut self.answers.parse));
+            if let Some(outcome) = joined.filter(|&outcome| outcome != Match::Partial) {
+                let part = block.add_part(text, whole, false);
+                self.answer(model, options, outcome, block, parcel, part);
+                continue;
+            }
+            for (number, (_, line)) in event.iter().enumerate() {
+                let part = block.add_part(text, line.clone(), number > 0);
+                let outcome = parser.parse(block.text(part), &mut self.answers.parse);
+                self.answer(model, options, outcome, block, parcel, part);
+            }
+        }
+        lines.clear();
+        self.lines = lines;
+    }
+
+    /// Answers the text that the patterns have just read, or hands it to the tagger.
+    #[inline]
+    fn answer(
+        &mut self,
+        model: &Model,
+        options: &Options,
+        outcome: Match,
+        block: &mut Block,
+        parcel: usize,
+        text: usize,
+    ) {
+        match outcome {
+            Match::Partial => self.guess(model, options, block, parcel, text),
+            _ => self.answers.deliver_match(model, options, outcome, block, text),
+        }
+    }
+
+    /// Hands the tagger a text, or with patterns the line that they have just failed to match.
+    #[inline]
+    fn guess(&mut self, model: &Model, options: &Options, block: &mut Block, parcel: usize, text: usize) {
+        let bytes = if model.table.parser().is_some() { self.answers.parse.text() } else { block.text(text) };
+        let units = self.units.split(model.table.profile(), bytes);
         self.most_units = self.most_units.max(units.end);
         let folded = self.units.folded(units.clone());
         let cached = options.cache.then(|| self.answers.cache.get(folded.key())).flatten();
         if let Some(entry) = cached {
-            self.answers.stats.cache_hits += 1;
+            self.stats.cache_hits += 1;
             self.answers.entry.clear();
             self.answers.entry.extend_from_slice(entry);
         } else if let Some(spans) = self.scorer.by_surface(&model.table, folded) {
@@ -158,8 +182,23 @@ impl Work {
             }
             return;
         }
-        self.answers.deliver(model, options, &self.units, units.start, block, text);
+        self.answers.deliver(model, options, (&self.units, units.clone()), block, text);
         self.units.truncate(units.start);
+    }
+
+    /// Once every text has its answer, joins those that were split into lines, and counts them.
+    fn conclude(&mut self, model: &Model, parcels: &mut [impl Parcel]) {
+        let once = model.table.parser().map(|parser| &parser.patterns.labels);
+        for block in parcels.iter_mut().map(Parcel::block).filter(|_| self.answered == self.waiting.len()) {
+            block.join_parts(|label| once.is_some_and(|once| once[label as usize].is_single));
+            self.stats.texts += block.len() as u64;
+            for answer in &block.answers {
+                if let Answer::Found { verdict, .. } = answer {
+                    self.stats.exact += u64::from(verdict.exact == Some(true));
+                    self.stats.unfamiliar += u64::from(verdict.unfamiliar);
+                }
+            }
+        }
     }
 
     pub fn encode(&mut self, model: &Model) {
@@ -174,49 +213,17 @@ impl Work {
             if let Some(error) = &failure {
                 block.answers[*text] = Answer::Failed(Box::new(error.clone()));
             } else if self.queue.score(self.answered, &head, profile, folded, &mut self.scorer) {
-                self.answers.stats.encoded += 1;
+                self.stats.encoded += 1;
+                if let Some(parser) = model.table.parser() {
+                    parser.parse(block.text(*text), &mut self.answers.parse);
+                }
                 self.answers.note(model, options, folded, self.scorer.finish(&head));
-                self.answers.deliver(model, options, &self.units, units.start, block, *text);
+                self.answers.deliver(model, options, (&self.units, units.clone()), block, *text);
             } else {
                 return;
             }
             self.answered += 1;
         }
-    }
-}
-
-impl Answers {
-    /// Makes `spans` the current entry, and caches it.
-    fn note(&mut self, model: &Model, options: &Options, text: Folded<'_>, spans: &[Found]) {
-        self.entry.clear();
-        self.entry.extend_from_slice(spans);
-        if model.table.familiar().is_some_and(|seen| familiar::is_unfamiliar(seen, text, spans)) {
-            self.entry.push(UNFAMILIAR);
-        }
-        if options.cache {
-            self.cache.insert(text.key(), &self.entry);
-        }
-    }
-
-    /// Gives the current entry to a text whose units start at `first_unit`.
-    #[inline]
-    fn deliver(
-        &mut self,
-        model: &Model,
-        options: &Options,
-        units: &Units,
-        first_unit: usize,
-        block: &mut Block,
-        text: usize,
-    ) {
-        let unfamiliar = self.entry.pop_if(|last| last.label == UNFAMILIAR.label).is_some();
-        self.stats.unfamiliar += u64::from(unfamiliar);
-        let first = block.spans.len();
-        let kept = self.entry.iter().filter(|span| span.score >= options.min_score);
-        block.spans.extend(kept.map(|span| span.in_bytes(units, first_unit)));
-        if !model.rules.is_empty() {
-            model.rules.apply(&block.bytes[block.texts[text].clone()], &mut block.spans, first, &mut self.room);
-        }
-        block.answers[text] = Answer::Found { spans: first..block.spans.len(), unfamiliar };
+        self.conclude(model, parcels);
     }
 }

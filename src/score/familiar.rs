@@ -11,9 +11,10 @@ use crate::text::{Folded, Kind};
 /// Above this, a line is unfamiliar. Other systems' lines are nearly all unseen; a new value changes a few pairs.
 const UNSEEN_PERCENT: u64 = 60;
 
-/// Calls `visit` with each pair's hash and weight. Words tell messages apart far better than numbers and symbols do.
+/// Calls `visit` with the hash and weight of each pair that ends at unit `from` or later. Words tell messages apart
+/// far better than numbers and symbols do.
 #[inline(always)]
-fn pairs(text: Folded<'_>, spans: &[Found], mut visit: impl FnMut(u64, u32)) {
+fn pairs(text: Folded<'_>, from: usize, spans: &[Found], mut visit: impl FnMut(u64, u32)) {
     let (mut at, mut previous, mut spans) = (0, 0, spans.iter().peekable());
     while at < text.len() {
         let (hash, weight, next) = match spans.next_if(|span| span.start as usize == at) {
@@ -23,7 +24,9 @@ fn pairs(text: Folded<'_>, spans: &[Found], mut visit: impl FnMut(u64, u32)) {
                 (word_hash(unit), if unit.kind == Kind::Word { 2 } else { 1 }, at + 1)
             }
         };
-        visit(mix(previous, hash), weight);
+        if at >= from {
+            visit(mix(previous, hash), weight);
+        }
         (at, previous) = (next, hash);
     }
 }
@@ -32,14 +35,15 @@ fn pairs(text: Folded<'_>, spans: &[Found], mut visit: impl FnMut(u64, u32)) {
 pub(crate) fn learn<'a>(examples: impl IntoIterator<Item = (Folded<'a>, &'a [Found])>) -> Vec<u64> {
     let mut seen = BTreeSet::new();
     for (text, spans) in examples {
-        pairs(text, spans, |pair, _| _ = seen.insert(pair));
+        pairs(text, 0, spans, |pair, _| _ = seen.insert(pair));
     }
     Index::build(&Vec::from_iter(seen.into_iter().take(crate::table::MAX_ROWS - 1)))
 }
 
-pub(crate) fn is_unfamiliar(seen: Index<'_>, text: Folded<'_>, spans: &[Found]) -> bool {
+/// Judges the units from number `from` on.
+pub(crate) fn is_unfamiliar(seen: Index<'_>, text: Folded<'_>, from: usize, spans: &[Found]) -> bool {
     let (mut unseen, mut all) = (0u64, 0u64);
-    pairs(text, spans, |pair, weight| {
+    pairs(text, from, spans, |pair, weight| {
         unseen += u64::from(weight) * u64::from(seen.row(pair) == 0);
         all += u64::from(weight);
     });

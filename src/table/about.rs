@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::FieldType;
 use crate::{Example, Mark, Method, Profile, Result, Speed};
 
 /// Which encoder a table's rows hold for.
@@ -43,6 +44,8 @@ pub(crate) struct About {
     pub width: usize,
     pub example_count: usize,
     pub rules: RuleTexts,
+    #[serde(default)]
+    pub fields: Vec<FieldType>,
 }
 
 /// Examples that were given together.

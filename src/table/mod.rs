@@ -2,8 +2,10 @@
 
 mod about;
 mod container;
+mod fields;
 mod head;
 mod index;
+mod listing;
 mod mapping;
 mod signing;
 
@@ -18,13 +20,16 @@ pub use self::about::Lesson;
 use self::about::StoredLesson;
 pub(crate) use self::about::{About, EncoderId, RuleTexts};
 use self::container::{Directory, Kind, Section};
+pub use self::fields::{FieldType, ValueType, is_number};
 pub(crate) use self::head::{Columns, Head, OwnedHead, Role, Transitions};
 use self::head::{PARTS, numbers};
 pub(crate) use self::index::{Index, MAX_ROWS};
+pub use self::listing::{Listed, patterns_of};
 pub use self::mapping::MAX_BYTES as MAX_TABLE_BYTES;
 pub use self::signing::{PublicKey, SecretKey};
 use crate::error::fail;
 use crate::example::check_label;
+use crate::patterns::{Parser, Patterns};
 use crate::{Error, ErrorKind, Example, Method, Profile, Result, Speed, text};
 
 pub(crate) const MAX_LABELS: usize = 1000;
@@ -32,6 +37,7 @@ pub(crate) const MAX_LABELS: usize = 1000;
 const ABOUT: Kind = *b"ABOU";
 const EXAMPLES: Kind = *b"EXAM";
 const FAMILIAR: Kind = *b"FAMI";
+const PATTERNS: Kind = *b"PATT";
 const PROBE: Kind = *b"PROB";
 const ROLES: [Role; 2] = [Role::Surface, Role::Encoded];
 
@@ -43,6 +49,7 @@ pub(crate) struct Contents<'a> {
     pub familiar: Vec<u64>,
     /// The encoder's vectors for a fixed text, as they were where the table was learnt.
     pub probe: Vec<f32>,
+    pub patterns: Option<Patterns>,
     pub lessons: Option<&'a [Lesson]>,
 }
 
@@ -55,6 +62,7 @@ struct Inner {
     /// Where each part of each head lies, ready for the way of a text.
     heads: [[Range<usize>; PARTS.len()]; 2],
     familiar: Range<usize>,
+    parser: Option<Parser>,
 }
 
 /// What was learnt from examples. Cloning one is cheap, and shares its memory.
@@ -90,8 +98,9 @@ impl Table {
 
     fn verify(bytes: Mmap) -> Result<Self> {
         let is_part = |kind| ROLES.iter().any(|&role| PARTS.iter().any(|part| part.kind(role) == kind));
-        let directory =
-            Directory::read(&bytes, |kind| [ABOUT, EXAMPLES, FAMILIAR, PROBE].contains(&kind) || is_part(kind))?;
+        let directory = Directory::read(&bytes, |kind| {
+            [ABOUT, EXAMPLES, FAMILIAR, PATTERNS, PROBE].contains(&kind) || is_part(kind)
+        })?;
         let signer = signing::signer(&bytes)?;
         let about: About = serde_json::from_slice(&bytes[directory.range(ABOUT)]).map_err(malformed)?;
         if about.text_version != text::VERSION {
@@ -109,7 +118,13 @@ impl Table {
         let c_labels = c_labels.map_err(malformed)?;
         let heads = ROLES.map(|role| PARTS.map(|part| directory.range(part.kind(role))));
         let familiar = directory.range(FAMILIAR);
-        let table = Self(Arc::new(Inner { bytes, about, c_labels, signer, directory, heads, familiar }));
+        let patterns = Some(&bytes[directory.range(PATTERNS)]).filter(|json| !json.is_empty());
+        let patterns: Option<Patterns> = patterns.map(serde_json::from_slice).transpose().map_err(malformed)?;
+        if patterns.as_ref().is_some_and(|patterns| !patterns.is_sound(about.labels.len())) {
+            return Err(malformed("its patterns do not fit its labels"));
+        }
+        let parser = patterns.map(Parser::new);
+        let table = Self(Arc::new(Inner { bytes, about, c_labels, signer, directory, heads, familiar, parser }));
 
         let (surface, encoded, width) = (table.head(Role::Surface), table.head(Role::Encoded), table.0.about.width);
         surface.map_or(Ok(()), |head| head.check(0))?;
@@ -122,10 +137,17 @@ impl Table {
     }
 
     pub(crate) fn build(contents: Contents<'_>) -> Result<Self> {
-        let Contents { about, heads, familiar, probe, lessons } = contents;
+        let Contents { about, heads, familiar, probe, patterns, lessons } = contents;
         let mut sections =
             vec![Section { kind: ABOUT, required: true, bytes: serde_json::to_vec(&about).map_err(malformed)? }];
         sections.extend(heads.iter().flat_map(|(role, head)| head.sections(*role)));
+        if let Some(patterns) = patterns {
+            sections.push(Section {
+                kind: PATTERNS,
+                required: true,
+                bytes: serde_json::to_vec(&patterns).map_err(malformed)?,
+            });
+        }
         let lessons =
             lessons.map(|lessons| serde_json::to_vec(&lessons.iter().map(StoredLesson::from).collect::<Vec<_>>()));
         let extras = [
@@ -228,6 +250,11 @@ impl Table {
         (!ranges[0].is_empty()).then(head)
     }
 
+    /// The patterns of a log table, unless it is from before there were any.
+    pub(crate) fn parser(&self) -> Option<&Parser> {
+        self.0.parser.as_ref()
+    }
+
     pub(crate) fn familiar(&self) -> Option<Index<'_>> {
         (!self.0.familiar.is_empty()).then(|| Index(numbers(&self.0.bytes[self.0.familiar.clone()])))
     }
@@ -251,6 +278,22 @@ pub fn uses_builtin_encoder(table: &Table) -> bool {
 /// The table's `always` rules, as labels and patterns, and its `never` patterns.
 pub fn rules_of(table: &Table) -> (&[(String, String)], &[String]) {
     (&table.0.about.rules.always, &table.0.about.rules.never)
+}
+
+/// Each label's type. A table from before types were stored gets them from its examples, if it holds them.
+pub fn field_types(table: &Table) -> Vec<FieldType> {
+    let stored = Some(&table.0.about.fields).filter(|stored| stored.len() == table.labels().len());
+    stored.cloned().unwrap_or_else(|| FieldType::of(table.labels(), &table.examples().unwrap_or_default()))
+}
+
+/// Whether the table has patterns, and so can tell an exact line from a guess.
+pub fn has_patterns(table: &Table) -> bool {
+    table.parser().is_some()
+}
+
+/// Whether some of the table's examples are events of several lines.
+pub fn has_events(table: &Table) -> bool {
+    table.parser().is_some_and(|parser| parser.patterns.events)
 }
 
 /// The table's examples, with the labels that each was marked for.

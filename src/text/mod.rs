@@ -164,6 +164,11 @@ impl Units {
         self.ranges.partition_point(|range| (range[0] as usize) < byte)
     }
 
+    /// Of one text's `units`, how many start before `byte`.
+    pub fn first_from(&self, units: Range<usize>, byte: usize) -> usize {
+        self.ranges[units].partition_point(|range| (range[0] as usize) < byte)
+    }
+
     /// Appends a unit that stands in no text.
     pub fn push_folded(&mut self, unit: Unit<'_>) {
         self.push(unit.kind, unit.gap, 0..0, unit.text);
@@ -176,6 +181,16 @@ impl Units {
         self.heads.push(self.bytes.len() as u32);
         self.ranges.push([range.start as u32, range.end as u32]);
     }
+}
+
+/// The lines of `text` that are not blank, without their line ends.
+pub(crate) fn lines_of(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    let lines = memchr::memchr_iter(b'\n', text).chain([text.len()]).map(move |end| {
+        let line = std::mem::replace(&mut start, end + 1)..end;
+        line.start..end - usize::from(text[line].ends_with(b"\r"))
+    });
+    lines.filter(|line| !text[line.clone()].trim_ascii().is_empty())
 }
 
 /// A hash of each folded unit of `text`: equal for units that a table cannot tell apart.

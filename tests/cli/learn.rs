@@ -23,7 +23,8 @@ fn it_reports_each_label_and_that_the_table_holds_the_text() {
 fn private_examples_can_be_left_out() {
     let desk = Desk::new();
     desk.run("learn examples/ssh.txt -o t --no-examples", "").ok().says("does not hold the text");
-    assert!(!desk.read("t").windows(15).any(|bytes| bytes == b"Failed password"));
+    let table = String::from_utf8_lossy(&desk.read("t")).into_owned();
+    assert!(["mkovac", "203.0.113.88", "37385"].iter().all(|value| !table.contains(value)));
     assert_eq!(spans(&desk.run("tag t", LINE).row()), LINE_SPANS);
     assert_eq!(desk.run("inspect t --json", "").row()["holds_examples"], false);
     desk.run("convert t", "").fails(1, "t: ");

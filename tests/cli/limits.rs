@@ -54,7 +54,8 @@ fn too_much_to_learn_is_refused_before_it_is_tried() {
     let desk = Desk::new();
     let lines = |count, labels| {
         (0..count).fold(String::new(), |mut lines, n| {
-            writeln!(lines, "key{n} is [v{n}](l{})", n % labels).unwrap();
+            let word: String = format!("{n}").bytes().map(|digit| char::from(digit - b'0' + b'g')).collect();
+            writeln!(lines, "key{word} is [v{word}](l{})", n % labels).unwrap();
             lines
         })
     };

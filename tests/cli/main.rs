@@ -7,6 +7,7 @@ mod fetch;
 mod guide;
 mod learn;
 mod limits;
+mod logs;
 #[cfg(feature = "builtin-encoder")]
 mod prose;
 mod redact;

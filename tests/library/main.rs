@@ -1,7 +1,9 @@
 //! The library's promises, through its public interface.
 
 mod encoders;
+mod invented;
 mod learning;
+mod patterns;
 mod tables;
 mod tagging;
 mod tiny;
@@ -51,5 +53,5 @@ fn found(engine: &Engine, text: impl AsRef<[u8]>) -> Vec<String> {
 /// All that a result says, to be compared exactly.
 fn exactly(spans: fsner::Result<Spans>) -> String {
     let spans = spans.unwrap();
-    format!("{spans:?} {}", spans.is_unfamiliar())
+    format!("{spans:?} {} {}", spans.is_unfamiliar(), spans.is_exact())
 }

@@ -10,6 +10,7 @@ mod page;
 mod relay;
 mod rsyslog;
 mod serve;
+mod syslog_ng;
 mod worker;
 
 use std::fs::File;

@@ -50,9 +50,9 @@ impl Destination {
     }
 
     fn take_records(&self) -> Vec<Value> {
-        let records = |post: &Message| match &*post.headers["content-type"] {
-            "application/json" => serde_json::from_str(&post.body).unwrap(),
-            _ => rows(&post.body),
+        let records = |post: &Message| match post.body.starts_with('[') {
+            true => serde_json::from_str(&post.body).unwrap(),
+            false => rows(&post.body),
         };
         self.take().iter().flat_map(records).collect()
     }
@@ -75,8 +75,8 @@ fn a_batch_goes_on_as_it_was_framed_and_spelt() {
     let as_array = |lines: &str| format!("[{}]", lines.trim_end().replace('\n', ","));
     for (body, expected, content_type) in [
         (as_array(&records.join("\n")), as_array(&tagged), "application/json"),
-        (records.join("\r\n"), tagged.clone(), "application/x-ndjson"),
-        (records.concat(), tagged.clone(), "application/x-ndjson"),
+        (records.join("\r\n"), tagged.clone(), "application/json"),
+        (records.concat(), tagged.clone(), "application/json"),
     ] {
         for (route, headers, body) in [("POST /v1/relay", GZIP, gzip(&body)), ("POST /", "", body.into_bytes())] {
             assert_eq!(relay.ask(route, headers, body).json(), json!({"records": 3, "errors": 0}));
@@ -179,4 +179,25 @@ fn the_largest_batch_that_vector_sends_goes_on_in_pieces_and_fails_as_a_whole() 
     assert!(posts.iter().all(|post| post.body.len() < 3_000_000));
     let taken = posts.iter().flat_map(|post| serde_json::from_str::<Vec<Record>>(&post.body).unwrap());
     assert!(taken.map(|record| record.message).eq(lines(80_000)));
+}
+
+#[test]
+fn a_batch_goes_on_in_the_layout_that_is_asked_for() {
+    let (desk, records) = (Desk::new(), records(2));
+    let bodies = [("array", records.join("\n")), ("ndjson", format!("[{}]", records.join(",")))];
+    for ((layout, body), (start_of_body, content_type)) in bodies.into_iter().zip([("[", "json"), ("{", "x-ndjson")]) {
+        let (relay, destination) = start(&desk, &format!("--forward-as {layout} --format fields"));
+        assert_eq!(relay.ask("POST /v1/relay", "", body).json()["records"], 2);
+        let [post] = &destination.take()[..] else { panic!("expected one post") };
+        assert_eq!(post.headers["content-type"], format!("application/{content_type}"));
+        assert!(post.body.starts_with(start_of_body) && post.body.contains(r#""port":50215,"#), "{}", post.body);
+    }
+}
+
+#[test]
+fn a_slow_shipper_gets_a_status_that_it_retries() {
+    let (relay, _destination) = start(&Desk::new(), "");
+    let (in_head, in_body) = (relay.open("POST /v1/relay HTTP/1.1\r\nHo"), relay.open(head("POST /", "", 99) + "["));
+    Message::read(&in_body).unwrap().refuses(503, "too slowly");
+    assert_eq!(Message::read(&in_head).unwrap().status(), 503);
 }

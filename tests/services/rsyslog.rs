@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::*;
 
 /// A desk whose table knows the samples' messages without their header, made as the guide makes it.
-fn desk_for_messages() -> Desk {
+pub fn desk_for_messages() -> Desk {
     let desk = Desk::new();
     let examples = desk.read("ssh.txt");
     desk.write("messages.txt", examples.lines().map(|line| format!("{}\n", message(line))).collect::<String>());
@@ -15,7 +15,7 @@ fn desk_for_messages() -> Desk {
     desk
 }
 
-fn message(line: &str) -> &str {
+pub fn message(line: &str) -> &str {
     line.split_once("]: ").unwrap().1
 }
 
@@ -69,7 +69,7 @@ fn rsyslogd_redacts_the_message_and_drops_it_if_the_helper_cannot_run() {
     let redacting = |config: String| config.replace("--watch", "--format redact").replace("# if $!", "if $!");
     let written = through_rsyslogd(&desk_for_messages(), redacting, &[message(LINE)]);
     assert_eq!(written[0]["message"], format!(" {}", message(REDACTED)));
-    assert_eq!(written[0]["fsner"], json!({"redacted": 3}));
+    assert_eq!(written[0]["fsner"], json!({"redacted": 3, "exact": true}));
 
     let misspelt = |config| redacting(config).replace("--format", "--fromat");
     let written = through_rsyslogd(&desk_for_messages(), misspelt, &[message(LINE)]);
@@ -113,7 +113,7 @@ fn each_line_gets_one_reply_and_standard_error_stays_silent() {
 fn a_variable_is_redacted_in_place() {
     let input = format!("{}\n{LINE}\n", json!({"msg": "other", "$!": {"text": LINE}}));
     let replies = rows(&Desk::new().run("rsyslog ssh.fsner --field $!text --into ner --format redact", input));
-    assert_eq!(replies[0], json!({"$!": {"text": REDACTED, "ner": {"redacted": 5}}}));
+    assert_eq!(replies[0], json!({"$!": {"text": REDACTED, "ner": {"redacted": 5, "exact": true}}}));
     assert!(replies[1]["$!"]["text"].as_str().unwrap().contains("needs interface.input"), "{}", replies[1]);
 }
 

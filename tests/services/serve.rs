@@ -51,7 +51,7 @@ fn a_bad_text_costs_no_other() {
 fn redacted_results_hold_no_original() {
     let results =
         Server::start(&Desk::new(), "--format redact --withhold-unfamiliar").tag(json!([LINE, [LINE], STRANGE_LINE]));
-    assert_eq!(results[0], json!({"text": REDACTED, "redacted": 5}));
+    assert_eq!(results[0], json!({"text": REDACTED, "redacted": 5, "exact": true}));
     assert_eq!(results[1], json!({"text": "", "spans": [], "error": "the text is not a string"}));
     assert_eq!(results[2]["text"], "<withheld: unfamiliar>");
 }
@@ -60,13 +60,14 @@ fn redacted_results_hold_no_original() {
 fn metrics_count_lines_and_follow_the_table() {
     let desk = Desk::new();
     let server = Server::start(&desk, "--watch --threads 1");
-    server.tag(json!([LINE, LINE, STRANGE_LINE, 7]));
+    server.tag(json!([LINE, STRANGE_LINE, STRANGE_LINE, 7]));
     server.get("/no\"such}route").refuses(404, "no such route");
     for (name, value) in [
         ("fsner_lines_total", 4),
         ("fsner_errors_total", 1),
         ("fsner_cache_hits_total", 1),
-        ("fsner_unfamiliar_lines_total", 1),
+        ("fsner_exact_lines_total", 1),
+        ("fsner_unfamiliar_lines_total", 2),
         ("fsner_queue_requests", 0),
         ("fsner_held_bytes", 0),
         ("fsner_requests_total{route=\"unknown\",status=\"404\"}", 1),
@@ -94,7 +95,7 @@ fn the_manual_lists_every_metric() {
         report.lines().filter_map(|line| line.strip_prefix("# TYPE fsner_")?.split(' ').next()).collect();
     listed.sort_unstable();
     served.sort_unstable();
-    assert_eq!((served.len(), &served), (11, &listed));
+    assert_eq!((served.len(), &served), (12, &listed));
 }
 
 #[test]
@@ -124,7 +125,7 @@ fn wrong_starts_are_explained() {
     let desk = Desk::new();
     desk.write("empty", "\n");
     desk.fails("serve ssh.fsner --listen 0 --token-file empty", 1, "empty must hold a token");
-    desk.fails("serve ssh.fsner --listen 0 --format pretty", 2, "jsonl or redact");
+    desk.fails("serve ssh.fsner --listen 0 --format pretty", 2, "jsonl, fields or redact");
     desk.fails("serve ssh.fsner --listen 0 --forward 127.0.0.1:1", 2, "http:// or https://");
     desk.fails("serve ssh.fsner --listen 127.0.0.1", 2, "HOST:PORT");
     let server = Server::start(&desk, "");

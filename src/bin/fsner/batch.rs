@@ -100,13 +100,7 @@ impl Batch {
             };
             let answer = match index {
                 Err((line, cause)) => Answer::failed(line, cause),
-                Ok(index) => {
-                    let text = self.block.text(index);
-                    match self.block.result(index) {
-                        Ok(spans) => tagged.answer(text, spans.iter(), spans.is_unfamiliar()),
-                        Err(error) => Answer { error: Some(error.to_string()), ..tagged.answer(text, [], false) },
-                    }
-                }
+                Ok(index) => tagged.answer(self.block.text(index), self.block.result(index), renderer.strict),
             };
             take(renderer, object, &answer);
         }

@@ -37,8 +37,13 @@ fn format() -> impl TypedValueParser<Value = Format> {
 impl ExampleArgs {
     /// Reads every file, and warns of what is doubtful in them.
     pub fn read(&self, paths: &[PathBuf]) -> Result<Vec<Example>> {
+        Ok(self.read_counting(paths)?.0)
+    }
+
+    /// The same, with the number of warnings.
+    pub fn read_counting(&self, paths: &[PathBuf]) -> Result<(Vec<Example>, usize)> {
         let hints = Hints { format: self.from, field: self.field.as_deref(), tag_names: &self.tag_names };
-        let mut examples = Vec::new();
+        let (mut examples, mut warnings) = (Vec::new(), 0);
         for path in paths {
             // `brat/*` names each document twice.
             if annotations_beside(path).is_some_and(|annotations| paths.contains(&annotations)) {
@@ -52,8 +57,9 @@ impl ExampleArgs {
             if reading.examples.is_empty() {
                 log::warn!("{} holds no examples", name_of(path));
             }
+            warnings += reading.warnings.len() + usize::from(reading.examples.is_empty());
             examples.extend(reading.examples);
         }
-        Ok(examples)
+        Ok((examples, warnings))
     }
 }

@@ -78,6 +78,11 @@ impl Lines {
         self.total_bytes
     }
 
+    /// Differs for each file that lines come from.
+    pub fn file_number(&self) -> usize {
+        self.waiting.len()
+    }
+
     /// How much input has been given out.
     pub fn position(&self) -> u64 {
         self.read_bytes.saturating_sub((self.end - self.start) as u64)

@@ -3,6 +3,7 @@
 mod batch;
 mod commands;
 mod config;
+mod events;
 mod examples;
 mod fetch;
 mod input;

@@ -67,6 +67,9 @@ pub struct TaggerArgs {
     score: ScoreArgs,
     #[command(flatten)]
     cache: CacheArgs,
+    /// Take a log line and those that continue it, such as a stack trace, as one event
+    #[arg(long, help_heading = "Events")]
+    pub multiline: bool,
     #[command(flatten)]
     trust: TrustArgs,
 }
@@ -151,7 +154,8 @@ impl EngineArgs {
 
 impl TaggerArgs {
     pub fn engine(&self, table: Table) -> Result<Engine> {
-        let options = self.engine.options().cache(!self.cache.no_cache).min_score(self.score.min_score);
+        let options =
+            self.engine.options().cache(!self.cache.no_cache).min_score(self.score.min_score).multiline(self.multiline);
         self.engine.open(table, self.trust.apply(options)?)
     }
 }

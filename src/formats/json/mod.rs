@@ -3,6 +3,7 @@
 
 mod label_studio;
 mod record;
+mod values;
 
 use std::collections::BTreeMap;
 
@@ -11,6 +12,7 @@ use serde_json::value::RawValue;
 
 pub(super) use self::record::add_record;
 use self::record::{Likeness, likeness};
+pub(super) use self::values::{Unplaced, place_all};
 use super::field::{ADDED_KEY, locate, unescape};
 use super::file::refusal;
 use super::{File, Hints, markup, names};

@@ -5,15 +5,16 @@
 //! | A text and a list of marks with offsets | fsner, Prodigy, doccano, spaCy, Label Studio's flat exports |
 //! | Tokens and a tag for each | Hugging Face data sets |
 //! | Tokens and a list of marks over them | GLiNER |
+//! | A text and its `fields`, with no offsets | A log parser |
 //! | `data` and `annotations` | Label Studio |
 
 use serde_json::Value;
 
-use super::label_studio;
+use super::{label_studio, values};
 use crate::error::fail;
 use crate::formats::offsets::{self, Counting, Placed};
 use crate::formats::tags::{self, Spelling};
-use crate::formats::{File, Format, Hints, excerpt, names};
+use crate::formats::{File, Format, Hints, excerpt, markup, names};
 use crate::{Example, Mark, Result};
 
 /// An object, with its keys made plain. Anything else has none.
@@ -46,6 +47,7 @@ impl<'a> Object<'a> {
 enum Shape<'a> {
     Task,
     Offsets { text: &'a str, marks: Vec<&'a Value> },
+    Values { text: &'a str, fields: &'a Value },
     Tags { tokens: &'a Value, tags: &'a Value },
     TokenMarks { tokens: &'a Value, marks: &'a [Value] },
 }
@@ -102,6 +104,9 @@ fn shape<'a>(record: &'a Value, hints: Hints, in_cells: bool) -> Option<Shape<'a
         .or_else(|| by_offsets(&|marks| marks.first().is_some_and(|mark| is_mark(mark))))
         .or_else(by_tags)
         .or_else(by_token_marks)
+        .or_else(|| {
+            Some(Shape::Values { text: text?, fields: object.get(&["fields"]).filter(|fields| fields.is_object())? })
+        })
         .or_else(|| by_offsets(&|marks| marks.first().is_some_and(|mark| !mark.is_string())))
         .or_else(|| by_offsets(&|marks| marks.is_empty()))
 }
@@ -121,6 +126,13 @@ pub(super) fn likeness(record: &Value, hints: Hints) -> Likeness {
         Some(Shape::Offsets { marks, .. }) => {
             let is_ours = record["text"].is_string() && record["spans"].is_array();
             marks.first().map_or(is_ours, |mark| is_mark(mark))
+        }
+        // A log of JSON objects may have such keys too, and marks in its text.
+        Some(Shape::Values { text, fields }) => {
+            let mut found = Vec::new();
+            values::flatten(String::new(), fields, &mut found);
+            !markup::holds_marks(text)
+                && found.iter().take(64).any(|(_, value)| !values::places_of(text, value).is_empty())
         }
         Some(Shape::Tags { tags, .. }) => items(tags).iter().any(|tag| tag.as_str().is_some_and(tags::is_tag)),
         Some(Shape::TokenMarks { marks, .. }) => marks.first().is_some_and(is_mark),
@@ -159,6 +171,7 @@ pub(in crate::formats) fn add_record(file: &mut File, line: usize, record: &Valu
             let is_strict = record.is_array() || object.get(&["spans", "ents"]).is_some();
             return add_marked(file, line, text, &marks, !is_strict);
         }
+        (Some(Shape::Values { text, fields }), _) => return values::add(file, line, text, fields),
         (Some(Shape::Tags { tokens, tags }), _) => from_tags(tokens, tags, hints),
         (Some(Shape::TokenMarks { tokens, marks }), _) => from_token_marks(tokens, marks),
         // Prodigy and Label Studio leave the list out where it would be empty.

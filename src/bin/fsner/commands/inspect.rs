@@ -2,11 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use fsner::Table;
+use fsner::internal::{field_types, patterns_of, to_markup};
 use serde_json::json;
 
 use crate::render::json::write_verbatim;
-use crate::terminal::harmless;
+use crate::terminal::{count, harmless};
+
+/// So many of the examples behind a pattern are numbered, and so many are shown.
+const NUMBERED: usize = 12;
+const SHOWN: usize = 2;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,10 +21,18 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    /// Print a log table's patterns, each with the examples behind it
+    #[arg(long)]
+    patterns: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let table = crate::tables::open(&args.table)?;
+    if args.patterns {
+        return print_patterns(&table, args.json);
+    }
+    let types = table.labels().iter().zip(field_types(&table));
+    let patterns = patterns_of(&table).map(|patterns| patterns.len());
     let holds_examples = !table.examples()?.is_empty();
     let encoder = table.encoder_name().zip(table.encoder_fingerprint());
     let (always, never) = fsner::internal::rules_of(&table);
@@ -27,6 +41,8 @@ pub fn run(args: Args) -> Result<()> {
             "name": table.name(),
             "revision": table.revision(),
             "labels": table.labels(),
+            "fields": types.clone().map(|(label, of_type)| (label.clone(), json!(of_type))).collect::<serde_json::Map<_, _>>(),
+            "patterns": patterns,
             "method": table.method(),
             "profile": table.profile(),
             "speed": table.speed(),
@@ -38,16 +54,15 @@ pub fn run(args: Args) -> Result<()> {
             "signer": table.signer().map(|key| key.to_string()),
             "bytes": table.as_bytes().len(),
         });
-        let mut out = Vec::new();
-        write_verbatim(&mut out, &facts.to_string());
-        out.push(b'\n');
-        return crate::print(out);
+        return print_json(&facts);
     }
     let held = if holds_examples { "the table holds their text" } else { "their text was left out" };
     let facts = [
         ("name", if table.name().is_empty() { "none" } else { table.name() }.to_owned()),
         ("revision", table.revision().to_string()),
         ("labels", table.labels().join(", ")),
+        ("fields", Vec::from_iter(types.map(|(label, of_type)| format!("{label}: {of_type}"))).join(", ")),
+        ("patterns", patterns.map_or("none".into(), |count| count.to_string())),
         ("method", table.method().to_string()),
         ("profile", table.profile().to_string()),
         (
@@ -61,4 +76,37 @@ pub fn run(args: Args) -> Result<()> {
     let always = always.iter().map(|(label, regex)| ("always", format!("{label}={regex}")));
     let facts = facts.into_iter().chain(always).chain(never.iter().map(|regex| ("never", regex.clone())));
     crate::print(facts.map(|(name, value)| format!("{name:9} {}\n", harmless(&value))).collect::<String>())
+}
+
+fn print_json(value: &serde_json::Value) -> Result<()> {
+    let mut out = Vec::new();
+    write_verbatim(&mut out, &value.to_string());
+    out.push(b'\n');
+    crate::print(out)
+}
+
+fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
+    let patterns = patterns_of(table)
+        .context("the table has no patterns: it is for prose, or needs `fsner upgrade` to get them")?;
+    if as_json {
+        return print_json(&json!({ "patterns": patterns }));
+    }
+    let (examples, mut out) = (table.examples()?, String::new());
+    for listed in &patterns {
+        let pattern = if listed.pattern.is_empty() { "(nothing)".into() } else { harmless(&listed.pattern) };
+        let numbers = Vec::from_iter(listed.examples.iter().take(NUMBERED).map(u32::to_string)).join(", ");
+        let more = if listed.examples.len() > NUMBERED { ", ..." } else { "" };
+        let doubt = if listed.exact { "" } else { "; not exact, as they were not marked for all its labels" };
+        out += &format!(
+            "{:8} {pattern}\n         from {}: {numbers}{more}{doubt}\n",
+            listed.part,
+            count(listed.examples.len(), "example")
+        );
+        let shown = if listed.part == "key" { 0 } else { SHOWN };
+        for example in listed.examples.iter().take(shown).filter_map(|&number| examples.get(number as usize - 1)) {
+            out +=
+                &format!("           {}\n", harmless(&to_markup(example).unwrap_or_else(|| example.text().to_owned())));
+        }
+    }
+    crate::print(out)
 }

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use fsner::internal::{has_patterns, patterns_of};
 use fsner::{Example, Learner, Method, Report, Speed, Table};
 
 use crate::examples::{ExampleArgs, FILES_HELP};
@@ -45,6 +46,9 @@ pub struct Args {
     /// Leave the examples' text out of the table, which then cannot be added to
     #[arg(long)]
     no_examples: bool,
+    /// Fail on any warning, and write no table
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     reading: ExampleArgs,
     #[command(flatten)]
@@ -58,8 +62,16 @@ fn rule(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: Args) -> Result<()> {
     crate::tables::check_output(&args.output, &args.examples)?;
-    let examples = args.reading.read(&args.examples)?;
+    let (examples, doubts) = args.reading.read_counting(&args.examples)?;
     let (table, report) = learn(&learner(&args)?, &examples)?;
+    let warnings = doubts + report.warnings.len() + report.unreproduced.len();
+    if args.strict && warnings > 0 {
+        warn_of_report(&report);
+        bail!(
+            "--strict allows no warning, and there {}; no table was written",
+            if warnings == 1 { "is one".into() } else { format!("are {warnings}") }
+        );
+    }
     table.save(&args.output)?;
     tell(&table, &report, &args);
     Ok(())
@@ -127,10 +139,16 @@ fn tell(table: &Table, report: &Report, args: &Args) {
     for label in &report.labels {
         let _ = write!(seen, "\n  {:wide$}  {:5}  {:8}", label.name, label.marks, label.examples);
     }
+    if let Some(patterns) = patterns_of(table) {
+        let _ = write!(seen, "\nIt has {}; `fsner inspect --patterns` prints them.", count(patterns.len(), "pattern"));
+    }
     log::info!("{seen}");
     warn_of_report(report);
     let held = match args.no_examples {
         false => "It holds the text of the examples; --no-examples leaves that out.",
+        true if has_patterns(table) => {
+            "It does not hold the text of the examples, but its patterns hold their unmarked words."
+        }
         true => "It does not hold the text of the examples.",
     };
     log::info!("Wrote {}, revision {}. {held}", args.output.display(), table.revision());

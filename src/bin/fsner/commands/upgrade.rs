@@ -1,10 +1,11 @@
-//! `fsner upgrade`: learns a table again from the examples that it holds, with this release's built-in encoder.
+//! `fsner upgrade`: learns a table again from the examples that it holds, with this release's built-in encoder and
+//! patterns.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fsner::internal::uses_builtin_encoder;
-use fsner::{EncoderChoice, Learner, Report, Table};
+use fsner::internal::{has_patterns, uses_builtin_encoder};
+use fsner::{EncoderChoice, Learner, Profile, Report, Table};
 
 use super::learn::{learn, warn_of_report};
 use crate::setup::EngineArgs;
@@ -38,20 +39,30 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// `None` if the table has the encoder already. It then keeps its bytes, and so its revision and signature.
+/// `None` if the table has the encoder and the patterns already. It then keeps its bytes, and so its revision and signature.
 fn refit(old: &Table, engine: &EngineArgs) -> Result<Option<(Table, Report)>> {
+    let lacks_patterns = old.profile() == Profile::Logs && !has_patterns(old);
     let encoder = match engine.encoder()? {
         Some(encoder) => encoder,
         None if uses_builtin_encoder(old) => EncoderChoice::Builtin,
+        None if lacks_patterns => engine.encoder_of(old)?,
         None => return Ok(None),
     };
     let learner = match Learner::extending(old) {
         Ok(learner) => learner,
-        Err(_) if old.encoder_name().is_some() && engine.open(old.clone(), engine.options()).is_ok() => {
+        Err(_)
+            if (old.encoder_name().is_some() || lacks_patterns && encoder == EncoderChoice::None)
+                && engine.open(old.clone(), engine.options()).is_ok() =>
+        {
+            if lacks_patterns {
+                log::warn!(
+                    "the table was saved without its examples, so it gets no patterns; learn it again from their files"
+                );
+            }
             return Ok(None);
         }
         Err(error) => return Err(error.into()),
     };
     let learnt = learn(&learner.encoder(encoder).options(engine.options()), &[])?;
-    Ok(Some(learnt).filter(|(new, _)| new.encoder_fingerprint() != old.encoder_fingerprint()))
+    Ok(Some(learnt).filter(|(new, _)| lacks_patterns || new.encoder_fingerprint() != old.encoder_fingerprint()))
 }

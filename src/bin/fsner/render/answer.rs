@@ -2,20 +2,23 @@
 
 use std::ops::Range;
 
-use fsner::Span;
+use fsner::Table;
+use fsner::internal::{SpansRef, Verdict};
 
 pub struct Answer<'a> {
     pub text: &'a str,
     /// Sorted. None overlaps another, unless they are an example's marks on their way to JSON.
     pub spans: &'a [Found<'a>],
-    pub unfamiliar: bool,
+    pub verdict: Verdict,
+    /// The table that tagged the line, if one did.
+    pub table: Option<&'a Table>,
     /// Why the line could not be tagged.
     pub error: Option<String>,
 }
 
 impl<'a> Answer<'a> {
     pub fn failed(text: &'a str, cause: String) -> Self {
-        Self { text, spans: &[], unfamiliar: false, error: Some(cause) }
+        Self { text, spans: &[], verdict: Verdict::default(), table: None, error: Some(cause) }
     }
 }
 
@@ -25,6 +28,8 @@ pub struct Found<'a> {
     /// Bytes of the input, which differ after invalid UTF-8.
     pub original: Range<usize>,
     pub label: &'a str,
+    /// The label's place among the table's.
+    pub index: u32,
     /// `None` for a mark.
     pub score: Option<f32>,
 }
@@ -37,20 +42,19 @@ pub struct Tagged<'a> {
 }
 
 impl<'a> Tagged<'a> {
+    /// With `strict`, a line that is not exact gets no spans.
     #[inline]
-    pub fn answer(
-        &mut self,
-        text: &'a [u8],
-        spans: impl IntoIterator<Item = Span<'a>>,
-        unfamiliar: bool,
-    ) -> Answer<'_> {
+    pub fn answer(&mut self, text: &'a [u8], result: Result<SpansRef<'a>, &fsner::Error>, strict: bool) -> Answer<'_> {
         self.spans.clear();
-        self.spans.extend(spans.into_iter().map(|Span { start, end, label, score, .. }| Found {
-            shown: start..end,
-            original: start..end,
-            label,
-            score: Some(score),
-        }));
+        if let Some(spans) = result.ok().filter(|spans| !strict || spans.verdict().exact == Some(true)) {
+            self.spans.extend(spans.iter().zip(spans.raw()).map(|(span, raw)| Found {
+                shown: span.start..span.end,
+                original: span.start..span.end,
+                label: span.label,
+                index: raw.label,
+                score: Some(span.score),
+            }));
+        }
         let text = match str::from_utf8(text) {
             Ok(text) => text,
             Err(_) => {
@@ -58,7 +62,12 @@ impl<'a> Tagged<'a> {
                 &self.mended
             }
         };
-        Answer { text, spans: &self.spans, unfamiliar, error: None }
+        match result {
+            Ok(spans) => {
+                Answer { text, spans: &self.spans, verdict: spans.verdict(), table: Some(spans.table()), error: None }
+            }
+            Err(error) => Answer::failed(text, error.to_string()),
+        }
     }
 }
 

@@ -20,8 +20,9 @@ header { padding: 1rem 0; border-bottom: 2px solid #8886; }
 h2 { margin: 1.5rem 0 0; font-size: 1rem; overflow-wrap: anywhere; }
 p { min-height: 1.9em; margin: 0; padding: .3rem 0; border-bottom: 1px solid #8883; white-space: pre-wrap; overflow-wrap: anywhere; }
 mark { padding: .1em .3em; border-radius: .3em; color: inherit; background: hsl(var(--hue) 70% var(--tint)); }
-p mark::after, p.unfamiliar::after, p.error::after { margin-inline-start: .5em; font-size: .7em; font-weight: 600; }
+p mark::after, p.unfamiliar::after, p.inexact::after, p.error::after { margin-inline-start: .5em; font-size: .7em; font-weight: 600; }
 p mark::after { content: attr(data-label); opacity: .75; }
+p.inexact::after { content: "not exact"; color: #b36b00; }
 p.unfamiliar::after { content: "unfamiliar"; color: #b36b00; }
 p.error::after { content: "error: " attr(data-error); color: #d33; }
 </style>
@@ -61,8 +62,10 @@ impl Html {
         if let Some(error) = &answer.error {
             write_attribute(out, "class", "error");
             write_attribute(out, "data-error", error);
-        } else if answer.unfamiliar {
+        } else if answer.verdict.unfamiliar {
             write_attribute(out, "class", "unfamiliar");
+        } else if answer.verdict.exact == Some(false) {
+            write_attribute(out, "class", "inexact");
         }
         out.push(b'>');
         let mut done = 0;

@@ -40,7 +40,7 @@ impl Style {
         };
         let mut digits = itoa::Buffer::new();
         out.extend_from_slice(b"\"spans\":[");
-        for (index, Found { shown, original, label, score }) in answer.spans.iter().enumerate() {
+        for (index, Found { shown, original, label, score, .. }) in answer.spans.iter().enumerate() {
             let (start, end) = match plain || self.offsets == Offsets::Bytes {
                 true => (original.start, original.end),
                 false => (offset(shown.start), offset(shown.end)),
@@ -65,14 +65,29 @@ impl Style {
         if self.values {
             write_values(out, answer, plain);
         }
-        if answer.unfamiliar {
-            out.extend_from_slice(b",\"unfamiliar\":true");
-        }
-        if let Some(error) = &answer.error {
-            out.extend_from_slice(b",\"error\":");
-            write_string(out, error);
-        }
+        write_exact(out, answer);
+        write_doubts(out, answer);
         out.push(b'}');
+    }
+}
+
+/// A table with no patterns says nothing of it.
+#[inline]
+pub fn write_exact(out: &mut Vec<u8>, answer: &Answer) {
+    if let Some(exact) = answer.verdict.exact {
+        out.extend_from_slice(if exact { b",\"exact\":true" } else { b",\"exact\":false" });
+    }
+}
+
+/// `"unfamiliar"` and `"error"`, where they hold.
+#[inline]
+pub fn write_doubts(out: &mut Vec<u8>, answer: &Answer) {
+    if answer.verdict.unfamiliar {
+        out.extend_from_slice(b",\"unfamiliar\":true");
+    }
+    if let Some(error) = &answer.error {
+        out.extend_from_slice(b",\"error\":");
+        write_string(out, error);
     }
 }
 

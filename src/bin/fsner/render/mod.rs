@@ -2,6 +2,7 @@
 
 mod answer;
 mod cover;
+mod fields;
 mod html;
 pub mod json;
 mod object;
@@ -10,6 +11,7 @@ mod pretty;
 mod redact;
 #[cfg(test)]
 mod tests;
+mod times;
 
 use std::borrow::Cow;
 use std::io::IsTerminal;
@@ -20,7 +22,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::NonEmptyStringValueParser;
 use fsner::Table;
-use fsner::internal::ADDED_KEY;
+use fsner::internal::{ADDED_KEY, has_patterns};
 pub use object::{Field, Object};
 
 use crate::Usage;
@@ -38,6 +40,15 @@ pub struct RenderArgs {
     /// Print JSON, with the values by label: "fields": {"ip": ["10.2.3.4"]}
     #[arg(long)]
     values: bool,
+    /// Give no spans to a log line that is not exact, and withhold it under redaction
+    #[arg(long)]
+    strict: bool,
+    /// With --format fields, the year of a time that has none, or `current`
+    #[arg(long, value_parser = times::year)]
+    year: Option<times::Year>,
+    /// With --format fields, the time zone of a time that has none: UTC, +01:00, Europe/Oslo or `local`
+    #[arg(long, value_parser = times::zone, allow_hyphen_values = true)]
+    zone: Option<jiff::tz::TimeZone>,
     /// Each line is a JSON object: tag this key or dotted path, and return the object whole
     #[arg(long, value_name = "NAME")]
     pub field: Option<String>,
@@ -57,12 +68,16 @@ pub struct RenderArgs {
     can_make_page: bool,
     #[arg(skip)]
     documents: bool,
+    #[arg(skip)]
+    events: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
     /// A JSON object for each line
     Jsonl,
+    /// A JSON object of typed values for each line, nested by dotted label
+    Fields,
     /// The line with its spans marked, for reading
     Pretty,
     /// A page that needs nothing else, for a browser
@@ -85,10 +100,13 @@ pub enum Offsets {
 pub struct Renderer {
     style: Style,
     field: Option<Field>,
+    /// Whether a line that is not exact loses its spans.
+    pub strict: bool,
 }
 
 enum Style {
     Json(json::Style),
+    Fields(fields::Fields),
     Pretty(pretty::Pretty),
     Html(html::Html),
     Redact(redact::Redactor),
@@ -101,13 +119,18 @@ impl RenderArgs {
         Self { can_make_page: true, documents, ..self }
     }
 
+    /// For texts that are events of several lines, which keep their line ends.
+    pub fn for_events(self, events: bool) -> Self {
+        Self { events, ..self }
+    }
+
     /// `labels` are the table's.
     pub fn renderer(self, labels: &[impl AsRef<str>]) -> Result<Renderer> {
         self.renderer_for(labels, std::io::stdout().is_terminal())
     }
 
     fn renderer_for(self, labels: &[impl AsRef<str>], on_terminal: bool) -> Result<Renderer> {
-        let documents = self.documents;
+        let documents = self.documents || self.events;
         let labels: Vec<&str> = labels.iter().map(AsRef::as_ref).collect();
         if !self.redact_labels.is_empty() || self.redact_key.is_some() || self.withhold_unfamiliar {
             let needs = "--redact-labels, --redact-key and --withhold-unfamiliar need --format redact";
@@ -122,7 +145,13 @@ impl RenderArgs {
         if self.values && format != Format::Jsonl {
             log::warn!("--values is left out: it is for --format jsonl");
         }
+        if (self.year.is_some() || self.zone.is_some()) && format != Format::Fields {
+            log::warn!("--year and --zone are left out: they are for --format fields");
+        }
         let style = match format {
+            Format::Fields => {
+                Style::Fields(fields::Fields::new(times::Clock { year: self.year, zone: self.zone.clone() }))
+            }
             Format::Jsonl => Style::Json(json::Style { offsets: self.offsets, values: self.values }),
             Format::Pretty => Style::Pretty(pretty::Pretty::new(Palette::new(&labels), documents)),
             Format::Html if !self.can_make_page => Err(Usage("--format html is for `fsner tag`".into()))?,
@@ -133,7 +162,7 @@ impl RenderArgs {
         };
         let field = match (self.field, self.into) {
             (None, None) => None,
-            (Some(_), _) if documents => Err(Usage("--field reads lines, and --documents whole files".into()))?,
+            (Some(_), _) if self.documents => Err(Usage("--field reads lines, and --documents whole files".into()))?,
             (None, Some(_)) => Err(Usage("--into needs --field".into()))?,
             (Some(name), into) => Some(Field { name, into: into.unwrap_or_else(|| ADDED_KEY.into()) }),
         };
@@ -144,7 +173,7 @@ impl RenderArgs {
                 "adding under {into:?} would overwrite the field {name:?}; name another key with --into"
             )))?;
         }
-        Ok(Renderer { style, field })
+        Ok(Renderer { style, field, strict: self.strict })
     }
 }
 
@@ -153,10 +182,19 @@ impl Renderer {
         self.field.as_ref()
     }
 
-    /// What a watcher asks before it takes a table: whether that would let through what is to be redacted.
+    /// What a watcher asks before it takes a table: whether that would let through what is to be redacted, or could
+    /// parse nothing exactly.
     pub fn admission(&self) -> impl Fn(&Table) -> Result<()> + Send + use<> {
         let redactor = if let Style::Redact(redactor) = &self.style { Some(redactor.clone()) } else { None };
-        move |table| redactor.iter().try_for_each(|redactor| redactor.admit(table))
+        let strict = self.strict;
+        move |table| {
+            if strict && !has_patterns(table) {
+                Err(Usage(
+                    "--strict needs a log table with patterns; `fsner upgrade` gives an old one its own".into(),
+                ))?;
+            }
+            redactor.iter().try_for_each(|redactor| redactor.admit(table))
+        }
     }
 
     /// Appends exactly one line. Under `--field`, `object` is the input line if that is a JSON object.
@@ -167,6 +205,11 @@ impl Renderer {
             (Style::Json(style), Some(field)) => match object {
                 Some(object) => object.write(out, field, None, |out| style.write_findings(out, answer)),
                 None => field.write_alone(out, |out| style.write_record(out, answer)),
+            },
+            (Style::Fields(fields), None) => fields.write(out, answer, false),
+            (Style::Fields(fields), Some(field)) => match object {
+                Some(object) => object.write(out, field, None, |out| fields.write(out, answer, true)),
+                None => field.write_alone(out, |out| json::Style::default().write_record(out, answer)),
             },
             (Style::Pretty(pretty), _) => pretty.write(out, answer),
             (Style::Html(html), _) => html.write(out, answer),
@@ -196,6 +239,13 @@ impl Renderer {
                 json::write_string(&mut out, name);
                 out.push(b',');
                 written = &written[1..];
+            }
+            // Our own object comes last.
+            Style::Fields(_) => {
+                out.extend_from_slice(&written[..written.len() - b"}}\n".len()]);
+                out.extend_from_slice(b",\"file\":");
+                json::write_string(&mut out, name);
+                written = b"}}\n";
             }
             Style::Pretty(_) => out.extend(format!("==> {} <==\n", harmless(name)).bytes()),
             Style::Html(_) => html::write_heading(&mut out, name),

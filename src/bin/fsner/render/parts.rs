@@ -14,8 +14,8 @@ impl RenderArgs {
 
     /// A renderer whose output is the same whether or not there is a terminal.
     pub fn renderer_for_programs(self, labels: &[String]) -> Result<Renderer> {
-        if !matches!(self.format, None | Some(Format::Jsonl | Format::Redact)) {
-            Err(Usage("this command answers programs, so its --format is jsonl or redact".into()))?;
+        if !matches!(self.format, None | Some(Format::Jsonl | Format::Fields | Format::Redact)) {
+            Err(Usage("this command answers programs, so its --format is jsonl, fields or redact".into()))?;
         }
         self.renderer_for(labels, false)
     }
@@ -25,6 +25,10 @@ impl RenderArgs {
 impl Renderer {
     pub fn redacts(&self) -> bool {
         matches!(self.style, Style::Redact(_))
+    }
+
+    pub fn gives_fields(&self) -> bool {
+        matches!(self.style, Style::Fields(_))
     }
 
     pub fn offsets(&self) -> Offsets {
@@ -45,15 +49,21 @@ impl Renderer {
                 out.push(b',');
                 redactor.write_members(out, answer);
             }
+            (Style::Fields(fields), _) => fields.write(out, answer, false),
             _ => self.json_style().write_record(out, answer),
         }
     }
 
     /// What was found in a text that could be tagged, as `--field` adds it to an object.
     pub fn write_findings(&self, out: &mut Vec<u8>, answer: &Answer) {
-        let Style::Redact(redactor) = &self.style else { return self.json_style().write_findings(out, answer) };
-        out.push(b'{');
-        redactor.write_members(out, answer);
+        match &self.style {
+            Style::Redact(redactor) => {
+                out.push(b'{');
+                redactor.write_members(out, answer);
+            }
+            Style::Fields(fields) => fields.write(out, answer, true),
+            _ => self.json_style().write_findings(out, answer),
+        }
     }
 
     /// The text as a JSON string, redacted if it is to be.

@@ -42,8 +42,10 @@ impl Pretty {
             done = span.shown.end;
         }
         paint(Style::new(), &answer.text[done..]);
-        if answer.unfamiliar {
+        if answer.verdict.unfamiliar {
             paint(Style::new().dimmed(), "  <unfamiliar>");
+        } else if answer.verdict.exact == Some(false) {
+            paint(Style::new().dimmed(), "  <not exact>");
         }
         if let Some(error) = &answer.error {
             let gap = if answer.text.is_empty() { "" } else { "  " };

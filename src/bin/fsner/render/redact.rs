@@ -17,6 +17,7 @@ const KEY_CONTEXT: &str = "fsner redact pseudonym 1";
 const PSEUDONYM_DIGITS: usize = 16;
 
 const WITHHELD: &str = "<withheld: unfamiliar>";
+const WITHHELD_INEXACT: &str = "<withheld: not exact>";
 
 #[derive(Clone)]
 pub struct Redactor {
@@ -24,6 +25,7 @@ pub struct Redactor {
     labels: Vec<String>,
     key: Option<[u8; 32]>,
     withhold_unfamiliar: bool,
+    strict: bool,
     /// `None` for a file or a pipe, which gets the text as it is.
     screen: Option<Screen>,
 }
@@ -35,6 +37,7 @@ impl Redactor {
             labels: args.redact_labels.clone(),
             key: args.redact_key.as_deref().map(read_key).transpose()?,
             withhold_unfamiliar: args.withhold_unfamiliar,
+            strict: args.strict,
             screen,
         })
     }
@@ -80,7 +83,9 @@ impl Redactor {
         out.extend_from_slice(b"\"redacted\":");
         let redacted = answer.spans.iter().filter(|span| self.is_chosen(span.label)).count();
         out.extend_from_slice(itoa::Buffer::new().format(redacted).as_bytes());
-        out.extend_from_slice(if answer.unfamiliar { b",\"unfamiliar\":true}" } else { b"}" });
+        json::write_exact(out, answer);
+        json::write_doubts(out, answer);
+        out.push(b'}');
     }
 
     fn is_chosen(&self, label: &str) -> bool {
@@ -88,7 +93,10 @@ impl Redactor {
     }
 
     fn write_text(&self, out: &mut Vec<u8>, answer: &Answer, write: impl Fn(&mut Vec<u8>, &str)) {
-        if answer.unfamiliar && self.withhold_unfamiliar {
+        if self.strict && answer.verdict.exact != Some(true) {
+            return write(out, WITHHELD_INEXACT);
+        }
+        if answer.verdict.unfamiliar && self.withhold_unfamiliar {
             return write(out, WITHHELD);
         }
         let chosen = answer.spans.iter().filter(|span| self.is_chosen(span.label));

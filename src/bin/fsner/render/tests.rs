@@ -7,7 +7,13 @@ use super::*;
 fn found(example: &Example) -> Vec<Found<'_>> {
     let marks = example.marks().iter();
     marks
-        .map(|m| Found { shown: m.start..m.end, original: m.start..m.end, label: &m.label, score: Some(0.9876) })
+        .map(|m| Found {
+            shown: m.start..m.end,
+            original: m.start..m.end,
+            label: &m.label,
+            index: 0,
+            score: Some(0.9876),
+        })
         .collect()
 }
 
@@ -18,7 +24,8 @@ fn render(args: RenderArgs, line: Option<&str>, markup: &str) -> String {
     let located = line.map(|line| locate(line, "m", "fsner").unwrap());
     let object = line.zip(located.as_ref()).map(|(line, located)| Object { line, located });
     let mut out = Vec::new();
-    let answer = Answer { text: example.text(), spans: &found(&example), unfamiliar: false, error: None };
+    let answer =
+        Answer { text: example.text(), spans: &found(&example), verdict: Default::default(), table: None, error: None };
     renderer.write(&mut out, object, &answer);
     assert_eq!(out.pop(), Some(b'\n'));
     String::from_utf8(out).unwrap()
@@ -44,7 +51,7 @@ fn json_has_the_agreed_form() {
 fn a_terminal_gets_json_when_values_are_asked_for() {
     for (values, expected) in [(false, "a\n"), (true, "{\"text\":\"a\",\"spans\":[],\"fields\":{}}\n")] {
         let (args, mut out) = (RenderArgs { values, ..RenderArgs::default() }, Vec::new());
-        let answer = Answer { text: "a", spans: &[], unfamiliar: false, error: None };
+        let answer = Answer { text: "a", spans: &[], verdict: Default::default(), table: None, error: None };
         args.renderer_for(&["x"], true).unwrap().write(&mut out, None, &answer);
         assert_eq!(String::from_utf8(out).unwrap(), expected);
     }
@@ -74,6 +81,7 @@ fn offsets_hold_for_any_bytes_in_each_unit() {
             bytes.extend(parts[rng.usize(..parts.len())]);
             if rng.bool() {
                 spans.push(Found {
+                    index: 0,
                     shown: start..bytes.len(),
                     original: start..bytes.len(),
                     label: "\"",
@@ -85,7 +93,7 @@ fn offsets_hold_for_any_bytes_in_each_unit() {
         answer::mend(&bytes, &mut text, &mut spans);
         for offsets in [Offsets::Chars, Offsets::Bytes, Offsets::Utf16] {
             let mut out = Vec::new();
-            let answer = Answer { text: &text, spans: &spans, unfamiliar: false, error: None };
+            let answer = Answer { text: &text, spans: &spans, verdict: Default::default(), table: None, error: None };
             json::Style { offsets, values: false }.write_record(&mut out, &answer);
             assert!(!str::from_utf8(&out).unwrap().contains(|c: char| c.is_control() || c == '\u{2028}'));
             let count = |end: usize| match offsets {

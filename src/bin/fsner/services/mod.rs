@@ -24,7 +24,7 @@ use crate::setup::TaggerArgs;
 use crate::watch::{WatchArgs, Watcher};
 
 #[derive(clap::Args)]
-#[command(mut_arg("format", |format| format.help("jsonl or redact [default: jsonl]").hide_possible_values(true)))]
+#[command(mut_arg("format", |format| format.help("jsonl, fields or redact [default: jsonl]").hide_possible_values(true)))]
 struct ServiceArgs {
     #[command(flatten)]
     render: RenderArgs,

@@ -7,8 +7,8 @@ mod scores;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use fsner::internal::{Lesson, lessons_of};
+use anyhow::{Result, bail, ensure};
+use fsner::internal::{Lesson, borrow_spans, has_events, lessons_of};
 use fsner::{Example, Spans, Table};
 
 use self::mistakes::Mistake;
@@ -19,6 +19,7 @@ use crate::render::json::write_verbatim;
 use crate::setup::{EngineArgs, ScoreArgs, tag_all};
 use crate::tables;
 use crate::terminal::harmless_lines;
+use crate::values::share;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,6 +36,12 @@ pub struct Args {
     /// Print one JSON object, with figures from 0 to 1
     #[arg(long)]
     json: bool,
+    /// Fail if F1 is under this, from 0 to 1
+    #[arg(long, value_name = "X", value_parser = share)]
+    min_f1: Option<f32>,
+    /// Take an example of several lines as one event [default: if the table was learnt from such]
+    #[arg(long)]
+    multiline: bool,
     #[command(flatten)]
     reading: ExampleArgs,
     #[command(flatten)]
@@ -45,7 +52,9 @@ pub struct Args {
 
 impl Args {
     fn tag(&self, table: Table, texts: &[&str]) -> Result<Vec<Spans>> {
-        tag_all(&self.engine.open(table, self.engine.options().min_score(self.score.min_score))?, texts)
+        let options =
+            self.engine.options().min_score(self.score.min_score).multiline(self.multiline || has_events(&table));
+        tag_all(&self.engine.open(table, options)?, texts)
     }
 }
 
@@ -58,13 +67,22 @@ pub fn run(args: Args) -> Result<()> {
     let (mut scores, mut mistakes) = (Scores::default(), Vec::new());
     let examples = lessons.iter().flat_map(|lesson| lesson.examples.iter().map(|example| (example, &lesson.labels)));
     for ((example, marked_for), spans) in examples.zip(&results) {
+        let exact = borrow_spans(spans).verdict().exact;
         let spans = spans.iter().filter(|span| marked_for.iter().any(|label| label == span.label));
         let (marks, spans) = (marks_of(example), spans.map(|span| (span.start, span.end, span.label)).collect());
-        scores.add(&marks, &spans);
+        scores.add(&marks, &spans, exact);
         if args.errors {
             mistakes.extend(mistakes::between(example, &marks, &spans));
         }
     }
+    print(&args, &scores, &mistakes)?;
+    match args.min_f1.filter(|&least| (scores.f1() as f32) < least) {
+        Some(least) => bail!("F1 is {:.4}, which is under --min-f1 {least}", scores.f1()),
+        None => Ok(()),
+    }
+}
+
+fn print(args: &Args, scores: &Scores, mistakes: &[Mistake]) -> Result<()> {
     if !args.json {
         let listed = mistakes.iter().map(|mistake| mistake.to_lines() + "\n");
         return crate::print(harmless_lines(&listed.chain([scores.to_table()]).collect::<String>()));

@@ -37,10 +37,12 @@ pub struct Scores<'a> {
     labels: BTreeMap<&'a str, Counts>,
     examples: usize,
     examples_right: usize,
+    /// With a table that has patterns: the examples that are exact, and those of them that are right.
+    exact: Option<[usize; 2]>,
 }
 
 impl<'a> Scores<'a> {
-    pub fn add(&mut self, marks: &BTreeSet<Exact<'a>>, spans: &BTreeSet<Exact<'a>>) {
+    pub fn add(&mut self, marks: &BTreeSet<Exact<'a>>, spans: &BTreeSet<Exact<'a>>, is_exact: Option<bool>) {
         for exact in marks.union(spans) {
             let (marked, found) = (marks.contains(exact), spans.contains(exact));
             let counts = self.labels.entry(exact.2).or_default();
@@ -50,6 +52,15 @@ impl<'a> Scores<'a> {
         }
         self.examples += 1;
         self.examples_right += usize::from(marks == spans);
+        if let Some(is_exact) = is_exact {
+            let [exact, right] = self.exact.get_or_insert_default();
+            *exact += usize::from(is_exact);
+            *right += usize::from(is_exact && marks == spans);
+        }
+    }
+
+    pub fn f1(&self) -> f64 {
+        self.total().figures()[2]
     }
 
     /// Pooled over all spans: the micro average.
@@ -66,6 +77,10 @@ impl<'a> Scores<'a> {
         scores["labels"] = self.labels.iter().map(|(&label, counts)| (label, counts.to_json())).collect();
         scores["examples"] = self.examples.into();
         scores["examples_right"] = self.examples_right.into();
+        if let Some([exact, right]) = self.exact {
+            (scores["examples_exact"], scores["examples_exact_right"]) = (exact.into(), right.into());
+            scores["exact"] = share(exact, self.examples).into();
+        }
         scores
     }
 
@@ -75,8 +90,14 @@ impl<'a> Scores<'a> {
             let [precision, recall, f1] = counts.figures().map(|figure| 100.0 * figure);
             format!("{label:wide$}  {precision:9.1}  {recall:6.1}  {f1:5.1}  {:7}  {:7}\n", counts.marks, counts.spans)
         };
+        let exact = self.exact.map_or(String::new(), |[exact, right]| {
+            format!(
+                "{exact} are exact ({:.1}%), and {right} of those are right.\n",
+                100.0 * share(exact, self.examples)
+            )
+        });
         format!(
-            "{:wide$}  precision  recall     F1    marks    spans\n{}{}\n{} of {} examples have every span right ({:.1}%).\n",
+            "{:wide$}  precision  recall     F1    marks    spans\n{}{}\n{} of {} examples have every span right ({:.1}%).\n{exact}",
             "label",
             self.labels.iter().map(row).collect::<String>(),
             row((&"(all)", &self.total())),
@@ -104,7 +125,7 @@ mod tests {
         ]
         .map(|(marked, found)| (Example::from_markup(marked).unwrap(), Example::from_markup(found).unwrap()));
         let mut scores = Scores::default();
-        pairs.iter().for_each(|(marked, found)| scores.add(&marks_of(marked), &marks_of(found)));
+        pairs.iter().for_each(|(marked, found)| scores.add(&marks_of(marked), &marks_of(found), None));
         assert_eq!(scores.total().figures(), [0.5, 0.5, 0.5]);
         assert_eq!(scores.labels["y"].figures(), [1.0, 0.5, 2.0 / 3.0]);
         assert_eq!(scores.labels["z"].figures(), [0.0; 3]);

@@ -1,6 +1,7 @@
 //! `fsner suggest`: which few lines are most worth marking? They are printed as typed markup, ready to be corrected.
 
 mod choose;
+mod coverage;
 mod pool;
 
 use std::io::IsTerminal;
@@ -8,7 +9,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use fsner::internal::{ADDED_KEY, FieldError, fold, is_markup_label, locate, to_markup, unescape};
+use fsner::internal::{ADDED_KEY, FieldError, fold, has_patterns, is_markup_label, locate, to_markup, unescape};
 use fsner::{Example, Mark, Profile, Spans, Table};
 
 use self::choose::Chooser;
@@ -33,7 +34,7 @@ pub struct Args {
     /// Raw lines [default: standard input]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Prefer lines that this table is unsure of or that are unlike its examples, and mark them as it would
+    /// Prefer the lines that would make most others exact, or that this table is unsure of, and mark them as it would
     #[arg(long)]
     table: Option<PathBuf>,
     /// The most lines to print
@@ -60,18 +61,32 @@ pub fn run(args: Args) -> Result<()> {
     let groups = pool.into_groups();
 
     let mut chooser = Chooser::new(&groups);
-    for example in table.iter().flat_map(|table| table.examples().unwrap_or_default()) {
-        chooser.cover(&fold(profile, example.text().as_bytes()));
-    }
+    let examples = table.iter().flat_map(|table| table.examples().unwrap_or_default());
+    let examples: Vec<Vec<u64>> = examples.map(|example| fold(profile, example.text().as_bytes())).collect();
+    examples.iter().for_each(|units| chooser.cover(units));
     let wanted = args.count.get();
+    let tag =
+        |engine, indices: &[usize]| tag_all(engine, &Vec::from_iter(indices.iter().map(|&index| &*groups[index].text)));
     let mut shortlist: Vec<usize> = (0..groups.len()).collect();
-    let mut results = Vec::new();
-    if let Some(engine) = &engine {
-        shortlist = chooser.shortlist(SHORTLIST.max(wanted.saturating_mul(4)));
-        results = tag_all(engine, &shortlist.iter().map(|&index| &*groups[index].text).collect::<Vec<_>>())?;
+    let (mut chosen, mut results) = (Vec::new(), Vec::new());
+    if let Some(engine) = engine.as_ref().filter(|engine| has_patterns(&engine.table())) {
+        let all = tag(engine, &shortlist)?;
+        let inexact: Vec<usize> = shortlist.iter().copied().filter(|&index| !all[index].is_exact()).collect();
+        let lines = |indices: &[usize]| indices.iter().map(|&index| groups[index].lines).sum::<u64>() as f64;
+        log::info!(
+            "The table parses about {:.1}% of these lines exactly.",
+            100.0 - 100.0 * lines(&inexact) / lines(&shortlist).max(1.0)
+        );
+        chosen = coverage::choose(&groups, inexact, &coverage::shared_by_most(&examples), wanted);
+        results = all;
+    } else {
+        if let Some(engine) = &engine {
+            shortlist = chooser.shortlist(SHORTLIST.max(wanted.saturating_mul(4)));
+            results = tag(engine, &shortlist)?;
+        }
+        let doubts = shortlist.iter().enumerate().map(|(rank, &index)| (index, results.get(rank).map_or(0.0, doubt)));
+        chosen.extend(chooser.choose(&doubts.collect::<Vec<_>>(), wanted));
     }
-    let doubts = shortlist.iter().enumerate().map(|(rank, &index)| (index, results.get(rank).map_or(0.0, doubt)));
-    let chosen = chooser.choose(&doubts.collect::<Vec<_>>(), wanted);
 
     let mut out = String::new();
     for &rank in &chosen {

@@ -11,11 +11,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use fsner::Engine;
-use fsner::internal::{Block, Parcel, pipeline};
+use fsner::internal::{Block, Parcel, has_patterns, pipeline};
 use indicatif::ProgressBar;
 
 use self::tally::Tally;
+use crate::Usage;
 use crate::batch::Batch;
+use crate::events::{EventArgs, Events};
 use crate::input::{is_stdin, name_of, or_stdin};
 use crate::lines::{Line, Lines};
 use crate::render::{RenderArgs, Renderer};
@@ -39,7 +41,7 @@ pub struct Args {
     /// A longer line, or document, gets an error, and is not held in memory
     #[arg(long, value_name = "N", default_value = "16777216")]
     max_line_bytes: NonZeroUsize,
-    /// At the end, report lines, rate, cache hits, and the shares unfamiliar and sent to the encoder
+    /// At the end, report lines, rate, cache hits, and the shares exact, unfamiliar and sent to the encoder
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
@@ -47,13 +49,21 @@ pub struct Args {
     #[command(flatten)]
     tagger: TaggerArgs,
     #[command(flatten)]
+    events: EventArgs,
+    #[command(flatten)]
     watch: WatchArgs,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(mut args: Args) -> Result<()> {
     crate::tables::check_order(&args.table, &args.files)?;
     let (table, watch) = args.watch.open(&args.table)?;
-    let renderer = Arc::new(args.render.for_files(args.documents).renderer(table.labels())?);
+    args.tagger.multiline |= args.events.event_start.is_some();
+    // A document or a field is one text already.
+    let joins = args.tagger.multiline && !args.documents && args.render.field.is_none();
+    if joins && args.events.event_start.is_none() && !has_patterns(&table) {
+        Err(Usage("this table has no patterns to tell where an event starts; give --event-start".into()))?;
+    }
+    let renderer = Arc::new(args.render.for_files(args.documents).for_events(joins).renderer(table.labels())?);
     let limit = args.max_line_bytes.get();
     let lines = Lines::open(&args.files, limit)?;
     refuse_to_read_the_output(&args.files)?;
@@ -61,11 +71,25 @@ pub fn run(args: Args) -> Result<()> {
     let watcher = watch.start(&engine, renderer.admission())?;
     let bar = progress(&lines);
     let (documents, engine) = (args.documents, &engine);
-    let reader =
-        Reader { lines, limit, documents, renderer: renderer.clone(), engine: engine.clone(), bar: bar.clone() };
+    let source = match (documents, joins) {
+        (true, _) => Source::Documents(lines),
+        (_, true) => Source::Events(Box::new(Events::start(lines, args.events, engine.clone())?)),
+        _ => Source::Lines(lines),
+    };
+    let reader = Reader { source, limit, renderer: renderer.clone(), engine: engine.clone(), bar: bar.clone() };
 
     crate::print(renderer.opening())?;
-    let tally = Arc::new(Tally::new(engine, watcher.reloads(), if documents { "file" } else { "line" }));
+    let tally = Arc::new(Tally::new(
+        engine,
+        watcher.reloads(),
+        if documents {
+            "file"
+        } else if joins {
+            "event"
+        } else {
+            "line"
+        },
+    ));
     if args.stats {
         tally.report_when_stopped()?;
     }
@@ -157,10 +181,16 @@ impl Parcel for Load {
     }
 }
 
+/// What a text is.
+enum Source {
+    Lines(Lines),
+    Events(Box<Events>),
+    Documents(Lines),
+}
+
 struct Reader {
-    lines: Lines,
+    source: Source,
     limit: usize,
-    documents: bool,
     renderer: Arc<Renderer>,
     engine: Engine,
     bar: ProgressBar,
@@ -177,26 +207,37 @@ impl Reader {
             weight
         };
         let mut bytes = 0;
-        if self.documents {
-            let Some((name, text)) = self.lines.next_document()? else { return Ok(None) };
-            bytes = match text {
-                Line::Text(_) => push(text),
-                Line::TooLong => {
-                    load.batch.push_refused("", format!("the file is longer than {} bytes", self.limit));
-                    LINE_WEIGHT
-                }
-            };
-            load.document = Some(name);
-        } else if self.lines.wait()? {
-            // A reload may bring an encoder, and so change how much a batch should hold.
-            let batch_bytes = self.engine.block_bytes();
-            while bytes < batch_bytes
-                && let Some(line) = self.lines.next_ready()
-            {
-                bytes += push(line);
+        // A reload may bring an encoder, and so change how much a batch should hold.
+        let batch_bytes = self.engine.block_bytes();
+        let position = match &mut self.source {
+            Source::Documents(lines) => {
+                let Some((name, text)) = lines.next_document()? else { return Ok(None) };
+                bytes = match text {
+                    Line::Text(_) => push(text),
+                    Line::TooLong => {
+                        load.batch.push_refused("", format!("the file is longer than {} bytes", self.limit));
+                        LINE_WEIGHT
+                    }
+                };
+                load.document = Some(name);
+                lines.position()
             }
-        }
-        self.bar.set_position(self.lines.position());
+            Source::Lines(lines) => {
+                lines.wait()?;
+                while let Some(line) = (bytes < batch_bytes).then(|| lines.next_ready()).flatten() {
+                    bytes += push(line);
+                }
+                lines.position()
+            }
+            Source::Events(events) => {
+                events.wait()?;
+                while let Some(event) = (bytes < batch_bytes).then(|| events.next_ready()).flatten() {
+                    bytes += push(event);
+                }
+                events.position()
+            }
+        };
+        self.bar.set_position(position);
         Ok((bytes > 0).then_some(bytes))
     }
 }

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use fsner::Engine;
+use fsner::internal::has_patterns;
 use parking_lot::Once;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::low_level::{emulate_default_handler, pipe};
@@ -19,7 +20,7 @@ use crate::watch::Reloads;
 pub struct Tally {
     engine: Engine,
     reloads: Reloads,
-    /// What a text is: a line or a file.
+    /// What a text is: a line, an event or a file.
     noun: &'static str,
     started: Instant,
     lines: AtomicUsize,
@@ -62,13 +63,18 @@ impl Tally {
     pub fn report(&self) {
         let (stats, lines) = (self.engine.stats(), self.lines.load(Ordering::Relaxed));
         let seconds = self.started.elapsed().as_secs_f64();
-        let percent = |part: u64| 100.0 * part as f64 / stats.texts.max(1) as f64;
+        let percent = |part: u64| 100.0 * part.min(stats.texts) as f64 / stats.texts.max(1) as f64;
         let reloads = match (self.reloads.done(), self.reloads.failed()) {
             (0, 0) => String::new(),
             (done, failed) => format!("; tables reloaded {done}, refused {failed}"),
         };
+        let exact = if has_patterns(&self.engine.table()) {
+            format!("exact {:.1}%, ", percent(stats.exact))
+        } else {
+            String::new()
+        };
         let report = format!(
-            "{} in {seconds:.2} s, {:.0} {}s/s; cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, \
+            "{} in {seconds:.2} s, {:.0} {}s/s; {exact}cache hits {:.1}%, unfamiliar {:.1}%, sent to the encoder {:.1}%, \
              errors {}{reloads}",
             count(lines, self.noun),
             lines as f64 / seconds.max(1e-9),

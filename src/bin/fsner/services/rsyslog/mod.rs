@@ -63,7 +63,7 @@ fn answer(pipe: &mut Pipe, service: &Service, replier: &Replier, is_json: bool) 
                     Err(error) => replier.write_failure(&mut out, &error.to_string()),
                     Ok(spans) => {
                         let mut tagged = Tagged::default();
-                        let answer = tagged.answer(text, spans.iter(), spans.is_unfamiliar());
+                        let answer = tagged.answer(text, Ok(spans), service.renderer.strict);
                         replier.write(&mut out, &service.renderer, answer);
                     }
                 }

@@ -32,8 +32,6 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 /// After SIGTERM, idle connections stay open this long for requests that were on their way.
 const GRACE: Duration = Duration::from_millis(250);
 
-const HEAD_TOO_SLOW: &[u8] = b"HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
-
 /// Serves until we are asked to stop and the connections from before have ended. Those that come meanwhile are
 /// answered too, so that probes and senders learn that we are stopping.
 pub async fn accept(listener: TcpListener, server: Arc<Server>) {
@@ -112,7 +110,9 @@ async fn serve(stream: TcpStream, server: &Arc<Server>, has_room: bool, owed: Op
         (parts.io.into_inner().stream, !parts.read_buf.is_empty())
     };
     if ended.is_err_and(|error| error.is_timeout()) && is_mid_head {
-        _ = stream.try_write(HEAD_TOO_SLOW);
+        // The request may have been a shipper's, which would drop its batch on 408.
+        let status = if server.relay.is_some() { "503 Service Unavailable" } else { "408 Request Timeout" };
+        _ = stream.try_write(format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n").as_bytes());
     }
     _ = timeout(PATIENCE, linger(&mut stream)).await;
 }

@@ -100,6 +100,7 @@ pub fn report(server: &Server) -> String {
     let mut out = Report::default();
     out.counter("lines_total", "Texts and records answered.", metrics.lines.load(Relaxed));
     out.counter("errors_total", "Lines answered with an error.", metrics.errors.load(Relaxed));
+    out.counter("exact_lines_total", "Lines that patterns parsed exactly.", stats.exact);
     out.counter("unfamiliar_lines_total", "Lines unlike any example.", stats.unfamiliar);
     out.counter("cache_hits_total", "Lines answered from the cache.", stats.cache_hits);
     out.gauge("queue_requests", "Requests accepted and not yet answered.", requests);

@@ -47,6 +47,9 @@ pub struct Args {
     /// Tag the batches posted to /v1/relay, and post them on to this URL
     #[arg(long, value_name = "URL", value_parser = relay::destination)]
     forward: Option<Uri>,
+    /// How to post them on
+    #[arg(long, value_enum, default_value_t, value_name = "LAYOUT")]
+    forward_as: relay::Layout,
     /// Demand the bearer token that this file holds
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
@@ -87,7 +90,7 @@ pub fn run(mut args: Args) -> Result<()> {
     runtime.block_on(async {
         let server = Server {
             tagger,
-            relay: args.forward.map(Relay::new),
+            relay: args.forward.map(|url| Relay::new(url, args.forward_as)),
             token,
             max_body_bytes: args.max_body_bytes.get(),
             load: Arc::new(Load::new(args.max_body_bytes.get())),

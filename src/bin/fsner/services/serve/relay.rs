@@ -29,8 +29,21 @@ const MAX_POSTS: usize = 64;
 /// Half of what Vector gives us.
 const POST_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// How batches go on to the destination.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Layout {
+    /// As they came, an array or JSON lines, with the type application/json
+    #[default]
+    Same,
+    /// As a JSON array, which Logstash needs
+    Array,
+    /// As JSON lines, with the type application/x-ndjson
+    Ndjson,
+}
+
 pub struct Relay {
     url: Uri,
+    layout: Layout,
     /// The URL's host and port, for messages. The rest of it may hold a secret.
     place: String,
     authorization: Option<String>,
@@ -54,7 +67,7 @@ fn basic_authorization(credentials: &str) -> String {
 }
 
 impl Relay {
-    pub fn new(url: Uri) -> Self {
+    pub fn new(url: Uri, layout: Layout) -> Self {
         // A redirected POST is made again as a GET, whose success would say nothing of the batch.
         let config = crate::fetch::http_config()
             .max_redirects(0)
@@ -68,6 +81,7 @@ impl Relay {
             place: place.unwrap_or(authority).into(),
             authorization: credentials.map(basic_authorization),
             url,
+            layout,
             agent: config.build().into(),
             posts: Semaphore::new(MAX_POSTS),
             failing: AtomicBool::new(false),
@@ -75,10 +89,20 @@ impl Relay {
     }
 
     pub async fn pass_on(&self, server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, Refusal> {
-        let mut job = Job::accept(server, request, Form::Printed, Records::of_batch).await?;
-        let (joints, content_type) = match job.framing() {
-            Framing::Array => (Joints { start: b"[", between: b',', end: b"]", last_end: b"]" }, reply::JSON),
-            _ => (Joints { start: b"", between: b'\n', end: b"\n", last_end: b"\n" }, "application/x-ndjson"),
+        let job = Job::accept(server, request, Form::Printed, Records::of_batch).await;
+        // Logstash drops a batch on 408.
+        let mut job = job.map_err(|refusal| match refusal.status {
+            StatusCode::REQUEST_TIMEOUT => Refusal::new(StatusCode::SERVICE_UNAVAILABLE, refusal.cause),
+            _ => refusal,
+        })?;
+        let lines = Joints { start: b"", between: b'\n', end: b"\n", last_end: b"\n" };
+        let (joints, content_type) = match (self.layout, job.framing()) {
+            (Layout::Array, _) | (Layout::Same, Framing::Array) => {
+                (Joints { start: b"[", between: b',', end: b"]", last_end: b"]" }, reply::JSON)
+            }
+            // Fluent Bit refuses the type that JSON lines have.
+            (Layout::Same, _) => (lines, reply::JSON),
+            (Layout::Ndjson, _) => (lines, "application/x-ndjson"),
         };
         while !job.is_done() {
             self.post(job.next_piece(joints, PIECE_BYTES).await?, content_type).await?;

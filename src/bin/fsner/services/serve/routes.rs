@@ -162,5 +162,6 @@ fn page_facts(server: &Server) -> Reply {
         "labels": table.labels(),
         "offsets": renderer.offsets().to_possible_value().map(|value| value.get_name().to_owned()),
         "redacts": renderer.redacts(),
+        "fields": renderer.gives_fields(),
     }))
 }

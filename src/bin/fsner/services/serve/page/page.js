@@ -3,9 +3,9 @@
 
 /** @typedef {{start: number, end: number}} Extent */
 /** @typedef {Extent & {label: string}} Span */
-/** @typedef {{text: string, spans?: Span[], unfamiliar?: boolean, error?: string}} Result */
+/** @typedef {{text: string, spans?: Span[], exact?: boolean, unfamiliar?: boolean, error?: string}} Result */
 /** @typedef {{text: string, units: Extent[], spans: Span[], corrected: boolean, result: Result}} Line */
-/** @typedef {{name: string, revision: number, labels: string[], offsets: string, redacts: boolean}} Table */
+/** @typedef {{name: string, revision: number, labels: string[], offsets: string, redacts: boolean, fields: boolean}} Table */
 
 const MAX_LINES = 1000;
 const LABEL = /^\p{L}[\p{L}\p{N}_./-]*$/u;
@@ -92,7 +92,8 @@ async function tag() {
   tagButton.disabled = true;
   say("Tagging…");
   try {
-    const { offsets } = await describeTable();
+    const { offsets, fields } = await describeTable();
+    if (fields) return say("This server gives fields and no spans. Start it without --format fields to use this page.", true);
     /** @type {{results: Result[]}} */
     const { results } = await ask("v1/tag", { texts });
     const corrected = new Map(lines.filter((line) => line.corrected).map((line) => [line.text, line]));
@@ -209,7 +210,7 @@ function draw(at) {
     done = unit.end;
   });
   item.append(text.slice(done));
-  const note = result.error ?? (result.unfamiliar && !corrected ? "unfamiliar" : "");
+  const note = result.error ?? (corrected ? "" : result.unfamiliar ? "unfamiliar" : result.exact === false ? "not exact" : "");
   if (note) item.dataset.note = note;
   else delete item.dataset.note;
   undoButton.disabled = undoable.length === 0;

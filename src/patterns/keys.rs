@@ -1,0 +1,146 @@
+//! Key rules at work: each pair's value is matched against the patterns of its key.
+
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+
+use super::pairs::{Item, KeyStyle, Pairs};
+use super::search::Search;
+use super::trie::{NodeId, Then, Trie};
+use super::{KeyRule, KeyRules, Pattern, Shape};
+use crate::spans::RawSpan;
+
+struct Key {
+    style: KeyStyle,
+    unsure: bool,
+    quoted: bool,
+    /// The roots of the patterns for its value, and for a repeat's; none where that is never marked.
+    values: Option<NodeId>,
+    repeats: Option<Option<NodeId>>,
+    number: usize,
+}
+
+pub(super) struct Keys {
+    keys: HashMap<Vec<u8>, Key>,
+    words: HashSet<Vec<u8>>,
+    separators: Vec<u8>,
+    others_unmarked: bool,
+    /// Whether `word: value` is a pair in this format, and not just prose.
+    has_colons: bool,
+    shapes: Vec<Shape>,
+}
+
+/// Buffers for one line after another.
+#[derive(Default)]
+pub(super) struct KeyScratch {
+    pairs: Pairs,
+    search: Search,
+    /// For each key, the last scan that met it.
+    met: Vec<u64>,
+    scans: u64,
+}
+
+/// What a scan found beside the spans.
+pub(super) struct Coverage {
+    /// The bytes of the keys that the examples have.
+    pub known_bytes: u32,
+    /// Whether the rules account for all of the text, and whether they do so beyond doubt.
+    pub is_whole: bool,
+    pub is_exact: bool,
+}
+
+impl KeyRule {
+    pub fn style(&self) -> KeyStyle {
+        KeyStyle { is_known: true, spaced: self.spaced, nested: self.nested }
+    }
+}
+
+impl Keys {
+    pub fn new(rules: &KeyRules, shapes: &[Shape], trie: &mut Trie) -> Self {
+        let mut root = |patterns: &Vec<Pattern>| (!patterns.is_empty()).then(|| trie.add(patterns, Then::End));
+        let keys = rules.keys.iter().enumerate().map(|(number, (name, rule))| {
+            let (values, repeats) = (root(&rule.values), rule.repeats.as_ref().map(&mut root));
+            (
+                name.clone().into_bytes(),
+                Key { style: rule.style(), unsure: rule.unsure, quoted: rule.quoted, values, repeats, number },
+            )
+        });
+        Self {
+            keys: keys.collect(),
+            words: rules.words.iter().map(|word| word.clone().into_bytes()).collect(),
+            separators: rules.separators.clone().into_bytes(),
+            others_unmarked: rules.others_unmarked,
+            shapes: shapes.to_vec(),
+            has_colons: rules.keys.iter().any(|(name, rule)| name.ends_with(':') && !rule.values.is_empty()),
+        }
+    }
+
+    /// Appends the spans of the pairs from byte `at` on. `settled` gets each pair that the rules account for; without
+    /// it, the scan ends at the first thing that they don't.
+    pub fn read(
+        &self,
+        trie: &Trie,
+        text: &[u8],
+        at: usize,
+        scratch: &mut KeyScratch,
+        spans: &mut Vec<RawSpan>,
+        mut settled: Option<&mut Vec<Range<u32>>>,
+    ) -> Coverage {
+        let KeyScratch { pairs, search, met, scans } = scratch;
+        let mut coverage = Coverage { known_bytes: 0, is_whole: !self.keys.is_empty(), is_exact: true };
+        met.resize(self.keys.len(), 0);
+        *scans += 1;
+        pairs.start(at);
+        let style_of = |key: &[u8]| self.keys.get(key).map_or_else(KeyStyle::default, |key| key.style);
+        while !self.keys.is_empty()
+            && (coverage.is_whole || settled.is_some())
+            && let Some(item) = pairs.next(text, &self.separators, style_of)
+        {
+            let (start, value, is_quoted, is_colon) = match item {
+                Item::Pair { start, value, is_quoted, is_colon } => (start, value, is_quoted, is_colon),
+                Item::Word(word) => {
+                    let word = &text[word];
+                    coverage.is_whole &= self.words.contains(word) || word.iter().all(u8::is_ascii_punctuation);
+                    continue;
+                }
+            };
+            let is_read = match self.keys.get(pairs.key()) {
+                None if is_colon => {
+                    coverage.is_whole &= self.others_unmarked && self.has_colons;
+                    continue;
+                }
+                None => self.others_unmarked,
+                Some(key) if key.unsure => false,
+                Some(key) => {
+                    coverage.known_bytes += pairs.key().len() as u32;
+                    let is_repeat = std::mem::replace(&mut met[key.number], *scans) == *scans;
+                    coverage.is_exact &= !is_repeat || key.repeats.is_some() || key.values.is_none();
+                    let root = key.repeats.filter(|_| is_repeat).unwrap_or(key.values).filter(|_| !value.is_empty());
+                    root.is_none_or(|root| {
+                        let found = [0, 1].into_iter().any(|strays| {
+                            search.begin(value.len(), strays);
+                            search.from(root, value.start, 0);
+                            search.run(trie, root, &text[..value.end], &mut |_, _| None);
+                            search.whole.rank.is_some()
+                        });
+                        // A value that has lost both its quotes and its form was printed by another format string.
+                        let admits = |span: &RawSpan| {
+                            self.shapes[span.label as usize].admits(&text[span.start as usize..span.end as usize])
+                        };
+                        let found = found && (is_quoted || !key.quoted || search.whole.spans.iter().all(admits));
+                        coverage.is_exact &= search.whole.is_exact;
+                        spans.extend(search.whole.spans.iter().filter(|_| found));
+                        found
+                    })
+                }
+            };
+            coverage.is_whole &= is_read;
+            if let Some(settled) = settled.as_mut().filter(|_| is_read) {
+                settled.push(start as u32..value.end as u32);
+            }
+        }
+        coverage.is_whole &= coverage.known_bytes > 0;
+        coverage.is_exact &= !pairs.is_doubtful;
+        coverage
+    }
+}

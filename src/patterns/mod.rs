@@ -1,0 +1,236 @@
+//! Parsing of log lines by the patterns and key rules that `learn` induces. It comes before the tagger, which guesses
+//! at whatever is left.
+
+mod fragments;
+mod keys;
+mod kind;
+mod normalise;
+pub(crate) mod pairs;
+mod pattern;
+mod search;
+mod slot;
+pub(crate) mod time;
+mod trie;
+mod variants;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use self::fragments::Fragments;
+use self::keys::{KeyScratch, Keys};
+pub(crate) use self::kind::Kind;
+pub(crate) use self::normalise::Normalised;
+pub(crate) use self::pattern::{KeyRule, KeyRules, MAX_PARTS, MAX_PIECES, Part, Pattern, Patterns, Shape, Slot};
+use self::search::{Best, Search};
+pub(crate) use self::slot::{find_closer, opener_of};
+use self::trie::{NodeId, Then, Trie};
+use crate::spans::RawSpan;
+
+/// How many values of a line may break their slots' kinds, a header's near miss counting as one.
+const MAX_STRAYS: u8 = 2;
+/// The score of a span that a pattern gives to a line that is not exact.
+const INEXACT_SCORE: f32 = 0.9;
+const FRAGMENT_SCORE: f32 = 0.8;
+
+/// A table's patterns, compiled.
+pub(crate) struct Parser {
+    pub patterns: Patterns,
+    trie: Trie,
+    headers: NodeId,
+    near_headers: NodeId,
+    messages: NodeId,
+    lines: NodeId,
+    fragments: NodeId,
+    keys: Keys,
+    /// The words of all literals, in lower case.
+    words: BTreeSet<Vec<u8>>,
+}
+
+/// How much of a line the patterns account for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Match {
+    /// All of it, in one way only.
+    Exact,
+    /// All of it, but with a value of another kind, a near miss of a header, or a pattern that is not trusted.
+    Loose,
+    /// Some of it or none. The tagger guesses at the rest.
+    #[default]
+    Partial,
+}
+
+/// What the patterns make of a line, in buffers that are reused. Offsets are the normalised line's.
+#[derive(Default)]
+pub(crate) struct Parse {
+    pub spans: Vec<RawSpan>,
+    /// Where the line's header ends, or 0.
+    pub message_start: usize,
+    /// The places of the header and of the message or whole-line pattern in their lists, for a match of the whole line.
+    pub patterns: [Option<u32>; 2],
+    /// For a partial match, the stretches that need no guess, sorted.
+    settled: Vec<Range<u32>>,
+    line: Normalised,
+    search: Search,
+    keys: KeyScratch,
+    fragments: Fragments,
+    fragment_search: Search,
+}
+
+impl Parse {
+    /// The normalised line, which is what the tagger sees too.
+    pub fn text(&self) -> &[u8] {
+        self.line.bytes()
+    }
+
+    /// Whether two readings of the whole line were as good as each other, and disagree.
+    pub fn is_ambiguous(&self) -> bool {
+        self.search.whole.rank.is_some() && self.search.whole.is_ambiguous
+    }
+
+    /// The spans in the original line.
+    #[inline]
+    pub fn original_spans(&self) -> impl Iterator<Item = RawSpan> {
+        self.spans.iter().map(|span| {
+            let Range { start, end } = self.line.original(span.start..span.end);
+            RawSpan { start, end, ..*span }
+        })
+    }
+}
+
+impl Parser {
+    pub fn new(patterns: Patterns) -> Self {
+        let mut trie = Trie::default();
+        Self {
+            headers: trie.add(&patterns.headers, Then::Message),
+            near_headers: trie.add(&variants::of(&patterns.headers), Then::Message),
+            messages: trie.add(&patterns.messages, Then::End),
+            lines: trie.add(&patterns.lines, Then::End),
+            fragments: trie.add(&patterns.fragments, Then::Anything),
+            keys: Keys::new(&patterns.keys, &patterns.labels, &mut trie),
+            words: patterns.words(),
+            trie,
+            patterns,
+        }
+    }
+
+    /// Takes time linear in the line, however many patterns there are.
+    #[inline]
+    pub fn parse(&self, line: &[u8], parse: &mut Parse) -> Match {
+        parse.line.set(line, self.patterns.keep_tabs);
+        (parse.message_start, parse.patterns) = (0, [None; 2]);
+        parse.spans.clear();
+        parse.settled.clear();
+        if parse.line.bytes().is_empty() {
+            return Match::Exact;
+        }
+        self.search(parse, 0);
+        if parse.search.whole.rank.is_none() {
+            self.search(parse, MAX_STRAYS);
+        }
+        let Search { whole, partial, .. } = &mut parse.search;
+        let literal = |best: &Best| best.rank.map(|rank| rank.literal);
+        let is_whole = whole.rank.is_some() && literal(whole) >= literal(partial);
+        let (outcome, best) = match is_whole {
+            true if whole.is_exact => (Match::Exact, whole),
+            true if !whole.is_ambiguous => (Match::Loose, whole),
+            true => (Match::Partial, whole),
+            false => (Match::Partial, partial),
+        };
+        if best.rank.is_some() {
+            std::mem::swap(&mut parse.spans, &mut best.spans);
+            parse.message_start = best.message_start as usize;
+        }
+        if is_whole {
+            parse.patterns = best.leaves.map(|leaf| Some(self.trie.leaves[leaf? as usize].index));
+        }
+        if outcome == Match::Partial {
+            let read = if best.rank.is_some() && !best.is_ambiguous { best.end } else { 0 };
+            self.settle(parse, read);
+        }
+        if outcome != Match::Exact {
+            for span in &mut parse.spans {
+                span.score = INEXACT_SCORE;
+                self.trim_name(span, parse.line.bytes());
+            }
+        }
+        outcome
+    }
+
+    /// A name of several words, where the examples have one, starts after any word that the patterns have as text:
+    /// in `invalid user ana` it is `ana`.
+    fn trim_name(&self, span: &mut RawSpan, text: &[u8]) {
+        if !matches!(self.patterns.labels[span.label as usize].kinds[..], [Kind::Letters | Kind::Name]) {
+            return;
+        }
+        let (value, mut word_start) = (span.start as usize..span.end as usize, span.start as usize);
+        for blank in memchr::memchr_iter(b' ', &text[value.clone()]).map(|at| value.start + at) {
+            if self.words.contains(&text[word_start..blank].to_ascii_lowercase()) {
+                span.start = blank as u32 + 1;
+            }
+            word_start = blank + 1;
+        }
+    }
+
+    fn search(&self, parse: &mut Parse, strays: u8) {
+        let Parse { line, search, keys, .. } = parse;
+        let text = line.bytes();
+        search.begin(text.len(), strays);
+        if strays > 0 {
+            search.from(self.near_headers, 0, 1);
+        }
+        search.from(self.lines, 0, 0);
+        search.from(self.headers, 0, 0);
+        search.run(&self.trie, self.messages, text, &mut |at, spans| {
+            let coverage = self.keys.read(&self.trie, text, at, keys, spans, None);
+            coverage.is_whole.then_some((coverage.known_bytes, coverage.is_exact))
+        });
+    }
+
+    /// Notes what needs no guess: the first `read` bytes, the spans, and the pairs after them that key rules know.
+    fn settle(&self, parse: &mut Parse, read: u32) {
+        let Parse { line, keys, spans, settled, .. } = parse;
+        settled.push(0..read);
+        settled.extend(spans.iter().filter(|span| span.start >= read).map(|span| span.start..span.end));
+        let rest = settled.last().map_or(0, |last| last.end as usize);
+        self.keys.read(&self.trie, line.bytes(), rest, keys, spans, Some(settled));
+    }
+
+    /// Completes a partial match: first by fragments, then by the tagger's `guesses`. What clashes with an earlier span,
+    /// or is no value of its label's kind, is left out.
+    pub fn add_guesses(&self, guesses: impl Iterator<Item = RawSpan>, parse: &mut Parse) {
+        let Parse { line, spans, settled, fragments, fragment_search, .. } = parse;
+        let (text, shapes) = (line.bytes(), &self.patterns.labels);
+        let admits = |span: &RawSpan| shapes[span.label as usize].admits(&text[span.start as usize..span.end as usize]);
+        let (known, from) = (spans.len(), settled.first().map_or(0, |first| first.end as usize));
+        let found = fragments.find((&self.trie, self.fragments), text, from, settled, fragment_search);
+        spans.extend(found.filter(|span| admits(span)).map(|span| RawSpan { score: FRAGMENT_SCORE, ..span }));
+        settled.extend(spans[known..].iter().map(|span| span.start..span.end));
+        settled.retain(|range| !range.is_empty());
+        settled.sort_unstable_by_key(|range| range.start);
+        spans.extend(guesses.filter(|guess| {
+            let next = settled.get(settled.partition_point(|range| range.end <= guess.start));
+            next.is_none_or(|next| next.start >= guess.end) && admits(guess)
+        }));
+        spans.sort_unstable_by_key(|span| span.start);
+    }
+
+    /// Hands `visit` every match of every fragment in the normalised `text`: the fragment's place, and its spans.
+    pub fn each_fragment(&self, text: &[u8], visit: &mut dyn FnMut(usize, &[RawSpan])) {
+        let mut search = Search::default();
+        search.all = Some(Vec::new());
+        Fragments::default().find((&self.trie, self.fragments), text, 0, &[], &mut search).for_each(drop);
+        let admits = |span: &RawSpan| {
+            self.patterns.labels[span.label as usize].admits(&text[span.start as usize..span.end as usize])
+        };
+        let matches = search.all.iter().flatten().filter(|(_, spans)| spans.iter().all(admits));
+        matches.for_each(|(fragment, spans)| visit(*fragment as usize, spans));
+    }
+
+    /// Whether `line` begins as the examples do: with a header, or with the start of a pattern.
+    pub fn starts_event(&self, line: &[u8], parse: &mut Parse) -> bool {
+        if line.first().is_none_or(u8::is_ascii_whitespace) {
+            return false;
+        }
+        let outcome = self.parse(line, parse);
+        outcome != Match::Partial || parse.search.whole.rank.is_some() || parse.search.partial.rank.is_some()
+    }
+}

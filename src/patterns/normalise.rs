@@ -1,0 +1,140 @@
+//! Normalisation of a log line for patterns: no colour escapes, no padding, and one byte for each run of blanks:
+//! a line feed if the run has one, and else a space.
+
+use std::ops::Range;
+
+const ESCAPE: u8 = 0x1b;
+
+/// A normalised line, and the way back to the original's offsets. The buffers are reused.
+#[derive(Default)]
+pub(crate) struct Normalised {
+    bytes: Vec<u8>,
+    /// For each place where bytes were removed: its offset in `bytes`, and how many have been removed up to there.
+    removals: Vec<[u32; 2]>,
+}
+
+#[inline(always)]
+fn opens(byte: u8) -> bool {
+    (byte == b'[') | (byte == b'(') | (byte == b'{')
+}
+
+#[inline(always)]
+fn closes(byte: u8) -> bool {
+    (byte == b']') | (byte == b')') | (byte == b'}')
+}
+
+/// With no early exit, the compiler makes vector code of this.
+#[inline]
+fn is_normal(line: &[u8], keep_tabs: bool) -> bool {
+    let Some((&first, rest)) = line.split_first() else { return true };
+    let is_control = |byte: u8| (byte < b' ') & !(keep_tabs & (byte == b'\t'));
+    let abnormal = line.iter().zip(rest).fold(false, |found, (&byte, &next)| {
+        let padding = (next == b' ') & ((byte == b' ') | opens(byte)) | (byte == b' ') & closes(next);
+        found | padding | is_control(next)
+    });
+    !(abnormal || first == b' ' || is_control(first) || line.ends_with(b" "))
+}
+
+/// The length of the ANSI control sequence that `bytes` start with, or 0.
+fn escape_len(bytes: &[u8]) -> usize {
+    let [ESCAPE, b'[', rest @ ..] = bytes else { return 0 };
+    let parameters = rest.iter().take(64).take_while(|byte| (b' '..=b'?').contains(byte)).count();
+    if rest.get(parameters).is_some_and(|last| (b'@'..=b'~').contains(last)) { parameters + 3 } else { 0 }
+}
+
+impl Normalised {
+    /// Normalises `line`. With `keep_tabs`, a tab is a delimiter and no blank.
+    #[inline]
+    pub fn set(&mut self, line: &[u8], keep_tabs: bool) {
+        self.bytes.clear();
+        self.removals.clear();
+        if is_normal(line, keep_tabs) {
+            return self.bytes.extend_from_slice(line);
+        }
+        // The byte that stands for the run of blanks under way.
+        let (mut at, mut blank) = (0, None);
+        while let Some(&byte) = line.get(at) {
+            if let len @ 1.. = escape_len(&line[at..]) {
+                at += len;
+            } else if matches!(byte, b' ' | b'\r' | b'\n') || byte == b'\t' && !keep_tabs {
+                blank = if byte == b'\n' { Some(at) } else { blank.or(Some(at)) };
+                at += 1;
+            } else {
+                if let Some(start) = blank.take()
+                    && self.bytes.last().is_some_and(|&last| !opens(last) && !closes(byte))
+                {
+                    self.push(if line[start] == b'\n' { b"\n" } else { b" " }, start);
+                }
+                let len = 1 + line[at + 1..].iter().take_while(|&&byte| byte > b' ').count();
+                self.push(&line[at..at + len], at);
+                at += len;
+            }
+        }
+    }
+
+    fn push(&mut self, bytes: &[u8], original: usize) {
+        let removed = (original - self.bytes.len()) as u32;
+        if removed > self.removals.last().map_or(0, |last| last[1]) {
+            self.removals.push([self.bytes.len() as u32, removed]);
+        }
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Where the byte at `at` lies in the original line.
+    #[inline]
+    fn original_of(&self, at: u32) -> u32 {
+        at + self.removals[..self.removals.partition_point(|removal| removal[0] <= at)].last().map_or(0, |last| last[1])
+    }
+
+    /// Where a range that is not empty lies in the original line.
+    #[inline]
+    pub fn original(&self, range: Range<u32>) -> Range<u32> {
+        if self.removals.is_empty() {
+            range
+        } else {
+            self.original_of(range.start)..self.original_of(range.end - 1) + 1
+        }
+    }
+
+    /// What is left here of a range of the original line.
+    pub fn locate(&self, original: Range<usize>) -> Range<usize> {
+        let first_from = |offset: usize| {
+            let (mut low, mut high) = (0, self.bytes.len());
+            while low < high {
+                let middle = low.midpoint(high);
+                (low, high) = if (self.original_of(middle as u32) as usize) < offset {
+                    (middle + 1, high)
+                } else {
+                    (low, middle)
+                };
+            }
+            low
+        };
+        first_from(original.start)..first_from(original.end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offsets_lead_back_past_escapes_and_padding() {
+        let line = " Mar  2 [INFO ]\t\x1b[1;36mmira\x1b[0m ( a )\r";
+        let mut normalised = Normalised::default();
+        normalised.set(line.as_bytes(), false);
+        assert_eq!(normalised.bytes(), b"Mar 2 [INFO] mira (a)");
+        for (range, expected) in [(0..5, "Mar  2"), (7..11, "INFO"), (13..17, "mira"), (19..20, "a")] {
+            let original = normalised.original(range.clone());
+            let original = original.start as usize..original.end as usize;
+            assert_eq!(&line[original.clone()], expected);
+            assert_eq!(normalised.locate(original), range.start as usize..range.end as usize);
+        }
+        normalised.set(b"a\t\tb  c", true);
+        assert_eq!(normalised.bytes(), b"a\t\tb c");
+    }
+}

@@ -1,0 +1,196 @@
+//! Patterns and key rules as a table stores them, and as `inspect --patterns` prints them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Kind;
+
+/// The most parts of a pattern, and the most blank-separated pieces of a typed value.
+pub(crate) const MAX_PARTS: usize = 4096;
+pub(crate) const MAX_PIECES: usize = 7;
+
+/// All that was induced from a log table's examples.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Patterns {
+    /// Whether a tab parts two fields, and is no blank.
+    pub keep_tabs: bool,
+    /// Whether some examples are events of several lines.
+    pub events: bool,
+    /// Any header may be followed by any message.
+    pub headers: Vec<Pattern>,
+    pub messages: Vec<Pattern>,
+    /// Whole lines, of examples that have no header.
+    pub lines: Vec<Pattern>,
+    pub keys: KeyRules,
+    /// Stretches of patterns, for lines that none matches whole.
+    pub fragments: Vec<Pattern>,
+    pub labels: Vec<Shape>,
+}
+
+/// What all of a label's values have in common.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Shape {
+    /// As in a [`Slot`].
+    pub kinds: Vec<Kind>,
+    pub is_path: bool,
+    /// Whether many values have shown that none is a plain word.
+    pub is_never_a_word: bool,
+    /// Whether no example has the label twice.
+    pub is_single: bool,
+}
+
+impl Shape {
+    /// Whether a guess could be a value of the label.
+    pub fn admits(&self, value: &[u8]) -> bool {
+        let pieces = value.split(|&byte| byte == b' ');
+        match self.kinds[..] {
+            _ if self.is_never_a_word && Kind::Letters.holds(value) => false,
+            _ if self.kinds.contains(&Kind::Time) => value.contains(&b':') || Kind::Time.holds(value),
+            [kind] if !kind.is_typed() => !self.is_path || value.contains(&b'/') || value.contains(&b'\\'),
+            _ => {
+                pieces.clone().count() == self.kinds.len()
+                    && pieces.zip(&self.kinds).all(|(piece, kind)| !kind.is_typed() || kind.holds(piece))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Pattern {
+    pub parts: Vec<Part>,
+    /// Whether key rules read the rest of the line.
+    pub then_keys: bool,
+    /// Whether a match may be called exact.
+    pub exact: bool,
+    /// The examples behind it, counted from 0.
+    pub examples: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Part {
+    Literal(String),
+    Slot(Slot),
+}
+
+/// A part that varies. One without a label is a wildcard.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Slot {
+    pub label: Option<u32>,
+    /// One for each blank-separated piece of a value such as `Mar 2 08:03:09`.
+    pub kinds: Vec<Kind>,
+    /// Delimiters that end a value, though its kind allows them.
+    pub stops: String,
+    /// What stands for no value, such as `-` or nothing.
+    pub nones: Vec<String>,
+    /// Whether double quotes around a value are no part of it.
+    pub quotable: bool,
+}
+
+/// How `key=value` pairs are read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct KeyRules {
+    /// By the key with its `=` or `:`. A key inside a JSON object has its parents' names before it, with dots.
+    pub keys: BTreeMap<String, KeyRule>,
+    /// Words that stand between pairs in the examples, and are never marked.
+    pub words: BTreeSet<String>,
+    /// Punctuation that parts two pairs without a blank.
+    pub separators: String,
+    /// Whether the value of a key that no example has is known to be unmarked.
+    pub others_unmarked: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct KeyRule {
+    /// What its value matches; none if that is never marked.
+    pub values: Vec<Pattern>,
+    /// The same where the key comes again in a line, if an example has that.
+    pub repeats: Option<Vec<Pattern>>,
+    /// Whether an unquoted value runs on over blanks, to the next key.
+    pub spaced: bool,
+    /// Whether every marked value was in quotes.
+    pub quoted: bool,
+    /// Whether its quoted value holds pairs of its own.
+    pub nested: bool,
+    /// Whether the examples disagree about it, so that it tells nothing.
+    pub unsure: bool,
+}
+
+impl Slot {
+    pub fn wildcard(kind: Kind) -> Self {
+        Self { label: None, kinds: vec![kind], stops: String::new(), nones: Vec::new(), quotable: false }
+    }
+
+    /// The kind that says most about the value.
+    pub fn kind(&self) -> Kind {
+        match self.kinds[..] {
+            [kind] => kind,
+            _ if self.kinds.contains(&Kind::Time) => Kind::Time,
+            _ => self.kinds.iter().copied().min().unwrap_or(Kind::Text),
+        }
+    }
+}
+
+impl Pattern {
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.parts.iter().filter_map(|part| if let Part::Slot(slot) = part { Some(slot) } else { None })
+    }
+
+    /// Whether it asks enough of a line that one of another format would not match.
+    pub fn is_distinctive(&self) -> bool {
+        let literal = |part: &Part| if let Part::Literal(text) = part { weight(text.as_bytes()) } else { 0 };
+        self.parts.iter().map(literal).sum::<u32>() >= 2 || self.slots().any(|slot| slot.kind().is_typed())
+    }
+
+    /// The pattern in grok's notation. Literal text is not escaped.
+    pub fn to_grok(&self, labels: &[String]) -> String {
+        let show = |part: &Part| match part {
+            Part::Literal(text) => text.clone(),
+            Part::Slot(slot) => {
+                let name = match slot.kind() {
+                    Kind::Time => "TIMESTAMP".to_owned(),
+                    _ => Vec::from_iter(slot.kinds.iter().map(|kind| kind.grok_name())).join(" "),
+                };
+                slot.label.map_or(format!("%{{{name}}}"), |label| format!("%{{{name}:{}}}", labels[label as usize]))
+            }
+        };
+        let mut text = self.parts.iter().map(show).collect::<String>().trim_start_matches(' ').to_owned();
+        if self.then_keys {
+            text += if text.is_empty() { "%{KEYS}" } else { " %{KEYS}" };
+        }
+        text
+    }
+}
+
+/// How much a literal counts towards the best match: its bytes that are not blank.
+pub(crate) fn weight(literal: &[u8]) -> u32 {
+    literal.iter().filter(|&&byte| byte != b' ').count() as u32
+}
+
+impl Patterns {
+    /// The blank-separated words of the messages' and lines' literals, in lower case.
+    pub fn words(&self) -> BTreeSet<Vec<u8>> {
+        let parts = self.messages.iter().chain(&self.lines).flat_map(|pattern| &pattern.parts);
+        let literals = parts.filter_map(|part| if let Part::Literal(text) = part { Some(text) } else { None });
+        literals.flat_map(|text| text.split_whitespace()).map(|word| word.to_ascii_lowercase().into_bytes()).collect()
+    }
+
+    /// Whether all that matching takes on trust holds, for a table of so many labels.
+    pub fn is_sound(&self, labels: usize) -> bool {
+        let of_keys = self.keys.keys.values().flat_map(|rule| rule.values.iter().chain(rule.repeats.iter().flatten()));
+        let is_sound = |part: &Part| match part {
+            Part::Literal(text) => !text.is_empty(),
+            Part::Slot(Slot { label, kinds, stops, nones, .. }) => {
+                label.is_none_or(|label| (label as usize) < labels)
+                    && (1..=MAX_PIECES).contains(&kinds.len())
+                    && stops.is_ascii()
+                    && nones.len() <= 16
+            }
+        };
+        let mut all =
+            self.headers.iter().chain(&self.messages).chain(&self.lines).chain(&self.fragments).chain(of_keys);
+        self.labels.len() == labels
+            && all.all(|pattern| pattern.parts.len() <= MAX_PARTS && pattern.parts.iter().all(is_sound))
+    }
+}

@@ -1,0 +1,175 @@
+//! Reading of timestamps in the layouts that logs use, without being told which.
+
+/// The parts of a timestamp, as far as its text gives them. None has been checked against the calendar.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Timestamp<'a> {
+    /// With its century.
+    pub year: Option<u16>,
+    /// The month and the day, unless they are missing or could be either way round.
+    pub date: Option<(u8, u8)>,
+    /// The hour, the minute and the second.
+    pub time: [u8; 3],
+    /// The digits after the seconds' point.
+    pub fraction: &'a str,
+    /// Where it was taken.
+    pub zone: Zone<'a>,
+}
+
+/// What a timestamp says of its time zone.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Zone<'a> {
+    /// Nothing.
+    #[default]
+    Unknown,
+    /// Minutes east of UTC.
+    Offset(i16),
+    /// An abbreviation such as `CST`, which may stand for several.
+    Named(&'a str),
+}
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// The place, from 1, of the one of `names` that `word` is the first three letters or more of.
+fn place_in(names: &[&str], word: &[u8]) -> Option<u8> {
+    let starts = |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    names.iter().position(starts).filter(|_| word.len() >= 3).map(|at| at as u8 + 1)
+}
+
+pub(crate) fn is_month_or_weekday(word: &[u8]) -> bool {
+    place_in(&MONTHS, word).or(place_in(&WEEKDAYS, word)).is_some()
+}
+
+struct Cursor<'a>(&'a str);
+
+impl<'a> Cursor<'a> {
+    fn run(&mut self, test: fn(&u8) -> bool) -> &'a str {
+        let run;
+        (run, self.0) = self.0.split_at(self.0.bytes().take_while(test).count());
+        run
+    }
+
+    fn eat(&mut self, any_of: &[char]) -> bool {
+        self.0.strip_prefix(any_of).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn two_digits(&mut self) -> Option<u8> {
+        let (digits, rest) =
+            self.0.split_at_checked(2).filter(|(digits, _)| digits.bytes().all(|b| b.is_ascii_digit()))?;
+        self.0 = rest;
+        digits.parse().ok()
+    }
+
+    /// What follows the sign of `+01:00`, `+0100` or `+01`, in minutes.
+    fn offset(&mut self) -> Option<i16> {
+        let hours = self.two_digits()?;
+        self.eat(&[':']);
+        Some(i16::from(hours) * 60 + i16::from(self.two_digits().unwrap_or(0)))
+    }
+}
+
+impl<'a> Timestamp<'a> {
+    /// Reads `text` if it is a time of day, with any date before it and any zone or year after it.
+    pub fn parse(text: &'a [u8]) -> Option<Self> {
+        let mut cursor = Cursor(str::from_utf8(text).ok().filter(|text| text.len() <= 64)?);
+        let (mut stamp, mut month, mut numbers, mut count) = (Self::default(), None, [""; 3], 0);
+        let hour = loop {
+            let (digits, word) = (cursor.run(u8::is_ascii_digit), cursor.run(u8::is_ascii_alphabetic));
+            // In `03/Apr/2026:04:11:00` a colon follows the year too.
+            if word.is_empty() && (1..=2).contains(&digits.len()) && cursor.eat(&[':']) {
+                break digits.parse::<u8>().ok()?;
+            }
+            if !digits.is_empty() {
+                *numbers.get_mut(count)? = digits;
+                count += 1;
+            }
+            month = month.or(place_in(&MONTHS, word.as_bytes()));
+            let is_known = word.is_empty() || word == "T" || is_month_or_weekday(word.as_bytes());
+            let moved = cursor.eat(&[' ', '-', '/', '.', ',', ':', '_']) || !digits.is_empty() || !word.is_empty();
+            (is_known && moved).then_some(())?;
+        };
+        // `10.1.2.3:22` is an address with its port.
+        let is_dotted = text.iter().take_while(|&&byte| byte != b':').filter(|&&byte| byte == b'.').count() == 3;
+        (!is_dotted || numbers.iter().any(|number| number.len() == 4)).then_some(())?;
+        stamp.time = [hour, cursor.two_digits()?, if cursor.eat(&[':']) { cursor.two_digits()? } else { 0 }];
+        if cursor.eat(&['.', ',', ':']) {
+            stamp.fraction = Some(cursor.run(u8::is_ascii_digit)).filter(|digits| !digits.is_empty())?;
+        }
+        while !cursor.0.is_empty() {
+            cursor.run(|&byte| byte == b' ');
+            let is_west = cursor.0.starts_with('-');
+            if cursor.eat(&['+', '-']) {
+                stamp.zone = Zone::Offset(cursor.offset()? * if is_west { -1 } else { 1 });
+                continue;
+            }
+            match (cursor.run(u8::is_ascii_alphanumeric), stamp.zone) {
+                ("AM" | "am", _) => stamp.time[0] %= 12,
+                ("PM" | "pm", _) => stamp.time[0] = stamp.time[0] % 12 + 12,
+                ("Z" | "UTC" | "GMT", Zone::Unknown) => stamp.zone = Zone::Offset(0),
+                (year, _) if year.len() == 4 && year.bytes().all(|b| b.is_ascii_digit()) => {
+                    stamp.year = year.parse().ok()
+                }
+                (name, zone) if (3..=5).contains(&name.len()) && name.ends_with(['T', 'C']) => {
+                    stamp.zone = if zone == Zone::Unknown { Zone::Named(name) } else { zone };
+                }
+                _ => return None,
+            }
+        }
+        stamp.set_date(month, &numbers[..count]);
+        Some(stamp)
+    }
+
+    fn set_date(&mut self, named_month: Option<u8>, numbers: &[&str]) {
+        let (year, month, day) = match (named_month, numbers) {
+            (Some(_), &[day]) => ("", "", day),
+            (Some(_), &[year, day] | &[day, year]) if year.len() == 4 => (year, "", day),
+            (None, &[year, month, day]) if year.len() == 4 => (year, month, day),
+            (None, &[packed]) if packed.len() == 8 => (&packed[..4], &packed[4..6], &packed[6..]),
+            (None, &[packed]) if packed.len() == 4 => ("", &packed[..2], &packed[2..]),
+            _ => return,
+        };
+        self.year = self.year.or(year.parse().ok());
+        self.date = named_month.or(month.parse().ok()).zip(day.parse().ok());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn layouts_are_told_apart_by_their_form() {
+        let cases = [
+            ("03/Apr/2026:04:11:00 -0800", Some(2026), Some((4, 3)), [4, 11, 0], "", Zone::Offset(-480)),
+            ("2026-04-11T06:14:52.118+05:30", Some(2026), Some((4, 11)), [6, 14, 52], "118", Zone::Offset(330)),
+            ("2020-03-11 20:41:56,5 CET", Some(2020), Some((3, 11)), [20, 41, 56], "5", Zone::Named("CET")),
+            ("Sun Dec  4 20:21:08 2005", Some(2005), Some((12, 4)), [20, 21, 8], "", Zone::Unknown),
+            ("Mar 2, 2026 12:03:09 AM", Some(2026), Some((3, 2)), [0, 3, 9], "", Zone::Unknown),
+            ("0312 10:11:12Z", None, Some((3, 12)), [10, 11, 12], "", Zone::Offset(0)),
+            ("03/04/2026 10:11", None, None, [10, 11, 0], "", Zone::Unknown),
+        ];
+        for (text, year, date, time, fraction, zone) in cases {
+            assert_eq!(
+                Timestamp::parse(text.as_bytes()),
+                Some(Timestamp { year, date, time, fraction, zone }),
+                "{text}"
+            );
+        }
+        for text in ["", "Apr 11", "<38>Apr 11 06:14:52", "06:14:52 gate", "06:14:52 INFO", "10.1.2.3:22", "é:00"] {
+            assert_eq!(Timestamp::parse(text.as_bytes()), None, "{text}");
+        }
+    }
+}

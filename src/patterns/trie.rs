@@ -1,0 +1,167 @@
+//! Patterns compiled into a trie of literals and slots, so that what they share is matched once.
+
+use std::collections::HashMap;
+
+use super::pattern::weight;
+use super::slot::SlotMatcher;
+use super::{Kind, Part, Pattern, Slot};
+
+pub(super) type NodeId = u32;
+
+/// What a pattern's end leads to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Then {
+    End,
+    Message,
+    Keys,
+    /// Whatever stands after a fragment.
+    Anything,
+}
+
+/// What the search needs of a pattern once it has matched.
+pub(super) struct Leaf {
+    /// For each slot.
+    pub labels: Vec<Option<u32>>,
+    pub exact: bool,
+    pub then: Then,
+    /// Its place in its list of patterns.
+    pub index: u32,
+}
+
+pub(super) struct LiteralEdge {
+    pub text: Vec<u8>,
+    pub weight: u32,
+    pub to: NodeId,
+}
+
+pub(super) struct SlotEdge {
+    pub matcher: u32,
+    /// Whether what follows may begin with a byte that the value may hold too.
+    pub early: bool,
+    pub is_typed: bool,
+    pub to: NodeId,
+}
+
+#[derive(Default)]
+pub(super) struct Node {
+    /// The first byte of each of `literals`; no two are the same.
+    firsts: Vec<u8>,
+    literals: Vec<LiteralEdge>,
+    pub slots: Vec<SlotEdge>,
+    pub leaves: Vec<u32>,
+    /// Whether a pattern that ends here lets more follow, after a blank or punctuation.
+    is_open: bool,
+    ends_fragment: bool,
+    /// After a slot: its label, if all patterns through here agree on that.
+    pub label: Option<Option<u32>>,
+}
+
+#[derive(Default)]
+pub(super) struct Trie {
+    pub nodes: Vec<Node>,
+    pub matchers: Vec<SlotMatcher>,
+    pub leaves: Vec<Leaf>,
+    known_slots: HashMap<Slot, u32>,
+}
+
+impl Node {
+    /// The literal that `rest` begins with, if any.
+    #[inline]
+    pub fn literal(&self, rest: &[u8]) -> Option<&LiteralEdge> {
+        let first = rest.first()?;
+        let edge = &self.literals[self.firsts.iter().position(|byte| byte == first)?];
+        (edge.text.len() == 1 || rest.starts_with(&edge.text)).then_some(edge)
+    }
+
+    /// Whether some pattern could go on from here with `rest`.
+    #[inline]
+    pub fn goes_on(&self, rest: &[u8]) -> bool {
+        let may_end = |next: &u8| self.is_open && *next == b' ' || self.ends_fragment && !next.is_ascii_alphanumeric();
+        self.literal(rest).is_some()
+            || !self.slots.is_empty()
+            || !self.leaves.is_empty() && rest.first().is_none_or(may_end)
+    }
+}
+
+impl Trie {
+    /// A new root with `patterns` under it. Those that are not followed by key rules lead to `then`.
+    pub fn add<'a>(&mut self, patterns: impl IntoIterator<Item = &'a Pattern>, then: Then) -> NodeId {
+        let root = self.new_node();
+        for (index, pattern) in (0..).zip(patterns) {
+            let end = pattern.parts.iter().fold(root, |node, part| match part {
+                Part::Literal(text) => self.add_literal(node, text.as_bytes()),
+                Part::Slot(slot) => self.add_slot(node, slot),
+            });
+            let then = if pattern.then_keys { Then::Keys } else { then };
+            let node = &mut self.nodes[end as usize];
+            node.leaves.push(self.leaves.len() as u32);
+            let runs_to_end = matches!(pattern.parts.last(), Some(Part::Slot(slot)) if slot.kinds == [Kind::Text]);
+            node.is_open |= then == Then::Keys || then == Then::Message && !runs_to_end;
+            node.ends_fragment |= then == Then::Anything;
+            let labels = pattern.slots().map(|slot| slot.label).collect();
+            self.leaves.push(Leaf { labels, exact: pattern.exact, then, index });
+        }
+        for from in root as usize..self.nodes.len() {
+            let mut slots = std::mem::take(&mut self.nodes[from].slots);
+            for edge in &mut slots {
+                let (matcher, next) = (&self.matchers[edge.matcher as usize], &self.nodes[edge.to as usize]);
+                let mut followers = next.firsts.iter().chain(next.is_open.then_some(&b' '));
+                edge.early = next.ends_fragment || followers.any(|&byte| matcher.may_hold(byte));
+            }
+            self.nodes[from].slots = slots;
+        }
+        root
+    }
+
+    fn new_node(&mut self) -> NodeId {
+        self.nodes.push(Node::default());
+        self.nodes.len() as NodeId - 1
+    }
+
+    fn link(&mut self, from: NodeId, text: Vec<u8>, to: NodeId) {
+        let node = &mut self.nodes[from as usize];
+        node.firsts.push(text[0]);
+        node.literals.push(LiteralEdge { weight: weight(&text), text, to });
+    }
+
+    fn add_literal(&mut self, mut node: NodeId, mut text: &[u8]) -> NodeId {
+        while let Some(first) = text.first() {
+            let fresh = self.nodes.len() as NodeId;
+            let Node { firsts, literals, .. } = &mut self.nodes[node as usize];
+            let Some(edge) = firsts.iter().position(|byte| byte == first).map(|at| &mut literals[at]) else {
+                self.link(node, text.to_vec(), fresh);
+                return self.new_node();
+            };
+            let shared = edge.text.iter().zip(text).take_while(|(a, b)| a == b).count();
+            (node, text) = (edge.to, &text[shared..]);
+            if shared < edge.text.len() {
+                let rest = edge.text.split_off(shared);
+                (edge.weight, edge.to) = (weight(&edge.text), fresh);
+                self.new_node();
+                self.link(fresh, rest, node);
+                node = fresh;
+            }
+        }
+        node
+    }
+
+    fn add_slot(&mut self, from: NodeId, slot: &Slot) -> NodeId {
+        // Slots share an edge whatever their labels are, but a wildcard strays less far than a labelled slot.
+        let shape = Slot { label: slot.label.and(Some(0)), ..slot.clone() };
+        let matcher = *self.known_slots.entry(shape.clone()).or_insert_with(|| {
+            self.matchers.push(SlotMatcher::new(shape));
+            self.matchers.len() as u32 - 1
+        });
+        if let Some(to) =
+            self.nodes[from as usize].slots.iter().find(|edge| edge.matcher == matcher).map(|edge| edge.to)
+        {
+            let node = &mut self.nodes[to as usize];
+            node.label = node.label.filter(|&label| label == slot.label);
+            return to;
+        }
+        let to = self.new_node();
+        self.nodes[to as usize].label = Some(slot.label);
+        self.nodes[from as usize].slots.push(SlotEdge { matcher, early: false, is_typed: slot.kind().is_typed(), to });
+        to
+    }
+}

@@ -1,0 +1,40 @@
+//! A table's patterns as `fsner inspect --patterns` lists them.
+
+use serde::Serialize;
+
+use super::Table;
+use crate::patterns::Pattern;
+
+/// One pattern or key rule.
+#[derive(Debug, Serialize)]
+pub struct Listed {
+    /// `header`, `message`, `line` or `key`.
+    pub part: &'static str,
+    /// In grok's notation.
+    pub pattern: String,
+    /// Whether a line that it matches may be exact.
+    pub exact: bool,
+    /// The examples behind it, counted from 1.
+    pub examples: Vec<u32>,
+}
+
+/// The table's patterns. It is `None` for a prose table, and for a log table from before there were any.
+pub fn patterns_of(table: &Table) -> Option<Vec<Listed>> {
+    let patterns = &table.parser()?.patterns;
+    let listed = |part, key: &str, pattern: &Pattern| Listed {
+        part,
+        pattern: format!("{key}{}", pattern.to_grok(table.labels())),
+        exact: pattern.exact,
+        examples: pattern.examples.iter().map(|example| example.saturating_add(1)).collect(),
+    };
+    let mut all = Vec::new();
+    for (part, patterns) in [("header", &patterns.headers), ("message", &patterns.messages), ("line", &patterns.lines)]
+    {
+        all.extend(patterns.iter().map(|pattern| listed(part, "", pattern)));
+    }
+    for (key, rule) in patterns.keys.keys.iter().filter(|(_, rule)| !rule.unsure) {
+        all.extend(rule.values.iter().map(|pattern| listed("key", key, pattern)));
+        all.extend(rule.repeats.iter().flatten().map(|pattern| listed("key", &format!("(again) {key}"), pattern)));
+    }
+    Some(all)
+}
