@@ -13,20 +13,24 @@ from common import Program, f1, places, read_rows, supports_of, tasks_in
 
 
 def main(fsner: Program, folders: list[Path], supports: int, learn: list[str], both: list[str]) -> None:
-    figures, scored = [], []
-    print(f"{'':16} {'F1':>5}  texts right")
+    figures, scored, exact_right = [], [], []
+    print(f"{'':16} {'F1':>5}  right  exact")
     for task in (task for folder in folders for task in tasks_in(folder)):
         test, runs = read_rows(task / "test.jsonl"), []
         for support in supports_of(task, supports):
             found = fsner.tag(fsner.learn(read_rows(support), *learn, *both), test, *both)
-            runs.append((f1(test, found), 100 * mean(places(a) == places(b) for a, b in zip(test, found))))
+            verdicts = [(places(a) == places(b), b.get("exact", False)) for a, b in zip(test, found)]
+            runs.append((f1(test, found), *(100 * mean(column) for column in zip(*verdicts))))
+            exact_right += [is_right for is_right, is_exact in verdicts if is_exact]
             for gold, row in zip(map(places, test), found):
                 scored += [
                     (span["score"], (span["start"], span["end"], span["label"]) in gold) for span in row["spans"]
                 ]
         figures.append([*map(mean, zip(*runs))])
-        print(f"{task.name:16} {figures[-1][0]:5.1f}  {figures[-1][1]:5.1f}", flush=True)
-    print("{:16} {:5.2f}  {:5.2f}".format("mean", *map(mean, zip(*figures))))
+        print(f"{task.name:16} {figures[-1][0]:5.1f}  {figures[-1][1]:5.1f}  {figures[-1][2]:5.1f}", flush=True)
+    print("{:16} {:5.2f}  {:5.2f}  {:5.2f}".format("mean", *map(mean, zip(*figures))))
+    if exact_right:
+        print(f"exact texts: {exact_right.count(False)} of {len(exact_right)} are wrong")
     for least in (0.5, 0.7, 0.9):
         kept = [right for score, right in scored if score >= least] or [False]
         share = sum(kept) / max(1, sum(right for _, right in scored))
