@@ -110,6 +110,12 @@ fn each_line_gets_one_reply_and_standard_error_stays_silent() {
 }
 
 #[test]
+fn typed_fields_become_variables() {
+    let found = &rows(&Desk::new().run("rsyslog ssh.fsner --format fields", LINE))[0]["$!"]["fsner"];
+    assert_eq!((&found["port"], &found["user"], &found["exact"]), (&json!(50215), &json!("carol"), &json!(true)));
+}
+
+#[test]
 fn a_variable_is_redacted_in_place() {
     let input = format!("{}\n{LINE}\n", json!({"msg": "other", "$!": {"text": LINE}}));
     let replies = rows(&Desk::new().run("rsyslog ssh.fsner --field $!text --into ner --format redact", input));

@@ -57,6 +57,19 @@ fn redacted_results_hold_no_original() {
 }
 
 #[test]
+fn fields_are_typed_and_a_strict_server_gives_none_for_a_guess() {
+    let results =
+        Server::start(&Desk::new(), "--format fields --strict --year 2025 --zone UTC").tag([LINE, STRANGE_LINE]);
+    let (time, ours) = ("2025-12-24T18:02:11Z", json!({"exact": true}));
+    assert_eq!(
+        results[0],
+        json!({"time": time, "pid": 4242, "user": "carol", "ip": "192.0.2.77", "port": 50215, "fsner": ours})
+    );
+    assert_eq!(Vec::from_iter(results[1].as_object().unwrap().keys()), ["fsner"]);
+    assert_eq!((&results[1]["fsner"]["exact"], &results[1]["fsner"]["text"]), (&json!(false), &json!(STRANGE_LINE)));
+}
+
+#[test]
 fn metrics_count_lines_and_follow_the_table() {
     let desk = Desk::new();
     let server = Server::start(&desk, "--watch --threads 1");
