@@ -42,8 +42,12 @@ def rust_item(page: Path) -> Iterator[str]:
     # An alias's page also declares what it stands for.
     own = own.partition('id="aliased-type"')[0]
     [declaration] = re.findall(r'<pre class="rust item-decl">(.*?)</pre>', own, re.DOTALL)
-    # An enum's variants have lines of their own, so that it may grow.
-    yield from_html(declaration.split("{")[0] if page.name.startswith("enum.") else declaration).split(" { /*")[0]
+    # An enum's variants have lines of their own, and so have a non-exhaustive struct's fields, so that both may grow.
+    head, _, body = from_html(declaration).partition(" { ")
+    may_grow = page.name.startswith("enum.") or head.startswith("#[non_exhaustive]")
+    yield head if may_grow else from_html(declaration).split(" { /*")[0]
+    if may_grow and page.name.startswith("struct."):
+        yield from (f"{name}: {field}" for field in re.findall(r"(pub \w+: .+?),(?= pub | \})", body))
     for member in map(from_html, re.findall(r'<h[34] class="code-header">(.*?)</h[34]>', own, re.DOTALL)):
         if not member.startswith("impl"):
             yield f"{name}: {member}"
