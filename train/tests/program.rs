@@ -106,7 +106,7 @@ fn an_adapter_learns_and_is_written_on_its_own() {
     let bench = Bench::new();
     common::write_roberta(&bench.path("base"), common::HIDDEN);
     let method = "[method.tagging]\ngroups = 1\ngroup_subwords = 50\nfew_shot = 1.0\nnames = 1.0";
-    bench.recipe(&["words = 12_000\nrate = 0.01\nadapter_rank = 4\nbatches = 2", method, CORPUS]);
+    bench.recipe(&["words = 48_000\nrate = 0.01\nadapter_rank = 4\nbatches = 2", method, CORPUS]);
     bench.train("out");
     let score = |encoder| bench.f1(&format!("corpus.jsonl --encoder {encoder} --size 3x1 --count 30"));
     let (before, after) = (score("base"), score("out"));
