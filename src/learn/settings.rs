@@ -43,7 +43,7 @@ const PROSE: Settings = Settings {
 };
 
 const LOGS: Settings = Settings {
-    steps: 60,
+    steps: 40,
     l2: 0.1,
     balance: 0.0,
     bias: 1.0,

@@ -137,14 +137,19 @@ fn is_address(value: &[u8]) -> bool {
         match byte {
             b'0'..=b'9' if len < 3 => len += 1,
             b'.' if len > 0 => (dots, len) = (dots + 1, 0),
-            _ => {
-                let address = value.split(|&byte| byte == b'%').next().filter(|address| address.len() <= 45);
-                let address = address.and_then(|address| str::from_utf8(address).ok());
-                return address.is_some_and(|address| address.parse::<Ipv6Addr>().is_ok());
-            }
+            _ => return is_ipv6(value),
         }
     }
     dots == 3 && len > 0
+}
+
+/// Perhaps with a zone. As in IPv4, a decimal part may be any three digits.
+fn is_ipv6(value: &[u8]) -> bool {
+    let address = &value[..memchr::memchr(b'%', value).unwrap_or(value.len())];
+    let mut buffer = [0; 45];
+    let Some(copy) = buffer.get_mut(..address.len()) else { return false };
+    copy.iter_mut().zip(address).for_each(|(out, &byte)| *out = if byte.is_ascii_digit() { b'1' } else { byte });
+    str::from_utf8(copy).is_ok_and(|address| address.parse::<Ipv6Addr>().is_ok())
 }
 
 /// Digits at the start, and a colon between digits or two other separators. Letters come three at most in a row.

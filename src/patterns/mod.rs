@@ -1,6 +1,7 @@
 //! Parsing of log lines by the patterns and key rules that `learn` induces. It comes before the tagger, which guesses
 //! at whatever is left.
 
+mod digits;
 mod fragments;
 mod keys;
 mod kind;
@@ -16,6 +17,7 @@ mod variants;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+pub(crate) use self::digits::mask_digits;
 use self::fragments::Fragments;
 use self::keys::{KeyScratch, Keys};
 pub(crate) use self::kind::Kind;
@@ -35,6 +37,8 @@ const FRAGMENT_SCORE: f32 = 0.8;
 /// A table's patterns, compiled.
 pub(crate) struct Parser {
     pub patterns: Patterns,
+    /// Whether lines that [`mask_digits`] makes equal are parsed alike.
+    pub ignores_masked_digits: bool,
     trie: Trie,
     headers: NodeId,
     near_headers: NodeId,
@@ -107,6 +111,7 @@ impl Parser {
             fragments: trie.add(&patterns.fragments, Then::Anything),
             keys: Keys::new(&patterns.keys, &patterns.labels, &mut trie),
             words: patterns.words(),
+            ignores_masked_digits: patterns.ignores_masked_digits(),
             trie,
             patterns,
         }

@@ -169,6 +169,12 @@ pub(crate) fn weight(literal: &[u8]) -> u32 {
 }
 
 impl Patterns {
+    /// The patterns of every list, and of the key rules.
+    pub fn all(&self) -> impl Iterator<Item = &Pattern> {
+        let of_keys = self.keys.keys.values().flat_map(|rule| rule.values.iter().chain(rule.repeats.iter().flatten()));
+        self.headers.iter().chain(&self.messages).chain(&self.lines).chain(&self.fragments).chain(of_keys)
+    }
+
     /// The blank-separated words of the messages' and lines' literals, in lower case.
     pub fn words(&self) -> BTreeSet<Vec<u8>> {
         let parts = self.messages.iter().chain(&self.lines).flat_map(|pattern| &pattern.parts);
@@ -178,7 +184,6 @@ impl Patterns {
 
     /// Whether all that matching takes on trust holds, for a table of so many labels.
     pub fn is_sound(&self, labels: usize) -> bool {
-        let of_keys = self.keys.keys.values().flat_map(|rule| rule.values.iter().chain(rule.repeats.iter().flatten()));
         let is_sound = |part: &Part| match part {
             Part::Literal(text) => !text.is_empty(),
             Part::Slot(Slot { label, kinds, stops, nones, .. }) => {
@@ -188,9 +193,7 @@ impl Patterns {
                     && nones.len() <= 16
             }
         };
-        let mut all =
-            self.headers.iter().chain(&self.messages).chain(&self.lines).chain(&self.fragments).chain(of_keys);
         self.labels.len() == labels
-            && all.all(|pattern| pattern.parts.len() <= MAX_PARTS && pattern.parts.iter().all(is_sound))
+            && self.all().all(|pattern| pattern.parts.len() <= MAX_PARTS && pattern.parts.iter().all(is_sound))
     }
 }

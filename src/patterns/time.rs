@@ -1,5 +1,7 @@
 //! Reading of timestamps in the layouts that logs use, without being told which.
 
+use crate::text::{MONTHS, WEEKDAYS};
+
 /// The parts of a timestamp, as far as its text gives them. None has been checked against the calendar.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Timestamp<'a> {
@@ -26,22 +28,6 @@ pub enum Zone<'a> {
     /// An abbreviation such as `CST`, which may stand for several.
     Named(&'a str),
 }
-
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// The place, from 1, of the one of `names` that `word` is the first three letters or more of.
 fn place_in(names: &[&str], word: &[u8]) -> Option<u8> {

@@ -1,6 +1,7 @@
 //! The last step for a text: the tagger's guesses, the patterns' spans and the user's rules become its answer.
 
 use super::block::{Answer, Block};
+use super::line_cache::LineCache;
 use crate::Options;
 use crate::engine::Model;
 use crate::memo::Memo;
@@ -17,6 +18,7 @@ const UNFAMILIAR: Found = Found { start: 0, end: 0, label: u32::MAX, score: 0.0 
 pub(super) struct Answers {
     /// Keyed on a text's folded units, which are all that the scorer sees. Spans are in units.
     pub cache: Memo<Found>,
+    pub lines: LineCache,
     /// The tagger's spans for the text at hand, and what the patterns made of it.
     pub entry: Vec<Found>,
     pub parse: Parse,
@@ -25,7 +27,8 @@ pub(super) struct Answers {
 
 impl Default for Answers {
     fn default() -> Self {
-        Self { cache: Memo::new(CACHE_BYTES), entry: Vec::new(), parse: Parse::default(), room: Vec::new() }
+        let (lines, entry, parse, room) = Default::default();
+        Self { cache: Memo::new(CACHE_BYTES), lines, entry, parse, room }
     }
 }
 
@@ -65,13 +68,23 @@ impl Answers {
             unfamiliar = familiar::is_unfamiliar(seen, units.folded(range), first, &self.entry);
         }
         let verdict = Verdict { exact: Some(false), unfamiliar };
+        self.lines.insert(self.parse.original_spans(), verdict);
         Self::finish(model, options, self.parse.original_spans(), verdict, block, text, &mut self.room);
+    }
+
+    /// Answers a log line from the cache of lines, if it is there.
+    #[inline]
+    pub fn deliver_cached(&mut self, model: &Model, options: &Options, block: &mut Block, text: usize) -> bool {
+        let Some((spans, verdict)) = self.lines.get(block.text(text)) else { return false };
+        Self::finish(model, options, spans.iter().copied(), verdict, block, text, &mut self.room);
+        true
     }
 
     /// Answers a text that patterns matched whole.
     #[inline]
     pub fn deliver_match(&mut self, model: &Model, options: &Options, outcome: Match, block: &mut Block, text: usize) {
         let verdict = Verdict { exact: Some(outcome == Match::Exact), unfamiliar: false };
+        self.lines.insert(self.parse.original_spans(), verdict);
         Self::finish(model, options, self.parse.original_spans(), verdict, block, text, &mut self.room);
     }
 

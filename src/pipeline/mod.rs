@@ -3,6 +3,7 @@
 
 mod answers;
 mod block;
+mod line_cache;
 mod stages;
 mod stream;
 #[cfg(test)]

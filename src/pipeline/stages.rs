@@ -10,7 +10,7 @@ use super::Parcel;
 use super::answers::Answers;
 use super::block::{Answer, Block};
 use crate::engine::{Model, Queue};
-use crate::patterns::Match;
+use crate::patterns::{Match, Parser};
 use crate::score::Scorer;
 use crate::table::Role;
 use crate::text::{Units, lines_of};
@@ -98,6 +98,7 @@ impl Work {
     pub fn batch(&mut self, model: &Model, options: &Options, parcels: &mut [impl Parcel]) {
         if std::mem::replace(&mut self.model_number, model.number) != model.number {
             self.answers.cache.clear();
+            self.answers.lines.clear();
             self.queue = Queue::default();
         }
         for (parcel, block) in parcels.iter_mut().map(Parcel::block).enumerate() {
@@ -116,8 +117,7 @@ impl Work {
         let Some(parser) = model.table.parser() else { return self.guess(model, options, block, parcel, text) };
         self.most_units = self.most_units.max(block.text(text).len());
         if memchr::memchr(b'\n', block.text(text).trim_ascii()).is_none() {
-            let outcome = parser.parse(block.text(text), &mut self.answers.parse);
-            return self.answer(model, options, outcome, block, parcel, text);
+            return self.batch_line(model, options, parser, block, parcel, text);
         }
         let mut lines = std::mem::take(&mut self.lines);
         let (bytes, parse) = (block.text(text), &mut self.answers.parse);
@@ -131,34 +131,38 @@ impl Work {
                 (event.len() > 1).then(|| parser.parse(&block.text(text)[whole.clone()], &mut self.answers.parse));
             if let Some(outcome) = joined.filter(|&outcome| outcome != Match::Partial) {
                 let part = block.add_part(text, whole, false);
-                self.answer(model, options, outcome, block, parcel, part);
+                self.answers.deliver_match(model, options, outcome, block, part);
                 continue;
             }
             for (number, (_, line)) in event.iter().enumerate() {
                 let part = block.add_part(text, line.clone(), number > 0);
-                let outcome = parser.parse(block.text(part), &mut self.answers.parse);
-                self.answer(model, options, outcome, block, parcel, part);
+                self.batch_line(model, options, parser, block, parcel, part);
             }
         }
         lines.clear();
         self.lines = lines;
     }
 
-    /// Answers the text that the patterns have just read, or hands it to the tagger.
+    /// Answers a log line from the cache or by the patterns, or hands it to the tagger.
     #[inline]
-    fn answer(
+    fn batch_line(
         &mut self,
         model: &Model,
         options: &Options,
-        outcome: Match,
+        parser: &Parser,
         block: &mut Block,
         parcel: usize,
         text: usize,
     ) {
-        match outcome {
-            Match::Partial => self.guess(model, options, block, parcel, text),
-            _ => self.answers.deliver_match(model, options, outcome, block, text),
+        if options.cache && parser.ignores_masked_digits && self.answers.deliver_cached(model, options, block, text) {
+            self.stats.cache_hits += 1;
+            return;
         }
+        match parser.parse(block.text(text), &mut self.answers.parse) {
+            Match::Partial => self.guess(model, options, block, parcel, text),
+            outcome => self.answers.deliver_match(model, options, outcome, block, text),
+        }
+        self.answers.lines.forget_miss();
     }
 
     /// Hands the tagger a text, or with patterns the line that they have just failed to match.

@@ -15,6 +15,7 @@ use std::ops::Range;
 pub use chars::is_unspaced;
 pub use detect::detect_profile;
 pub(crate) use detect::profile_of;
+pub(crate) use logs::{MONTHS, WEEKDAYS};
 
 use crate::Profile;
 

@@ -155,7 +155,7 @@ fn stats_count_lines_hits_and_strangers() {
     let desk = Desk::with_table();
     let input = [LINE, LINE, STRANGE_LINE, STRANGE_LINE].join("\n");
     let ran = desk.run("tag ssh.fsner --stats --threads 1", &input).ok();
-    ran.says("4 lines in").says("exact 50.0%, cache hits 25.0%, unfamiliar 50.0%, sent to the encoder 0.0%");
+    ran.says("4 lines in").says("exact 50.0%, cache hits 50.0%, unfamiliar 50.0%, sent to the encoder 0.0%");
     desk.run("tag ssh.fsner --stats --no-cache", &input).ok().says("cache hits 0.0%");
 }
 

@@ -155,3 +155,29 @@ fn every_exact_answer_is_the_truth_and_nearly_all_are_exact() {
     }
     assert!(100 * exact >= 95 * FORMATS as usize * LINES, "{exact}");
 }
+
+#[test]
+fn the_cache_changes_no_answer_when_only_digits_differ() {
+    let mut hits = 0;
+    for seed in 0..20 {
+        let mut rng = Rng::with_seed(seed);
+        let (format, other) = (invent(&mut rng), invent(&mut rng));
+        let examples: Vec<Example> = (0..6).map(|number| line(&format, number, &mut rng)).collect();
+        let (table, _) = Learner::new().profile(Profile::Logs).encoder(EncoderChoice::None).learn(&examples).unwrap();
+        let [cached, uncached] =
+            [true, false].map(|cache| Engine::new(table.clone(), &Options::new().cache(cache)).unwrap());
+        for number in 0..40 {
+            let extra = ["", "", " ::ffff:10.200.3.4", " #012x %40y 0x1f ssh2 \\u0041 é12 12é"][number % 4];
+            let text = line(if number % 3 == 0 { &other } else { &format }, number, &mut rng).text().to_owned() + extra;
+            for _ in 0..8 {
+                let vary = |c: char| if c.is_ascii_digit() && rng.u8(..4) == 0 { rng.digit(10) } else { c };
+                let text: String = text.chars().map(vary).collect();
+                let [a, b] = [&cached, &uncached].map(|engine| engine.tag(&text).unwrap());
+                let answer = |spans: &fsner::Spans| (format!("{spans:?}"), spans.is_exact(), spans.is_unfamiliar());
+                assert_eq!(answer(&a), answer(&b), "seed {seed}: {text}");
+            }
+        }
+        hits += cached.stats().cache_hits;
+    }
+    assert!(hits > 2000, "{hits}");
+}

@@ -221,3 +221,16 @@ fn any_examples_can_be_learnt_from_and_no_exact_answer_contradicts_one() {
         }
     }
 }
+
+#[test]
+fn a_label_that_is_added_later_keeps_the_kind_of_its_own_marks() {
+    let old = marked(
+        "[10:00:01](time) read part 33 from cache\n[10:00:02](time) read part 7 from cache\n\
+         [10:00:03](time) stored 12 KB\n[10:00:04](time) stored 9 MB",
+    );
+    let new = marked(
+        "[10:00:05](time) sent [40 KB](size)\n[10:00:06](time) kept [2 MB](size)\n[10:00:07](time) freed [7 GB](size)",
+    );
+    let (table, _) = Learner::extending(&learnt(&old)).unwrap().learn(&new).unwrap();
+    assert_eq!(parsed(&engine(&table), "11:00:00 read part 5 from cache"), "[11:00:00](time) read part 5 from cache");
+}

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Freezes what a new format version stores, for later releases to open.
 
-tests/release/freeze.py target/release tests/release/format-N
+tests/release/freeze.py target/release tests/release/format-N [--only TABLE...]
 """
 
 import argparse
@@ -140,15 +140,16 @@ def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[st
     }
 
 
-def main(programs: Path, out: Path) -> None:
+def main(programs: Path, out: Path, only: list[str]) -> None:
     out.mkdir()
     names = (EXAMPLES / "names.txt").read_text().splitlines(keepends=True)
     (out / "prose-examples.txt").write_text("".join(names[::5]))
     (out / "prose-test.txt").write_text("".join(line for number, line in enumerate(names) if number % 5))
     (out / "logs-examples.txt").write_text("".join((EXAMPLES / "ssh.txt").read_text().splitlines(keepends=True)[::2]))
     shutil.copy(EXAMPLES / "ssh-test.txt", out / "logs-test.txt")
-    train_encoders(programs, out)
-    facts = {name: freeze_table(programs / "fsner", out, name, flags.split()) for name, flags in TABLES.items()}
+    if any("tiny" in name for name in only):
+        train_encoders(programs, out)
+    facts = {name: freeze_table(programs / "fsner", out, name, TABLES[name].split()) for name in only}
     (out / "tables.json").write_text(json.dumps(facts, indent=1) + "\n")
 
 
@@ -156,5 +157,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("programs", type=Path, help="holds fsner and fsner-train")
     parser.add_argument("folder", type=Path, help="must be new: a frozen folder never changes")
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES), metavar="TABLE")
     arguments = parser.parse_args()
-    main(arguments.programs.resolve(), arguments.folder.resolve())
+    main(arguments.programs.resolve(), arguments.folder.resolve(), arguments.only)

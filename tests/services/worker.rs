@@ -233,3 +233,17 @@ fn subjects_and_consumers_that_cannot_work_are_refused() {
         fails(&format!("--input logs.own --output logs.out --consumer {name}"), 1, cause);
     }
 }
+
+#[test]
+fn a_result_may_be_typed_fields() {
+    let desk = Desk::new();
+    let broker = Broker::start(&desk);
+    broker.quick_consumer();
+    broker.send(&[LINE, STRANGE_LINE]);
+    let _worker = broker.worker("ssh.fsner --consumer quick --format fields");
+    broker.settle();
+    let results = Vec::from_iter(broker.read("out").iter().map(Stored::json));
+    assert_eq!(results, desk.tag("--format fields", &[LINE, STRANGE_LINE]));
+    assert!(results[0]["port"].is_u64() && results[0]["fsner"]["exact"] == true, "{}", results[0]);
+    assert_eq!(results[1]["fsner"]["exact"], false);
+}

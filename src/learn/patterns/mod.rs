@@ -58,8 +58,17 @@ struct Induction<'a> {
 
 pub(super) fn induce(examples: &[Marked], label_count: usize, keep_tabs: bool) -> Patterns {
     let usable = examples.iter().filter(|example| (1..=MAX_EXAMPLE_BYTES).contains(&example.text.len()));
-    let lines = Vec::from_iter(usable.map(|e| Line::new(e.text, e.marks.clone(), e.example, e.guessed)));
-    let labels = Labels::new(&lines, label_count);
+    let lines_with = |keep: &dyn Fn(&Marked, &RawSpan) -> bool| {
+        let marks = |e: &Marked| Vec::from_iter(e.marks.iter().filter(|mark| keep(e, mark)).copied());
+        Vec::from_iter(usable.clone().map(|e| Line::new(e.text, marks(e), e.example, e.guessed)))
+    };
+    // The user's marks alone say what a label's values are like, and a guess that is none is dropped.
+    let is_given = |example: &Marked, mark: &RawSpan| !example.guessed.contains(&mark.label);
+    let labels = Labels::new(&lines_with(&is_given), label_count);
+    let lines = lines_with(&|example, mark| {
+        let value = &example.text.as_bytes()[mark.start as usize..mark.end as usize];
+        is_given(example, mark) || labels.shapes[mark.label as usize].admits(value)
+    });
     let (keys, tails) = keys::induce(&lines, &labels);
     let without_pairs = lines.iter().zip(&tails).map(|(line, tail)| match tail {
         Some(tail) if tail.is_plain => line.slice(0..tail.start),
