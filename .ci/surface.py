@@ -21,7 +21,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 RECORD = ROOT / "tests/release/surface.txt"
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
-SERVE = ROOT / "src/bin/fsner/services/serve"
+SERVE = ROOT / "src/bin/fsner/services/http"
 
 
 def one_line(code: str) -> str:

@@ -12,10 +12,11 @@ pub use crate::formats::{
 };
 pub use crate::learn::{Vectored, fit_and_tag, with_lessons};
 pub use crate::patterns::time::{Timestamp, Zone};
-pub use crate::pipeline::{Arrival, Block, Inlet, Outlet, Parcel, pipeline};
 pub use crate::spans::{SpansRef, Verdict, borrow_spans};
+pub use crate::stream::{Arrival, Inlet, Outlet, Parcel, pipeline};
 pub use crate::table::{
     FieldType, Lesson, Listed, MAX_TABLE_BYTES, SecretKey, ValueType, c_labels, field_types, has_events, has_patterns,
     is_number, is_table, lessons_of, patterns_of, rules_of, uses_builtin_encoder,
 };
+pub use crate::tagger::Block;
 pub use crate::text::{detect_profile, fold, is_unspaced, units_of};

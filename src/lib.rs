@@ -30,27 +30,24 @@
 //! | `cli`, `serve`, `nats` | The `fsner` program. A library's user wants `default-features = false`. |
 
 mod choices;
-mod cold;
 #[cfg(feature = "onnx")]
 mod encoder;
 mod engine;
 mod error;
 mod example;
-mod files;
 mod formats;
 #[doc(hidden)]
 pub mod internal;
 mod learn;
-mod memo;
 mod options;
 mod patterns;
-mod pipeline;
-mod pool;
 mod score;
-mod simd;
 mod spans;
+mod stream;
 mod table;
+mod tagger;
 mod text;
+mod util;
 
 pub use choices::{Device, Method, Precision, Profile, Speed};
 pub use engine::{Engine, Stats};
@@ -59,6 +56,6 @@ pub use example::{Example, Mark};
 pub use formats::read_examples;
 pub use learn::{EncoderChoice, LabelCount, Learner, Report};
 pub use options::Options;
-pub use pipeline::{Receiver, Sender};
 pub use spans::{Span, Spans};
+pub use stream::{Receiver, Sender};
 pub use table::{PublicKey, Table};

@@ -1,54 +1,41 @@
 //! How does a text become vectors? An encoder's files are read, written as a graph, and run by ONNX Runtime.
 
-#[cfg(feature = "builtin-encoder")]
-mod builtin;
-mod calibration;
-mod compact;
-mod embeddings;
-mod float_graph;
-mod folder;
-mod gpu;
-mod int_graph;
+mod calibrate;
+mod graph;
+mod input;
 mod kernels;
-#[cfg_attr(not(target_arch = "x86_64"), path = "no_narrow.rs")]
-mod narrow;
-mod onnx;
-mod quantise;
+mod model;
 mod runtime;
-mod session;
-mod sessions;
-mod subwords;
-mod tensors;
 mod vectors;
-mod weights;
-mod windows;
 
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
-use self::calibration::{Calibration, MIN_AGREEMENT, Parts};
-pub use self::compact::compact;
-use self::embeddings::Embeddings;
-use self::float_graph::Form;
-use self::folder::{Folder, Stored};
-use self::gpu::Accelerator;
-pub use self::gpu::{GPU_RUNTIME_ADVICE, check_device, driver};
-use self::onnx::Graph;
-pub use self::runtime::{Runtime, cached_runtime_path, load_runtime, set_installed_runtime_folder};
-use self::session::{Layout, Network};
-pub(crate) use self::sessions::Sessions;
-pub(crate) use self::subwords::Subworded;
-pub use self::subwords::{Pieces, Subwords};
+use self::calibrate::calibration::{Calibration, MIN_AGREEMENT, Parts};
+pub use self::calibrate::compact::compact;
+use self::graph::builder::Graph;
+use self::graph::float::{self, Form};
+use self::graph::int8;
+pub(crate) use self::input::subwords::Subworded;
+pub use self::input::subwords::{Pieces, Subwords};
+use self::input::windows;
+pub(crate) use self::input::windows::{Batch, Window};
+use self::model::embeddings::Embeddings;
+use self::model::folder::{Folder, Stored};
+use self::model::weights::Weights;
+use self::runtime::gpu::Accelerator;
+pub use self::runtime::gpu::{GPU_RUNTIME_ADVICE, check_device, driver};
+pub use self::runtime::loader::{Runtime, cached_runtime_path, load_runtime, set_installed_runtime_folder};
+pub(crate) use self::runtime::pool::Sessions;
+use self::runtime::session::{Layout, Network};
 pub use self::vectors::Vectoriser;
-use self::weights::Weights;
-pub(crate) use self::windows::{Batch, Window};
-use crate::cold::ColdLock;
 use crate::error::fail;
 use crate::learn::MarginStart;
 use crate::options::Hardware;
 use crate::table::EncoderId;
 use crate::text::Folded;
+use crate::util::fork::ColdLock;
 use crate::{Device, Options, Precision, Result, Speed};
 
 /// An encoder's files, read and fingerprinted. Comparing it with a table takes no runtime.
@@ -65,7 +52,7 @@ impl Source {
                 Ok(Self { folder: Folder::open(path).map_err(|error| error.at(path.display()))?, builtin: false })
             }
             #[cfg(feature = "builtin-encoder")]
-            None => Ok(Self { folder: builtin::folder()?, builtin: true }),
+            None => Ok(Self { folder: model::builtin::folder()?, builtin: true }),
             #[cfg(not(feature = "builtin-encoder"))]
             None => fail!(EncoderMissing, "this build has no built-in encoder; name an encoder's folder"),
         }
@@ -140,7 +127,7 @@ impl Encoder {
         let embeddings = Embeddings::read(weights, window, subwords.vocabulary())?;
         let backend = if device != Device::Cpu || precision == Precision::Fp16 {
             let half = precision != Precision::Fp32;
-            let graph = float_graph::write(weights, &layers, Form::Whole { half })?.bytes;
+            let graph = float::write(weights, &layers, Form::Whole { half })?.bytes;
             Backend::Buckets(
                 Accelerator::new(runtime, options.hardware, graph, half, [window, config.width])?,
                 embeddings,
@@ -150,7 +137,7 @@ impl Encoder {
                 Parts { runtime, weights, embeddings: &embeddings, subwords: &subwords, layers: &all_layers, window };
             let network = match int8_network(parts, &layers, folder.fingerprint, precision)? {
                 Some(network) => network,
-                None => Network::new(runtime, float_graph::write(weights, &layers, Form::Shared)?, Layout::Padded),
+                None => Network::new(runtime, float::write(weights, &layers, Form::Shared)?, Layout::Padded),
             };
             Backend::Sessions(network, Some(embeddings))
         };
@@ -190,7 +177,7 @@ fn int8_network(
     if asked == Precision::Fp32 {
         return Ok(None);
     }
-    if !int_graph::suits(weights.config) {
+    if !int8::suits(weights.config) {
         let reason = "int8 needs widths that are multiples of 64, and heads of 16";
         if asked == Precision::Int8 {
             fail!(Options, "{reason}");
@@ -199,7 +186,7 @@ fn int8_network(
         return Ok(None);
     }
     if weights.are_compact() {
-        let (graph, operators) = int_graph::write(weights, layers, |layer, site| weights.int_linear(layer, site))?;
+        let (graph, operators) = int8::write(weights, layers, |layer, site| weights.int_linear(layer, site))?;
         return Ok(Some(Network::new(runtime, graph, Layout::Packed(operators))));
     }
     let calibration = Calibration::of(parts, fingerprint)?;

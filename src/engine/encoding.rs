@@ -6,9 +6,9 @@ use crate::encoder::{Batch, Sessions, Source, Subworded, Window};
 use crate::error::fail;
 use crate::learn::MarginStart;
 use crate::score::{Scorer, with_neighbours};
-use crate::simd::agreement;
 use crate::table::{EncoderId, Head};
 use crate::text::{Folded, Units};
+use crate::util::simd::agreement;
 use crate::{Options, Profile, Result, Speed, Table};
 
 /// Tables hold this text's vectors, so it never changes.

@@ -2,7 +2,6 @@
 
 #[cfg_attr(not(feature = "onnx"), path = "no_encoding.rs")]
 mod encoding;
-mod model;
 mod trust;
 
 use std::path::Path;
@@ -13,13 +12,13 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwap;
 
 pub(crate) use self::encoding::{Encoding, Queue};
-pub(crate) use self::model::Model;
 pub use self::trust::check_trust;
-use crate::cold::ColdLock;
 use crate::patterns::Parse;
-use crate::pipeline::{self, Block, Receiver, Sender, Work};
-use crate::pool::Pool;
 use crate::spans::SpansRef;
+use crate::stream::{self, Receiver, Sender};
+use crate::tagger::{Block, Model, Work};
+use crate::util::fork::ColdLock;
+use crate::util::pool::Pool;
 use crate::{Error, Options, Result, Spans, Table};
 
 /// Counts since an engine was opened.
@@ -175,7 +174,7 @@ impl Engine {
     /// # Ok::<(), fsner::Error>(())
     /// ```
     pub fn stream(&self) -> Result<(Sender, Receiver)> {
-        pipeline::stream(self)
+        stream::stream(self)
     }
 
     /// The table that is in use.

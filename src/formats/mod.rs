@@ -1,33 +1,29 @@
 //! Which examples does this file hold? The format is told from the content, unless the user names it.
 
 mod brat;
-mod cells;
-mod columns;
+mod conll;
+mod csv;
 mod decode;
 mod field;
 mod file;
 mod json;
-mod literal;
-mod mark_rows;
 mod markup;
 mod names;
 mod offsets;
-mod sheet;
-mod tags;
 #[cfg(test)]
 mod tests;
 
 use std::io::Read;
 use std::path::Path;
 
-pub use brat::annotations_beside;
-pub use decode::{Utf16, decode};
-pub use field::{ADDED_KEY, FieldError, Located, locate, unescape};
-pub use markup::{is_markup_label, to_markup};
+pub use self::brat::annotations_beside;
+pub use self::decode::{Utf16, decode};
+pub use self::field::{ADDED_KEY, FieldError, Located, locate, unescape};
+pub use self::markup::{is_markup_label, to_markup};
 
-use self::columns::Layout;
+use self::conll::columns::{self, Layout};
+use self::csv::sheet::{self, Sheet};
 use self::file::File;
-use self::sheet::Sheet;
 use crate::error::fail;
 use crate::{Error, Example, Result, Table};
 

@@ -1,8 +1,9 @@
 //! Which heads does a table get, and from which samples?
 
-use super::margin::MarginStart;
+use super::methods::margin::{self, MarginStart};
+use super::methods::{fitted, prototype};
 use super::samples::Sample;
-use super::{fitted, margin, prototype, thinning, variation};
+use super::{augment, thinning};
 use crate::score::Scorer;
 use crate::table::{OwnedHead, Role};
 use crate::{Method, Profile, Result};
@@ -36,7 +37,7 @@ impl Task<'_> {
             (Role::Surface, _) if self.profile == Profile::Logs => {
                 let samples = thinning::thin(samples);
                 let samples: Vec<&Sample> = samples.iter().collect();
-                let (copies, strange) = variation::vary(&samples, self.labels.len());
+                let (copies, strange) = augment::vary(&samples, self.labels.len());
                 let all: Vec<&Sample> = samples.iter().copied().chain(&copies).collect();
                 fitted::fit(&all, self.labels, self.profile, 0, &strange)
             }

@@ -1,21 +1,15 @@
 //! How do examples become a table?
 
+mod augment;
 mod episodes;
-mod fitted;
 mod heads;
-mod lbfgs;
 mod log_examples;
-mod margin;
+mod methods;
 mod patterns;
-mod prototype;
 mod report;
 mod review;
 mod samples;
-mod settings;
-mod surface_rows;
 mod thinning;
-mod ties;
-mod variation;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -23,7 +17,7 @@ use std::path::PathBuf;
 pub use self::episodes::{Vectored, fit_and_tag};
 use self::heads::Task;
 use self::log_examples::LogExamples;
-pub(crate) use self::margin::MarginStart;
+pub(crate) use self::methods::margin::MarginStart;
 pub use self::report::{LabelCount, Report};
 use self::samples::Sample;
 use crate::engine::Encoding;
@@ -31,8 +25,7 @@ use crate::error::fail;
 use crate::example::check_label;
 use crate::score::{Rules, familiar};
 use crate::table::{About, Contents, FieldType, Lesson, MAX_LABELS, RuleTexts};
-use crate::text;
-use crate::{Example, Method, Options, Profile, Result, Speed, Table};
+use crate::{Example, Method, Options, Profile, Result, Speed, Table, text};
 
 /// The most text that a table is learnt from, in bytes and in units.
 const MAX_EXAMPLE_BYTES: usize = 32 << 20;

@@ -5,10 +5,10 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use crate::Method;
-use crate::simd::softmax;
 use crate::spans::RawSpan;
 use crate::table::{Columns, Head};
 use crate::text::Units;
+use crate::util::simd::softmax;
 
 /// A long text is settled when this many units wait, but for the last [`LAG`]. Paths agree long before that far back.
 const MAX_WAITING: usize = 2048;

@@ -14,9 +14,9 @@ use self::decode::Decoder;
 pub(crate) use self::decode::{Found, NEVER};
 use self::features::{Feature, Features, Sink};
 pub(crate) use self::rules::Rules;
-use crate::simd::{LANES, Matrix, Sizes, add_scaled, dot, load, product, store};
 use crate::table::{Head, Role};
 use crate::text::Folded;
+use crate::util::simd::{LANES, Matrix, Sizes, add_scaled, dot, load, product, store};
 use crate::{Method, Profile, Table};
 
 /// The units that are scored at a time when there is no encoder, and so no windows.

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::container::{Kind, Section};
 use super::index::Index;
 use crate::error::fail;
-use crate::simd::LANES;
+use crate::util::simd::LANES;
 use crate::{Method, Result};
 
 /// Which of a table's heads. A log table with an encoder has both.

@@ -166,7 +166,7 @@ impl Table {
 
     /// Writes the table through a temporary file and a rename, so that a crash leaves the old file or the new one.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::files::replace(path.as_ref(), self.as_bytes())
+        crate::util::fs::replace(path.as_ref(), self.as_bytes())
     }
 
     /// The bytes of the table's file.

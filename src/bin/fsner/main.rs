@@ -1,29 +1,18 @@
 //! The `fsner` program: which command was asked for, and with what status does it end?
 
-mod batch;
+mod args;
 mod commands;
-mod config;
-mod events;
-mod examples;
-mod fetch;
-mod input;
-mod keys;
-mod lines;
-mod render;
+mod files;
+mod io;
+mod output;
 mod services;
-mod setup;
-mod tables;
-mod terminal;
-mod trust;
-mod unicode;
-mod values;
-mod watch;
 
-use std::io;
 use std::process::ExitCode;
 
+use crate::args::config;
+use crate::commands::*;
+use crate::io::{OutputClosed, Usage, terminal};
 use clap::{Parser, Subcommand};
-use commands::*;
 
 /// Show it a few examples of what you want found; it finds the rest.
 #[derive(Parser)]
@@ -54,12 +43,12 @@ enum Command {
     Suggest(suggest::Args),
     /// Tag over HTTP, relay log shippers' batches, and show a page for correcting spans
     #[cfg(feature = "serve")]
-    Serve(services::serve::Args),
+    Serve(services::http::Args),
     /// Tag messages for rsyslog's mmexternal
     Rsyslog(services::rsyslog::Args),
     /// Tag messages from NATS JetStream, with any number of other workers
     #[cfg(feature = "nats")]
-    Worker(Box<services::worker::Args>),
+    Worker(Box<services::nats::Args>),
     /// Describe a table
     Inspect(inspect::Args),
     /// Print examples, or those that a table holds, as JSON lines
@@ -87,11 +76,6 @@ enum Command {
     /// Print the manual page
     Man(man::Args),
 }
-
-/// A mistake in the command line or the config, as opposed to a failure of the work.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
 
 fn main() -> ExitCode {
     // SAFETY: no other thread exists yet, so nothing reads the environment meanwhile.
@@ -121,10 +105,10 @@ fn run() -> anyhow::Result<()> {
         Command::Eval(args) => eval::run(args),
         Command::Suggest(args) => suggest::run(args),
         #[cfg(feature = "serve")]
-        Command::Serve(args) => services::serve::run(args),
+        Command::Serve(args) => services::http::run(args),
         Command::Rsyslog(args) => services::rsyslog::run(args),
         #[cfg(feature = "nats")]
-        Command::Worker(args) => services::worker::run(*args),
+        Command::Worker(args) => services::nats::run(*args),
         Command::Inspect(args) => inspect::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Upgrade(args) => upgrade::run(args),
@@ -136,21 +120,5 @@ fn run() -> anyhow::Result<()> {
         Command::Runtime(args) => runtime::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Man(args) => man::run(args),
-    }
-}
-
-/// Whoever read our output has had enough, as `head` does. That is no failure.
-#[derive(Debug, thiserror::Error)]
-#[error("standard output is closed")]
-struct OutputClosed;
-
-/// Writes results to standard output, at once.
-fn print(results: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    use io::Write;
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(results.as_ref()).and_then(|()| stdout.flush()) {
-        Ok(()) => Ok(()),
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(OutputClosed.into()),
-        Err(error) => anyhow::bail!("cannot write to standard output: {error}"),
     }
 }

@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use super::{label_studio, values};
 use crate::error::fail;
+use crate::formats::conll::tags::{self, Spelling};
 use crate::formats::offsets::{self, Counting, Placed};
-use crate::formats::tags::{self, Spelling};
 use crate::formats::{File, Format, Hints, excerpt, markup, names};
 use crate::{Example, Mark, Result};
 

@@ -8,9 +8,9 @@ use fsner::internal::{Block, pipeline};
 use fsner::{Engine, Table};
 use serde_json::json;
 
-use crate::lines::{Line, Lines};
-use crate::setup::{CacheArgs, EngineArgs};
-use crate::terminal::{Counting, progress};
+use crate::args::engine::{CacheArgs, EngineArgs};
+use crate::io::lines::{Line, Lines};
+use crate::io::terminal::{Counting, progress};
 
 /// The most of the file that is held and used.
 const MAX_BYTES: usize = 64 << 20;
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    crate::tables::check_order(&args.table, [&args.file])?;
+    crate::files::tables::check_order(&args.table, [&args.file])?;
     let texts = read(&args)?;
     let (patience, held) = (Duration::from_secs(args.seconds), megabytes("VmRSS:"));
     let bar = progress("Measuring", Counting::Time);
@@ -67,9 +67,9 @@ pub fn run(args: Args) -> Result<()> {
             "latency_ms": {"p50": p50, "p90": p90, "p99": p99, "max": most}, "first_result_ms": first_result,
             "memory_mb": memory, "stage_percent": {"batch": batch, "encode": encode, "score": score},
         });
-        return crate::print(format!("{figures}\n"));
+        return crate::io::print(format!("{figures}\n"));
     }
-    crate::print(format!(
+    crate::io::print(format!(
         "throughput    {line_rate:.0} lines/s, {word_rate:.0} words/s, {:.2} MB/s ({lines} lines, threads: {threads})\n\
          cache         {hits:.1}% hits; {encoded:.1}% of lines went to the encoder\n\
          latency       p50 {p50:.3} ms, p90 {p90:.3} ms, p99 {p99:.3} ms, max {most:.3} ms (one line at a time)\n\
@@ -88,7 +88,7 @@ fn read(args: &Args) -> Result<Block> {
             texts.push(text);
         }
     }
-    ensure!(!texts.is_empty(), "{} holds no lines to tag", crate::input::name_of(&args.file));
+    ensure!(!texts.is_empty(), "{} holds no lines to tag", crate::io::input::name_of(&args.file));
     Ok(texts)
 }
 

@@ -24,5 +24,5 @@ pub fn run(args: Args) -> Result<()> {
     };
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut crate::Cli::command(), "fsner", &mut script);
-    crate::print(script)
+    crate::io::print(script)
 }

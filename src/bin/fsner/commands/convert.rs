@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::examples::{ExampleArgs, FILES_HELP};
-use crate::render::{Answer, Found, json};
+use crate::args::examples::{ExampleArgs, FILES_HELP};
+use crate::output::{Answer, Found, json};
 
 const BLOCK_BYTES: usize = 64 << 10;
 
@@ -28,8 +28,8 @@ pub fn run(args: Args) -> Result<()> {
         json::Style::default().write_record(&mut out, &answer);
         out.push(b'\n');
         if out.len() >= BLOCK_BYTES {
-            crate::print(out.drain(..))?;
+            crate::io::print(out.drain(..))?;
         }
     }
-    crate::print(out)
+    crate::io::print(out)
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use fsner::internal::{GPU_RUNTIME_ADVICE, check_device, driver, load_runtime};
 use fsner::{Device, Options};
 
-use crate::terminal::harmless;
+use crate::io::terminal::harmless;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,7 +73,7 @@ pub fn run(args: Args) -> Result<()> {
         ));
     }
     facts.push(("GPU runtime", GPU_RUNTIME_ADVICE.into()));
-    crate::print(facts.iter().map(|(name, fact)| format!("{name:22} {}\n", harmless(fact))).collect::<String>())
+    crate::io::print(facts.iter().map(|(name, fact)| format!("{name:22} {}\n", harmless(fact))).collect::<String>())
 }
 
 /// The instruction sets that the encoder's speed depends on.

@@ -7,8 +7,8 @@ use fsner::Table;
 use fsner::internal::{field_types, patterns_of, to_markup};
 use serde_json::json;
 
-use crate::render::json::write_verbatim;
-use crate::terminal::{count, harmless};
+use crate::io::terminal::{count, harmless};
+use crate::output::json::write_verbatim;
 
 /// So many of the examples behind a pattern are numbered, and so many are shown.
 const NUMBERED: usize = 12;
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let table = crate::tables::open(&args.table)?;
+    let table = crate::files::tables::open(&args.table)?;
     if args.patterns {
         return print_patterns(&table, args.json);
     }
@@ -75,14 +75,14 @@ pub fn run(args: Args) -> Result<()> {
     ];
     let always = always.iter().map(|(label, regex)| ("always", format!("{label}={regex}")));
     let facts = facts.into_iter().chain(always).chain(never.iter().map(|regex| ("never", regex.clone())));
-    crate::print(facts.map(|(name, value)| format!("{name:9} {}\n", harmless(&value))).collect::<String>())
+    crate::io::print(facts.map(|(name, value)| format!("{name:9} {}\n", harmless(&value))).collect::<String>())
 }
 
 fn print_json(value: &serde_json::Value) -> Result<()> {
     let mut out = Vec::new();
     write_verbatim(&mut out, &value.to_string());
     out.push(b'\n');
-    crate::print(out)
+    crate::io::print(out)
 }
 
 fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
@@ -108,5 +108,5 @@ fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
                 &format!("           {}\n", harmless(&to_markup(example).unwrap_or_else(|| example.text().to_owned())));
         }
     }
-    crate::print(out)
+    crate::io::print(out)
 }

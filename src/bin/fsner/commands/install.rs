@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fsner::{ErrorKind, Table};
 
-use crate::setup::EngineArgs;
-use crate::tables;
-use crate::trust::TrustArgs;
+use crate::args::engine::EngineArgs;
+use crate::args::trust::TrustArgs;
+use crate::files::tables;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
         // A reload tags a trial text before it swaps.
         Ok(engine.replace(engine.table())?)
     };
-    try_out().with_context(|| format!("{} is not installed", crate::input::name_of(&args.new)))?;
+    try_out().with_context(|| format!("{} is not installed", crate::io::input::name_of(&args.new)))?;
     if old.as_ref().is_some_and(|old| old.as_bytes() == new.as_bytes()) {
         log::info!("{dest} is this table already, revision {}.", new.revision());
         return Ok(());

@@ -26,7 +26,7 @@ pub fn run(args: Args) -> Result<()> {
     create(&args.file, &format!("{}\n", key.to_text()), 0o600)?;
     create(&public_file, &public, 0o644).inspect_err(|_| _ = std::fs::remove_file(&args.file))?;
     log::info!("Wrote the secret key to {}, and the public key to {}.", args.file.display(), public_file.display());
-    crate::print(public)
+    crate::io::print(public)
 }
 
 /// Leaves a whole file or none.

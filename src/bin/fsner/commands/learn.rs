@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail};
 use fsner::internal::{has_patterns, patterns_of};
 use fsner::{Example, Learner, Method, Report, Speed, Table};
 
-use crate::examples::{ExampleArgs, FILES_HELP};
-use crate::setup::{EngineArgs, with_runtime};
-use crate::terminal::{self, Counting, count, width};
-use crate::values::{ProfileChoice, one_of, profile};
+use crate::args::engine::{EngineArgs, with_runtime};
+use crate::args::examples::{ExampleArgs, FILES_HELP};
+use crate::args::values::{ProfileChoice, one_of, profile};
+use crate::io::terminal::{self, Counting, count, width};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,7 +61,7 @@ fn rule(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    crate::tables::check_output(&args.output, &args.examples)?;
+    crate::files::tables::check_output(&args.output, &args.examples)?;
     let (examples, doubts) = args.reading.read_counting(&args.examples)?;
     let (table, report) = learn(&learner(&args)?, &examples)?;
     let warnings = doubts + report.warnings.len() + report.unreproduced.len();

@@ -49,5 +49,5 @@ pub fn run(_: Args) -> Result<()> {
         page.extend(String::from_utf8(sections)?.lines().filter(is_kept).flat_map(|line| line.bytes().chain([b'\n'])));
     }
     page.extend(ENDING.bytes());
-    crate::print(page)
+    crate::io::print(page)
 }

@@ -18,10 +18,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let key = crate::keys::secret(&args.key)?;
+    let key = crate::files::keys::secret(&args.key)?;
     let table = key.sign(&Table::open(&args.table)?)?;
     let output = args.output.unwrap_or(args.table);
-    crate::tables::check_output(&output, [&args.key])?;
+    crate::files::tables::check_output(&output, [&args.key])?;
     table.save(&output)?;
     if table.name().is_empty() {
         log::warn!(

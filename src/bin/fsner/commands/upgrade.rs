@@ -8,7 +8,7 @@ use fsner::internal::{has_patterns, uses_builtin_encoder};
 use fsner::{EncoderChoice, Learner, Profile, Report, Table};
 
 use super::learn::{learn, warn_of_report};
-use crate::setup::EngineArgs;
+use crate::args::engine::EngineArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +24,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let old = Table::open(&args.table)?;
     let (path, output) = (args.table.display(), args.output.as_ref().unwrap_or(&args.table));
-    crate::tables::check_output(output, [&args.table])?;
+    crate::files::tables::check_output(output, [&args.table])?;
     let Some((new, report)) = refit(&old, &args.engine).with_context(|| path.to_string())? else {
         log::info!("{path} needs no upgrade.");
         return Ok(args.output.iter().try_for_each(|output| old.save(output))?);

@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use fsner::Options;
 use fsner::internal::check_trust;
 
-use crate::Usage;
-use crate::config::ConfigArgs;
-use crate::terminal::harmless;
-use crate::trust::TrustArgs;
+use crate::args::config::ConfigArgs;
+use crate::args::trust::TrustArgs;
+use crate::io::Usage;
+use crate::io::terminal::harmless;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,9 +27,9 @@ pub fn run(args: Args) -> Result<()> {
         Err(Usage("say whose signature to expect with --trust; `fsner inspect` checks a table without a key".into()))?;
     }
     let options = args.trust.apply(Options::new())?;
-    let (table, path) = (crate::tables::open(&args.table)?, crate::input::name_of(&args.table));
+    let (table, path) = (crate::files::tables::open(&args.table)?, crate::io::input::name_of(&args.table));
     check_trust(&table, &options, None).with_context(|| path.clone())?;
     let signer = table.signer().context("the table is not signed")?;
     let verdict = format!("{path}: {:?}, revision {}, signed by {signer}", table.name(), table.revision());
-    crate::print(format!("{}\n", harmless(&verdict)))
+    crate::io::print(format!("{}\n", harmless(&verdict)))
 }

@@ -1,17 +1,13 @@
 //! How does fsner run inside someone's pipeline? As rsyslog's helper, as an HTTP server, or as a NATS worker. All
 //! three take the same flags for the engine and the output.
 
-#[cfg(any(feature = "serve", feature = "nats"))]
-mod pace;
-pub mod rsyslog;
 #[cfg(feature = "serve")]
-pub mod serve;
-#[cfg(any(feature = "serve", feature = "nats"))]
-mod stop;
-#[cfg(any(feature = "serve", feature = "nats"))]
-mod tagger;
+pub mod http;
 #[cfg(feature = "nats")]
-pub mod worker;
+pub mod nats;
+pub mod rsyslog;
+#[cfg(any(feature = "serve", feature = "nats"))]
+mod shared;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,9 +15,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use fsner::{Engine, Table};
 
-use crate::render::{RenderArgs, Renderer};
-use crate::setup::TaggerArgs;
-use crate::watch::{WatchArgs, Watcher};
+use crate::args::engine::TaggerArgs;
+use crate::files::watch::{WatchArgs, Watcher};
+use crate::output::{RenderArgs, Renderer};
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| format.help("jsonl, fields or redact [default: jsonl]").hide_possible_values(true)))]

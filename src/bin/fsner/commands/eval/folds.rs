@@ -8,8 +8,8 @@ use fsner::{EncoderChoice, Example, Learner, Profile, Spans, Table};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Args;
-use crate::setup::{EngineArgs, with_runtime};
-use crate::terminal::{Counting, count, progress};
+use crate::args::engine::{EngineArgs, with_runtime};
+use crate::io::terminal::{Counting, count, progress};
 
 /// The spans of each example, from a table that was learnt, as `like` was, from the other folds.
 pub fn tag_held_out(lessons: &[Lesson], folds: usize, like: Option<&Table>, args: &Args) -> Result<Vec<Spans>> {

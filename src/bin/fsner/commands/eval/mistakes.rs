@@ -7,7 +7,7 @@ use fsner::Example;
 use serde_json::{Value, json};
 
 use super::scores::Exact;
-use crate::terminal::harmless;
+use crate::io::terminal::harmless;
 
 /// Characters shown on either side.
 const CONTEXT: usize = 40;

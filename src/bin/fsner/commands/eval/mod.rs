@@ -13,13 +13,13 @@ use fsner::{Example, Spans, Table};
 
 use self::mistakes::Mistake;
 use self::scores::{Exact, Scores};
-use crate::Usage;
-use crate::examples::{ExampleArgs, FILES_HELP};
-use crate::render::json::write_verbatim;
-use crate::setup::{EngineArgs, ScoreArgs, tag_all};
-use crate::tables;
-use crate::terminal::harmless_lines;
-use crate::values::share;
+use crate::args::engine::{EngineArgs, ScoreArgs, tag_all};
+use crate::args::examples::{ExampleArgs, FILES_HELP};
+use crate::args::values::share;
+use crate::files::tables;
+use crate::io::Usage;
+use crate::io::terminal::harmless_lines;
+use crate::output::json::write_verbatim;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Result<()> {
 fn print(args: &Args, scores: &Scores, mistakes: &[Mistake]) -> Result<()> {
     if !args.json {
         let listed = mistakes.iter().map(|mistake| mistake.to_lines() + "\n");
-        return crate::print(harmless_lines(&listed.chain([scores.to_table()]).collect::<String>()));
+        return crate::io::print(harmless_lines(&listed.chain([scores.to_table()]).collect::<String>()));
     }
     let (mut report, mut out) = (scores.to_json(), Vec::new());
     if args.errors {
@@ -93,7 +93,7 @@ fn print(args: &Args, scores: &Scores, mistakes: &[Mistake]) -> Result<()> {
     }
     write_verbatim(&mut out, &report.to_string());
     out.push(b'\n');
-    crate::print(out)
+    crate::io::print(out)
 }
 
 fn marks_of(example: &Example) -> BTreeSet<Exact<'_>> {

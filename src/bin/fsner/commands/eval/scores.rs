@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::terminal::width;
+use crate::io::terminal::width;
 
 /// Start, end and label.
 pub type Exact<'a> = (usize, usize, &'a str);

@@ -14,11 +14,11 @@ use fsner::{Example, Mark, Profile, Spans, Table};
 
 use self::choose::Chooser;
 use self::pool::Pool;
-use crate::lines::{Line, Lines};
-use crate::render::json;
-use crate::setup::{EngineArgs, tag_all};
-use crate::terminal::{self, Counting, count};
-use crate::values::{ProfileChoice, profile};
+use crate::args::engine::{EngineArgs, tag_all};
+use crate::args::values::{ProfileChoice, profile};
+use crate::io::lines::{Line, Lines};
+use crate::io::terminal::{self, Counting, count};
+use crate::output::json;
 
 /// Nobody marks a longer line by hand.
 const MAX_LINE_BYTES: usize = 64 << 10;
@@ -51,8 +51,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    if let Some(table) = args.files.iter().find(|path| crate::tables::is_at(path)) {
-        Err(crate::Usage(format!("{} is a table, and has no lines to mark; give it with --table", table.display())))?;
+    if let Some(table) = args.files.iter().find(|path| crate::files::tables::is_at(path)) {
+        Err(crate::io::Usage(format!(
+            "{} is a table, and has no lines to mark; give it with --table",
+            table.display()
+        )))?;
     }
     let table = args.table.as_ref().map(Table::open).transpose()?;
     let engine = table.clone().map(|table| args.engine.open(table, args.engine.options())).transpose()?;
@@ -110,7 +113,7 @@ pub fn run(args: Args) -> Result<()> {
     if chosen.len() < wanted {
         log::info!("Found {} worth marking.", count(chosen.len(), "line"));
     }
-    crate::print(if std::io::stdout().is_terminal() { terminal::harmless_lines(&out) } else { out })
+    crate::io::print(if std::io::stdout().is_terminal() { terminal::harmless_lines(&out) } else { out })
 }
 
 /// A line's text, and under `--field` what stands before and after it.

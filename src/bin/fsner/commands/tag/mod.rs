@@ -15,15 +15,15 @@ use fsner::internal::{Block, Parcel, has_patterns, pipeline};
 use indicatif::ProgressBar;
 
 use self::tally::Tally;
-use crate::Usage;
-use crate::batch::Batch;
-use crate::events::{EventArgs, Events};
-use crate::input::{is_stdin, name_of, or_stdin};
-use crate::lines::{Line, Lines};
-use crate::render::{RenderArgs, Renderer};
-use crate::setup::TaggerArgs;
-use crate::terminal::{self, Counting};
-use crate::watch::WatchArgs;
+use crate::args::engine::TaggerArgs;
+use crate::files::watch::WatchArgs;
+use crate::io::Usage;
+use crate::io::events::{EventArgs, Events};
+use crate::io::input::{is_stdin, name_of, or_stdin};
+use crate::io::lines::{Line, Lines};
+use crate::io::terminal::{self, Counting};
+use crate::output::batch::Batch;
+use crate::output::{RenderArgs, Renderer};
 
 /// What a line weighs in a batch beyond its bytes, so that a run of empty ones is bounded too.
 const LINE_WEIGHT: usize = 16;
@@ -55,7 +55,7 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> Result<()> {
-    crate::tables::check_order(&args.table, &args.files)?;
+    crate::files::tables::check_order(&args.table, &args.files)?;
     let (table, watch) = args.watch.open(&args.table)?;
     args.tagger.multiline |= args.events.event_start.is_some();
     // A document or a field is one text already.
@@ -78,7 +78,7 @@ pub fn run(mut args: Args) -> Result<()> {
     };
     let reader = Reader { source, limit, renderer: renderer.clone(), engine: engine.clone(), bar: bar.clone() };
 
-    crate::print(renderer.opening())?;
+    crate::io::print(renderer.opening())?;
     let tally = Arc::new(Tally::new(
         engine,
         watcher.reloads(),
@@ -105,7 +105,7 @@ pub fn run(mut args: Args) -> Result<()> {
     if args.stats {
         writer.tally.report();
     }
-    outcome.and_then(|()| crate::print(writer.renderer.closing()))
+    outcome.and_then(|()| crate::io::print(writer.renderer.closing()))
 }
 
 /// The file that standard input or output is redirected to, if it is one.
@@ -252,8 +252,8 @@ impl Writer {
     fn write(&self, Load { batch, document }: &Load) -> Result<()> {
         self.tally.add(batch);
         match document {
-            Some(name) => crate::print(self.renderer.name_document(name, &batch.output)),
-            None => crate::print(&batch.output),
+            Some(name) => crate::io::print(self.renderer.name_document(name, &batch.output)),
+            None => crate::io::print(&batch.output),
         }
     }
 }

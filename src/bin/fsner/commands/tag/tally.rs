@@ -13,9 +13,9 @@ use parking_lot::Once;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::low_level::{emulate_default_handler, pipe};
 
-use crate::batch::Batch;
-use crate::terminal::{self, count};
-use crate::watch::Reloads;
+use crate::files::watch::Reloads;
+use crate::io::terminal::{self, count};
+use crate::output::batch::Batch;
 
 pub struct Tally {
     engine: Engine,

@@ -14,8 +14,8 @@ pub use self::failure::explain_usage;
 use self::pipe::{MAX_LINE_BYTES, Pipe};
 use self::reply::Replier;
 use super::{Service, ServiceArgs};
-use crate::lines::Line;
-use crate::render::Tagged;
+use crate::io::lines::Line;
+use crate::output::Tagged;
 
 #[derive(clap::Args)]
 #[command(mut_arg("field", |field| field.help("The property to tag, of fulljson input: `rawmsg`, `$!text` [default: msg]")))]
@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> Result<()> {
     let silenced = pipe::divert_stderr(args.log.as_deref());
-    crate::fetch::forbid();
+    crate::files::fetch::forbid();
     let render = &mut args.service.render;
     let is_json = render.field.is_some();
     let replier =

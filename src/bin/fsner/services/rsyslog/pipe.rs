@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::lines::Line;
+use crate::io::lines::Line;
 
 /// Far above rsyslog's own limit, which is 8 KiB unless raised.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -99,7 +99,7 @@ impl Pipe {
         if self.input.get_ref().stopping.load(Ordering::Relaxed) {
             self.close()?;
         }
-        crate::print(line)
+        crate::io::print(line)
     }
 
     /// Takes no more messages. Those that were written already still come.

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use fsner::internal::ADDED_KEY;
 
-use crate::Usage;
-use crate::render::{Answer, Renderer, json};
+use crate::io::Usage;
+use crate::output::{Answer, Renderer, json};
 
 /// Where `fulljson` keeps the message's variables, as the start of a dotted path.
 const VARIABLES: &str = "$!.";

@@ -1,0 +1,185 @@
+//! How does a command get its engine? The flags that all share, and fetching what the library finds missing.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::ValueHint;
+use fsner::internal::{check_trust, uses_builtin_encoder};
+use fsner::{Device, EncoderChoice, Engine, Options, Precision, Spans, Table};
+
+use super::config::ConfigArgs;
+use super::trust::TrustArgs;
+use super::values::{one_of, share, size};
+use crate::files::fetch::hub;
+use crate::io::terminal::{Counting, progress};
+
+/// What learning and tagging both take.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Engine")]
+pub struct EngineArgs {
+    /// A folder, an ONNX file, a Hugging Face name, `builtin` or `none` [default: a table's own; to learn, builtin
+    /// for prose and none for logs]
+    #[arg(long, value_name = "DIR|NAME", value_hint = ValueHint::DirPath)]
+    encoder: Option<PathBuf>,
+    /// The most cores to keep busy [default: all]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Where the encoder runs; nothing falls back to the CPU [default: cpu]
+    #[arg(long, value_parser = one_of::<Device>(&["cpu", "cuda", "tensorrt"]))]
+    device: Option<Device>,
+    /// Which GPU, counted from 0 [default: 0]
+    #[arg(long, value_name = "N")]
+    device_number: Option<u32>,
+    /// The most GPU memory for the encoder, such as 512MiB or 2GiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    device_memory: Option<u64>,
+    /// The encoder's arithmetic [default: auto, which is fp16 on a GPU, else int8 unless its vectors stray]
+    #[arg(long, value_parser = one_of::<Precision>(&["auto", "int8", "fp16", "fp32"]))]
+    precision: Option<Precision>,
+    /// ONNX Runtime's library, or its folder [default: $FSNER_RUNTIME, else found or fetched]
+    #[arg(long, value_name = "PATH")]
+    runtime: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArgs,
+}
+
+#[derive(clap::Args)]
+pub struct ScoreArgs {
+    /// Leave out spans that score under this, from 0 to 1
+    #[arg(long, value_name = "X", value_parser = share, default_value = "0", help_heading = "Engine")]
+    pub min_score: f32,
+}
+
+#[derive(clap::Args)]
+pub struct CacheArgs {
+    /// Tag every line anew, even one that folds as an earlier one did
+    #[arg(long, help_heading = "Engine")]
+    pub no_cache: bool,
+}
+
+/// What the commands that tag a stream take.
+#[derive(clap::Args)]
+pub struct TaggerArgs {
+    #[command(flatten)]
+    engine: EngineArgs,
+    #[command(flatten)]
+    score: ScoreArgs,
+    #[command(flatten)]
+    cache: CacheArgs,
+    /// Take a log line and those that continue it, such as a stack trace, as one event
+    #[arg(long, help_heading = "Events")]
+    pub multiline: bool,
+    #[command(flatten)]
+    trust: TrustArgs,
+}
+
+impl EngineArgs {
+    /// All but the encoder.
+    pub fn options(&self) -> Options {
+        let mut options = Options::new();
+        if let Some(threads) = self.threads {
+            options = options.threads(threads.get());
+        }
+        if let Some(device) = self.device {
+            options = options.device(device);
+        }
+        if let Some(number) = self.device_number {
+            options = options.device_number(number);
+        }
+        if let Some(bytes) = self.device_memory {
+            options = options.device_memory(bytes);
+        }
+        if let Some(precision) = self.precision {
+            options = options.precision(precision);
+        }
+        if let Some(runtime) = &self.runtime {
+            options = options.runtime(runtime);
+        }
+        options
+    }
+
+    /// What `--encoder` names, downloaded if need be.
+    pub fn encoder(&self) -> Result<Option<EncoderChoice>> {
+        let Some(path) = &self.encoder else { return Ok(None) };
+        Ok(Some(match path.to_str() {
+            Some("builtin") => EncoderChoice::Builtin,
+            Some("none") => EncoderChoice::None,
+            _ if !cfg!(feature = "onnx") => bail!("this build of fsner runs no encoders"),
+            _ if path.exists() => EncoderChoice::Folder { path: path.clone(), name: None },
+            Some(name) if hub::is_name(name) => {
+                EncoderChoice::Folder { path: hub::folder(name)?, name: Some(name.into()) }
+            }
+            _ => bail!("the encoder {} is neither a folder here nor a Hugging Face name", path.display()),
+        }))
+    }
+
+    /// The folder of a table's encoder: the one that the flag names, or else the one that the table names.
+    /// `None` leaves it to the library, which has the built-in one.
+    fn encoder_folder(&self, table: &Table) -> Result<Option<PathBuf>> {
+        Ok(match (self.encoder()?, table.encoder_name()) {
+            // A table that needs none may be replaced by one that does.
+            (Some(EncoderChoice::Folder { path, .. }), _) => Some(path),
+            (Some(EncoderChoice::None), Some(name)) => {
+                bail!("the table needs the encoder {name}; learn it again with --encoder none")
+            }
+            (None, Some(name)) if cfg!(feature = "onnx") && !uses_builtin_encoder(table) && hub::is_name(name) => {
+                // A name with no owner may be that of a private folder, which the hub is not to hear.
+                if name.contains('/') { Some(hub::folder(name)?) } else { hub::cached(name) }
+            }
+            _ => None,
+        })
+    }
+
+    /// The encoder that `table` was learnt with, to learn with again. Its name is kept, since `tag` fetches by that.
+    pub fn encoder_of(&self, table: &Table) -> Result<EncoderChoice> {
+        let Some(name) = table.encoder_name() else { return Ok(EncoderChoice::None) };
+        match self.encoder_folder(table)? {
+            Some(path) => Ok(EncoderChoice::Folder { path, name: Some(name.into()) }),
+            None if uses_builtin_encoder(table) => Ok(EncoderChoice::Builtin),
+            None => bail!("the table was made with the encoder {name}; give its folder with --encoder"),
+        }
+    }
+
+    /// An engine for `table`, with what it needs fetched. `options` build on [`Self::options`].
+    pub fn open(&self, table: Table, mut options: Options) -> Result<Engine> {
+        // Nothing is downloaded on the word of a table that is not trusted.
+        check_trust(&table, &options, None)?;
+        if let Some(folder) = self.encoder_folder(&table)? {
+            options = options.encoder(folder);
+        }
+        with_runtime(|| Engine::new(table.clone(), &options))
+    }
+}
+
+impl TaggerArgs {
+    pub fn engine(&self, table: Table) -> Result<Engine> {
+        let options =
+            self.engine.options().cache(!self.cache.no_cache).min_score(self.score.min_score).multiline(self.multiline);
+        self.engine.open(table, self.trust.apply(options)?)
+    }
+}
+
+/// Does `work`, and if that finds no ONNX Runtime, fetches it and tries again.
+pub fn with_runtime<T>(work: impl Fn() -> fsner::Result<T>) -> Result<T> {
+    match work() {
+        #[cfg(feature = "onnx")]
+        Err(error) if error.kind() == fsner::ErrorKind::RuntimeMissing => {
+            log::debug!("{error}");
+            crate::files::fetch::runtime::fetch()?;
+            Ok(work()?)
+        }
+        result => Ok(result?),
+    }
+}
+
+/// Tags texts that are all at hand, showing progress.
+pub fn tag_all(engine: &Engine, texts: &[&str]) -> Result<Vec<Spans>> {
+    let bar = progress("Tagging", Counting::Items(texts.len()));
+    let mut results = Vec::with_capacity(texts.len());
+    for texts in texts.chunks(512) {
+        results.extend(engine.tag_batch(texts).into_iter().collect::<fsner::Result<Vec<_>>>()?);
+        bar.inc(texts.len() as u64);
+    }
+    Ok(results)
+}

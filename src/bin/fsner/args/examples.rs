@@ -1,0 +1,65 @@
+//! Which examples do the files on the command line hold?
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fsner::Example;
+use fsner::internal::{Format, Hints, annotations_beside, parse_examples, read_path};
+
+use crate::io::input::{is_stdin, name_of};
+use crate::io::terminal;
+
+/// The help for an argument that names files of examples.
+pub const FILES_HELP: &str = "Files of typed markup, JSON lines, CoNLL columns or CSV, annotation tools' exports, or tables; - is standard input";
+
+/// How files of examples are read.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Examples")]
+pub struct ExampleArgs {
+    /// The files' format [default: told from each file's content]
+    #[arg(long, value_name = "FORMAT", value_parser = format())]
+    from: Option<Format>,
+    /// The JSON key, dotted path or CSV column that holds the text, or the text with marks in it
+    #[arg(long, value_name = "NAME")]
+    field: Option<String>,
+    /// What numbered tags stand for, from 0 on, such as O,B-PER,I-PER
+    #[arg(long, value_name = "TAG,...", value_delimiter = ',')]
+    tag_names: Vec<String>,
+}
+
+fn format() -> impl TypedValueParser<Value = Format> {
+    let find = |name: String| Format::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, format)| format);
+    PossibleValuesParser::new(Format::NAMES.map(|(name, _)| name))
+        .try_map(move |name| find(name).ok_or("no such format"))
+}
+
+impl ExampleArgs {
+    /// Reads every file, and warns of what is doubtful in them.
+    pub fn read(&self, paths: &[PathBuf]) -> Result<Vec<Example>> {
+        Ok(self.read_counting(paths)?.0)
+    }
+
+    /// The same, with the number of warnings.
+    pub fn read_counting(&self, paths: &[PathBuf]) -> Result<(Vec<Example>, usize)> {
+        let hints = Hints { format: self.from, field: self.field.as_deref(), tag_names: &self.tag_names };
+        let (mut examples, mut warnings) = (Vec::new(), 0);
+        for path in paths {
+            // `brat/*` names each document twice.
+            if annotations_beside(path).is_some_and(|annotations| paths.contains(&annotations)) {
+                continue;
+            }
+            let reading = match is_stdin(path) {
+                true => parse_examples(&name_of(path), crate::io::input::open(path)?, hints)?,
+                false => read_path(path, hints)?,
+            };
+            terminal::warn_of(&reading.warnings);
+            if reading.examples.is_empty() {
+                log::warn!("{} holds no examples", name_of(path));
+            }
+            warnings += reading.warnings.len() + usize::from(reading.examples.is_empty());
+            examples.extend(reading.examples);
+        }
+        Ok((examples, warnings))
+    }
+}

@@ -1,0 +1,7 @@
+//! Flags that several commands share, and the config file.
+
+pub mod config;
+pub mod engine;
+pub mod examples;
+pub mod trust;
+pub mod values;

@@ -1,0 +1,165 @@
+//! Where is the folder of an encoder named as on Hugging Face? In the hub's usual cache, laid out as its own
+//! clients lay it out, so that neither downloads what the other has.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use ureq::http::Response;
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, Body, RequestBuilder};
+
+use super::{make_parent, store, variable};
+use crate::io::terminal::{Counting, progress};
+
+const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
+
+/// Whether `name` can be `model` or `owner/model`. A table's record is checked too, as it becomes a path and a URL.
+pub fn is_name(name: &str) -> bool {
+    let is_part = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    name.split('/').count() <= 2 && name.split('/').all(is_part) && !name.contains("..") && !name.contains("--")
+}
+
+/// The folder with the encoder's files, if the cache has them all.
+pub fn cached(name: &str) -> Option<PathBuf> {
+    let repository = repository(name).ok()?;
+    let commit = std::fs::read_to_string(repository.join("refs/main")).ok()?;
+    Some(repository.join("snapshots").join(commit.trim()))
+        .filter(|folder| FILES.iter().all(|file| folder.join(file).is_file()))
+}
+
+/// The same, downloaded if need be. The hub is never asked whether it has a newer one, since tables hold only with
+/// the weights that they were learnt with.
+pub fn folder(name: &str) -> Result<PathBuf> {
+    if let Some(folder) = cached(name) {
+        return Ok(folder);
+    }
+    let repository = repository(name)?;
+    let offline =
+        variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()));
+    let downloaded = if offline { Err(anyhow::anyhow!("HF_HUB_OFFLINE is set")) } else { download(name, &repository) };
+    let commit = downloaded.map_err(|cause| {
+        anyhow::anyhow!(
+            "the encoder {name} is not a folder here, and cannot be downloaded: {cause:#}\n\
+             To do without the download, put its {} in a folder, and pass that as --encoder.",
+            FILES.join(", ")
+        )
+    })?;
+    store(commit.as_bytes(), &repository.join("refs/main"), None)?;
+    Ok(repository.join("snapshots").join(commit))
+}
+
+fn home() -> Result<PathBuf> {
+    let caches =
+        || variable("XDG_CACHE_HOME").map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".cache")));
+    let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(caches()?.join("huggingface")));
+    home.context("there is no home folder for the encoder cache; set HF_HOME")
+}
+
+fn repository(name: &str) -> Result<PathBuf> {
+    let cache = match variable("HF_HUB_CACHE") {
+        Some(folder) => folder.into(),
+        None => home()?.join("hub"),
+    };
+    Ok(cache.join(format!("models--{}", name.replace('/', "--"))))
+}
+
+/// Returns the commit whose files are now in the cache.
+fn download(name: &str, repository: &Path) -> Result<String> {
+    super::check_allowed()?;
+    let hub = Hub::new();
+    // All files are asked about first, so that an encoder that lacks one costs no download.
+    let files = FILES.iter().map(|file| hub.describe(name, file)).collect::<Result<Vec<_>>>()?;
+    let commit = &files[0].commit;
+    ensure!(files.iter().all(|file| file.commit == *commit), "it changed on the hub just now; try again");
+    log::info!("Downloading the encoder {name} into {}", repository.display());
+    for (file, Remote { url, hash, .. }) in FILES.iter().zip(&files) {
+        let blob = repository.join("blobs").join(hash);
+        if !blob.is_file() {
+            let body = checked(hub.authorised(hub.agent.get(url)).call(), url)?.into_body();
+            let bar = progress(file, Counting::Bytes(body.content_length()));
+            // Large files are known by their SHA-256, and small ones by their git hash.
+            let sha256 = (hash.len() == 64).then_some(hash.as_str());
+            store(bar.wrap_read(body.into_reader()), &blob, sha256).with_context(|| url.clone())?;
+        }
+        let link = repository.join("snapshots").join(commit).join(file);
+        make_parent(&link)?;
+        match std::os::unix::fs::symlink(Path::new("../../blobs").join(hash), &link) {
+            Err(_) if link.is_file() => {}
+            Err(_) => store(std::fs::File::open(&blob)?, &link, None)?,
+            Ok(()) => {}
+        }
+    }
+    Ok(commit.clone())
+}
+
+struct Hub {
+    agent: Agent,
+    endpoint: String,
+    token: Option<String>,
+}
+
+struct Remote {
+    url: String,
+    commit: String,
+    hash: String,
+}
+
+impl Hub {
+    fn new() -> Self {
+        let patience = Some(Duration::from_secs(60));
+        let config = super::http_config()
+            .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
+            .timeout_connect(Some(Duration::from_secs(15)))
+            .timeout_per_read(patience);
+        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+        Self {
+            agent: config.build().new_agent(),
+            endpoint: endpoint.trim_end_matches('/').into(),
+            token: variable("HF_TOKEN"),
+        }
+    }
+
+    fn authorised(&self, request: RequestBuilder<WithoutBody>) -> RequestBuilder<WithoutBody> {
+        match &self.token {
+            Some(token) => request.header("authorization", format!("Bearer {}", token.trim())),
+            None => request,
+        }
+    }
+
+    /// The hub's own answer names the commit and the hash; the store that it redirects to does not.
+    fn describe(&self, name: &str, file: &str) -> Result<Remote> {
+        let mut url = format!("{}/{name}/resolve/main/{file}", self.endpoint);
+        for _ in 0..5 {
+            let request = self.agent.head(&url).config().max_redirects(0).build();
+            let response = checked(self.authorised(request).call(), &url)?;
+            let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
+            // Both become file names.
+            let hex = |name: &str| {
+                let value = header(name)?.trim_start_matches("W/").trim_matches('"');
+                (!value.is_empty() && value.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| value.to_owned())
+            };
+            let hash = hex("x-linked-etag").or_else(|| hex("etag").filter(|_| response.status().is_success()));
+            match (hex("x-repo-commit").zip(hash), header("location")) {
+                (Some((commit, hash)), _) => return Ok(Remote { url, commit, hash }),
+                // An encoder that was renamed, such as `bert-base-cased`.
+                (None, Some(path)) if path.starts_with('/') => url = format!("{}{path}", self.endpoint),
+                _ => break,
+            }
+        }
+        bail!("{url} does not answer as the Hugging Face hub does")
+    }
+}
+
+fn checked(response: Result<Response<Body>, ureq::Error>, url: &str) -> Result<Response<Body>> {
+    let response = response.with_context(|| url.to_owned())?;
+    match response.status().as_u16() {
+        ..=399 => Ok(response),
+        401 | 403 => bail!("{url} is refused ({}): the name is wrong, or it needs HF_TOKEN", response.status()),
+        404 => bail!("{url} does not exist"),
+        _ => bail!("{url} answers {}", response.status()),
+    }
+}

@@ -1,0 +1,6 @@
+//! The files that the program manages: tables, keys, and what it downloads.
+
+pub mod fetch;
+pub mod keys;
+pub mod tables;
+pub mod watch;

@@ -1,0 +1,75 @@
+//! Where on a command line are the tables? Reading one, and catching the slips that take another file for one.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use fsner::Table;
+use fsner::internal::{MAX_TABLE_BYTES, is_table};
+
+use crate::io::Usage;
+use crate::io::input::{self, is_stdin, name_of};
+
+/// Enough of a file to tell a table by.
+const HEAD_BYTES: u64 = 64;
+
+/// Whether the file begins as a table does, whole or not. A pipe is not looked at, as it can be read only once.
+pub fn is_at(path: &Path) -> bool {
+    let mut head = Vec::new();
+    path.is_file()
+        && File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).is_ok()
+        && is_table(&head)
+}
+
+/// The table in a file, or for `-` on standard input. That is read where it is open: `/dev/stdin` cannot be opened
+/// when it is a socket, or another user's pipe.
+pub fn open(path: &Path) -> Result<Table> {
+    if !is_stdin(path) {
+        return Ok(Table::open(path)?);
+    }
+    let (mut source, mut bytes) = (input::open(path)?, Vec::new());
+    let failed = || format!("cannot read {}", name_of(path));
+    source.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).with_context(failed)?;
+    if is_table(&bytes) {
+        source.take(MAX_TABLE_BYTES).read_to_end(&mut bytes).with_context(failed)?;
+    }
+    Table::from_bytes(&bytes).with_context(|| name_of(path))
+}
+
+/// For a command whose first argument is a table, and whose others are not.
+pub fn check_order(first: &Path, others: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
+    if first.is_file()
+        && !is_at(first)
+        && let Some(table) = others.into_iter().find(|path| is_at(path.as_ref()))
+    {
+        let (first, table) = (first.display(), table.as_ref().display());
+        Err(Usage(format!("{first} is not a table, and {table} is one; the table comes first")))?;
+    }
+    Ok(())
+}
+
+/// Elsewhere `-` is a stream, so nobody means a file of that name.
+pub fn refuse_dash(output: &Path) -> Result<()> {
+    if is_stdin(output) {
+        Err(Usage("a table is not written to -; name a file, or /dev/stdout".into()))?;
+    }
+    Ok(())
+}
+
+/// Swapped arguments must not put a table where examples or a key were. A file that is named as a table and is none of
+/// the `inputs` is taken for a damaged one.
+pub fn check_output(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
+    refuse_dash(output)?;
+    if !output.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) || is_at(output) {
+        return Ok(());
+    }
+    let real = output.canonicalize().ok();
+    let is_input = inputs.into_iter().any(|input| input.as_ref().canonicalize().ok() == real);
+    ensure!(
+        !is_input && output.extension().is_some_and(|extension| extension == "fsner"),
+        "{} is not a table, so it is not overwritten; name another file, or remove this one first",
+        output.display()
+    );
+    Ok(())
+}

@@ -1,0 +1,231 @@
+//! Which lines have come in? Splits files and standard input, in bounded memory, and never waits while it has a
+//! whole line to give: that is how callers know when input pauses.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::decode::{as_utf8, read_some};
+use super::input::{is_stdin, name_of, open, or_stdin};
+
+/// Bytes asked for in one read.
+const CHUNK: usize = 256 << 10;
+
+/// A line, without its LF or CRLF.
+#[derive(Debug, PartialEq)]
+pub enum Line<'a> {
+    Text(&'a [u8]),
+    /// Longer than the limit, and not kept.
+    TooLong,
+}
+
+pub struct Lines {
+    waiting: std::vec::IntoIter<PathBuf>,
+    current: Option<(String, Box<dyn Read + Send>)>,
+    limit: usize,
+    /// `buffer[start..end]` has not been given out, and `buffer[start..searched]` holds no LF.
+    buffer: Vec<u8>,
+    start: usize,
+    searched: usize,
+    end: usize,
+    /// The line under way has passed the limit.
+    discarding: bool,
+    total_bytes: Option<u64>,
+    read_bytes: u64,
+}
+
+impl Lines {
+    /// Reads `paths` in turn, or standard input if there are none. A missing file is refused before any is read.
+    pub fn open(paths: &[PathBuf], limit: usize) -> Result<Self> {
+        let paths = or_stdin(paths);
+        let mut total_bytes = Some(0);
+        for path in &paths {
+            let mut size = None;
+            if !is_stdin(path) {
+                let metadata = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+                ensure!(!metadata.is_dir(), "cannot read {}: it is a folder", path.display());
+                size = metadata.is_file().then_some(metadata.len());
+            }
+            total_bytes = total_bytes.zip(size).map(|(total, size)| total + size);
+        }
+        Ok(Self {
+            waiting: paths.into_iter(),
+            current: None,
+            limit,
+            buffer: Vec::new(),
+            start: 0,
+            searched: 0,
+            end: 0,
+            discarding: false,
+            total_bytes,
+            read_bytes: 0,
+        })
+    }
+
+    /// Takes the next file whole, as one line, and gives its name. It must not be mixed with [`Self::wait`].
+    pub fn next_document(&mut self) -> Result<Option<(String, Line<'_>)>> {
+        let Some(path) = self.waiting.next() else { return Ok(None) };
+        let (name, source, most) = (name_of(&path), open(&path)?, (self.limit as u64).saturating_add(1));
+        self.buffer.clear();
+        let read = as_utf8(&name, source).and_then(|source| source.take(most).read_to_end(&mut self.buffer));
+        self.read_bytes += read.with_context(|| format!("cannot read {name}"))? as u64;
+        Ok(Some((name, if self.buffer.len() > self.limit { Line::TooLong } else { Line::Text(&self.buffer) })))
+    }
+
+    /// The size of all input, if that can be known.
+    pub fn total_bytes(&self) -> Option<u64> {
+        self.total_bytes
+    }
+
+    /// Differs for each file that lines come from.
+    pub fn file_number(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// How much input has been given out.
+    pub fn position(&self) -> u64 {
+        self.read_bytes.saturating_sub((self.end - self.start) as u64)
+    }
+
+    /// The next line, if it is here already.
+    #[inline]
+    pub fn next_ready(&mut self) -> Option<Line<'_>> {
+        if !self.find_line_end() {
+            return None;
+        }
+        let line = &self.buffer[self.start..self.searched];
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        self.searched += 1;
+        self.start = self.searched;
+        Some(if std::mem::take(&mut self.discarding) || line.len() > self.limit {
+            Line::TooLong
+        } else {
+            Line::Text(line)
+        })
+    }
+
+    /// Waits until a line is ready. False when all input has ended.
+    pub fn wait(&mut self) -> Result<bool> {
+        while !self.find_line_end() {
+            let (name, mut source) = match self.current.take() {
+                Some(current) => current,
+                None => {
+                    let Some(path) = self.waiting.next() else { return Ok(false) };
+                    let name = name_of(&path);
+                    let source = as_utf8(&name, open(&path)?).with_context(|| format!("cannot read {name}"))?;
+                    (name, source)
+                }
+            };
+            self.make_room();
+            let room = &mut self.buffer[self.end..self.end + CHUNK];
+            let read = read_some(&mut source, room).with_context(|| format!("cannot read {name}"))?;
+            if read > 0 {
+                self.end += read;
+                self.read_bytes += read as u64;
+                self.current = Some((name, source));
+            } else if self.end > 0 || self.discarding {
+                // A file's last line ends with the file, and does not run into the next one's first.
+                room[0] = b'\n';
+                self.end += 1;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Moves `searched` to the next LF, or to the end.
+    #[inline]
+    fn find_line_end(&mut self) -> bool {
+        let found = memchr::memchr(b'\n', &self.buffer[self.searched..self.end]);
+        self.searched = found.map_or(self.end, |at| self.searched + at);
+        found.is_some()
+    }
+
+    /// Moves the unfinished line to the front, or drops it, and leaves a chunk free behind it.
+    fn make_room(&mut self) {
+        // One byte over the limit may yet turn out to be the CR of a CRLF.
+        self.discarding |= self.end - self.start > self.limit.saturating_add(1);
+        if self.discarding {
+            self.start = self.end;
+        }
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+        }
+        self.end -= self.start;
+        (self.start, self.searched) = (0, self.end);
+        let needed = self.end + CHUNK;
+        if self.buffer.len() < needed || self.buffer.len() > 4 * needed {
+            self.buffer.resize(needed, 0);
+            self.buffer.shrink_to(2 * needed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Cursor};
+
+    use super::*;
+
+    /// Gives a few bytes at a time, as a pipe may.
+    struct Trickle(Cursor<Vec<u8>>, usize);
+
+    impl Read for Trickle {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.0.read(&mut buffer[..self.1])
+        }
+    }
+
+    fn split(source: impl Read + Send + 'static, limit: usize) -> (Vec<String>, usize) {
+        let mut lines = Lines::open(&[], limit).unwrap();
+        lines.waiting.next();
+        lines.current = Some((String::new(), as_utf8("", Box::new(source)).unwrap()));
+        let (mut found, mut most_held) = (Vec::new(), 0);
+        while lines.wait().unwrap() {
+            most_held = most_held.max(lines.buffer.capacity());
+            found.push(match lines.next_ready().unwrap() {
+                Line::Text(text) => String::from_utf8_lossy(text).into_owned(),
+                Line::TooLong => "LONG".into(),
+            });
+        }
+        (found, most_held)
+    }
+
+    #[test]
+    fn lines_are_the_same_however_they_arrive() {
+        let utf16: Vec<u8> = "\u{FEFF}a😀\r\n上\nz".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let cases: [(&[u8], &[&str]); 7] = [
+            (b"", &[]),
+            (b"\xEF\xBB\xBF", &[]),
+            (b"\xEF\xBB\xBFa\r\n\n\0\rb", &["a", "", "\0\rb"]),
+            (b"12345\r\n123456\nok\n1234567890123", &["12345", "LONG", "ok", "LONG"]),
+            (b"\xFF\xFE x\ny\n", &["LONG", "y"]),
+            (b"\xFF\xFE\0b\nc\n", &["\u{FFFD}\u{FFFD}\0b", "c"]),
+            (&utf16, &["a😀", "上", "z"]),
+        ];
+        for (bytes, expected) in cases {
+            let limit = if bytes.starts_with(b"\xFF\xFE ") { 3 } else { 5 };
+            for step in [1, 2, 3, 7, 64] {
+                assert_eq!(split(Trickle(Cursor::new(bytes.to_vec()), step), limit).0, expected, "{bytes:?} by {step}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_utf16_mark_counts_only_before_utf16() {
+        let garbage = b"\xFF\xFEbroken line\r\n\0\r\nand two good\r\nones after it\r\n";
+        assert_eq!(split(&garbage[..], 99).0.len(), 4);
+        for line in ["上海是一个很大的城市", "Привет", "こんにちは、世界", "नमस्ते", &"上海是一个很大的城市".repeat(300)]
+        {
+            let bytes: Vec<u8> = format!("\u{FEFF}{line}\n").encode_utf16().flat_map(u16::to_be_bytes).collect();
+            assert_eq!(split(Cursor::new(bytes), 9999).0, [line]);
+        }
+    }
+
+    #[test]
+    fn a_line_over_the_limit_is_not_held() {
+        let (found, most_held) = split(io::repeat(b'x').take(50 << 20).chain(&b"\nnext"[..]), 1000);
+        assert_eq!(found, ["LONG", "next"]);
+        assert!(most_held <= 3 * CHUNK, "{most_held}");
+    }
+}

@@ -1,0 +1,12 @@
+//! Reading input, and writing to standard output and the terminal.
+
+mod decode;
+pub mod events;
+pub mod input;
+pub mod lines;
+mod stdout;
+pub mod terminal;
+mod usage;
+
+pub use self::stdout::{OutputClosed, print};
+pub use self::usage::Usage;

@@ -1,0 +1,138 @@
+//! How does a run of input lines become their answers? A batch carries them from the reader, through the engine,
+//! to the writer, in buffers that are used again.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fsner::internal::{Block, FieldError, Located, Parcel, locate, unescape};
+
+use super::{Answer, Object, Renderer, Tagged};
+use crate::io::lines::Line;
+
+/// A buffer that one huge line has stretched past this many bytes is given back.
+const KEPT_CAPACITY: usize = 4 << 20;
+
+#[derive(Default)]
+pub struct Batch {
+    renderer: Option<Arc<Renderer>>,
+    entries: Vec<Entry>,
+    /// The texts to tag, one for each entry that has one.
+    block: Block,
+    /// The lines that are not themselves tagged: those under `--field`, and refused ones.
+    objects: String,
+    field_text: Vec<u8>,
+    /// A line for each line pushed, once the batch is packed.
+    pub output: Vec<u8>,
+    /// How many of them could not be tagged.
+    pub failed: usize,
+}
+
+/// An `index` is that of the entry's text in the block.
+enum Entry {
+    Text { index: usize },
+    Refused { line: Range<usize>, cause: String },
+    Object { line: Range<usize>, located: Result<Located, FieldError>, index: usize },
+}
+
+impl Batch {
+    pub fn start(&mut self, renderer: &Arc<Renderer>) {
+        if self.output.capacity().max(self.objects.capacity()) > KEPT_CAPACITY {
+            *self = Self::default();
+        }
+        self.renderer = Some(Arc::clone(renderer));
+        self.entries.clear();
+        self.block.clear();
+        self.objects.clear();
+        self.output.clear();
+        self.failed = 0;
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Adds a line, read with the given limit on its length.
+    #[inline]
+    pub fn push(&mut self, line: Line, limit: usize) {
+        let entry = match line {
+            Line::TooLong => return self.push_refused("", format!("the line is longer than {limit} bytes")),
+            Line::Text(text) if self.renderer.as_ref().is_some_and(|renderer| renderer.field().is_some()) => {
+                let start = self.objects.len();
+                // Files joined by `cat` keep a byte-order mark at each seam.
+                let text = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text);
+                self.objects.push_str(&str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into));
+                Entry::Object { line: start..self.objects.len(), located: Err(FieldError::Missing), index: 0 }
+            }
+            Line::Text(text) => return self.push_text(text),
+        };
+        self.entries.push(entry);
+    }
+
+    /// Adds a text to be tagged whole, even under `--field`.
+    #[inline]
+    pub fn push_text(&mut self, text: &[u8]) {
+        self.entries.push(Entry::Text { index: self.block.len() });
+        self.block.push(text);
+    }
+
+    /// Adds a line that is to be answered with an error.
+    pub fn push_refused(&mut self, line: &str, cause: String) {
+        let start = self.objects.len();
+        self.objects.push_str(line);
+        self.entries.push(Entry::Refused { line: start..self.objects.len(), cause });
+    }
+
+    /// Hands over each line's answer in turn, once the batch is tagged.
+    #[inline]
+    pub fn for_each_answer(&self, mut take: impl FnMut(&Renderer, Option<Object>, &Answer)) {
+        let Some(renderer) = &self.renderer else { return };
+        let mut tagged = Tagged::default();
+        for entry in &self.entries {
+            let (object, index) = match entry {
+                Entry::Text { index } => (None, Ok(*index)),
+                Entry::Refused { line, cause } => (None, Err((&self.objects[line.clone()], cause.clone()))),
+                Entry::Object { line, located, index } => {
+                    let line = &self.objects[line.clone()];
+                    let cause = located.as_ref().map_or_else(Some, |located| located.field.as_ref().err());
+                    let object = located.as_ref().ok().map(|located| Object { line, located });
+                    (object, cause.map_or(Ok(*index), |cause| Err((line, cause.to_string()))))
+                }
+            };
+            let answer = match index {
+                Err((line, cause)) => Answer::failed(line, cause),
+                Ok(index) => tagged.answer(self.block.text(index), self.block.result(index), renderer.strict),
+            };
+            take(renderer, object, &answer);
+        }
+    }
+}
+
+impl Parcel for Batch {
+    fn block(&mut self) -> &mut Block {
+        &mut self.block
+    }
+
+    fn unpack(&mut self) {
+        let Some(field) = self.renderer.as_ref().and_then(|renderer| renderer.field()) else { return };
+        for entry in &mut self.entries {
+            let Entry::Object { line, located, index } = entry else { continue };
+            let line = &self.objects[line.clone()];
+            *located = locate(line, &field.name, &field.into);
+            if let Ok(Located { field: Ok(quoted), .. }) = located {
+                self.field_text.clear();
+                unescape(&line[quoted.clone()], &mut self.field_text);
+                *index = self.block.len();
+                self.block.push(&self.field_text);
+            }
+        }
+    }
+
+    fn pack(&mut self) {
+        let (mut output, mut failed) = (std::mem::take(&mut self.output), 0);
+        self.for_each_answer(|renderer, object, answer| {
+            failed += usize::from(answer.error.is_some());
+            renderer.write(&mut output, object, answer);
+        });
+        (self.output, self.failed) = (output, failed);
+    }
+}

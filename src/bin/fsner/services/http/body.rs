@@ -1,0 +1,98 @@
+//! How does a request's body become text? Within limits on its size, its slowness, and the memory of all together.
+
+use std::future::poll_fn;
+use std::io::Read;
+use std::pin::Pin;
+use std::time::Duration;
+
+use flate2::bufread::MultiGzDecoder;
+use hyper::StatusCode;
+use hyper::body::{Body, Incoming};
+use hyper::header::{CONTENT_ENCODING, HeaderMap};
+use tokio::time::{Instant, timeout_at};
+
+use super::PATIENCE;
+use super::limiter::Share;
+use super::reply::Refusal;
+
+/// Once our patience is used up, a body must have come at least this fast.
+const MIN_BYTES_PER_SECOND: f64 = 16_384.0;
+
+/// How much is decompressed before memory is asked for again.
+const STEP_BYTES: u64 = 256 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Encoding {
+    Plain,
+    Gzip,
+}
+
+impl Encoding {
+    pub fn of(headers: &HeaderMap) -> Result<Self, Refusal> {
+        match headers.get(CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
+            None | Some(b"" | b"identity") => Ok(Self::Plain),
+            Some(b"gzip" | b"x-gzip") => Ok(Self::Gzip),
+            Some(_) => Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding taken is gzip")),
+        }
+    }
+}
+
+pub fn too_large(what: &str, limit: usize) -> Refusal {
+    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("{what} is over {limit} bytes, the server's --max-body-bytes"))
+}
+
+pub async fn receive(body: &mut Incoming, limit: usize, share: &mut Share) -> Result<Vec<u8>, Refusal> {
+    let (started, mut bytes) = (Instant::now(), Vec::new());
+    loop {
+        let earned = started + Duration::from_secs_f64(bytes.len() as f64 / MIN_BYTES_PER_SECOND);
+        let next = poll_fn(|cx| Pin::new(&mut *body).poll_frame(cx));
+        let Ok(frame) = timeout_at(earned.min(Instant::now()) + PATIENCE, next).await else {
+            let cause = format!("the body came too slowly, and was given up after {} bytes", bytes.len());
+            return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, cause));
+        };
+        let Some(frame) = frame else { return Ok(bytes) };
+        let frame = frame.map_err(|_| Refusal::malformed(format!("the body broke off after {} bytes", bytes.len())))?;
+        if let Some(data) = frame.data_ref() {
+            if data.len() > limit - bytes.len() {
+                return Err(too_large("the body", limit));
+            }
+            share.hold(data.len())?;
+            bytes.extend_from_slice(data);
+        }
+    }
+}
+
+/// Invalid UTF-8 becomes U+FFFD, as one bad byte is no reason to refuse a batch.
+pub fn decode(bytes: Vec<u8>, encoding: Encoding, limit: usize, share: &mut Share) -> Result<String, Refusal> {
+    let plain = match encoding {
+        Encoding::Plain if bytes.starts_with(b"\x1f\x8b") => {
+            return Err(Refusal::malformed("the body is gzip, but the request lacks `Content-Encoding: gzip`"));
+        }
+        Encoding::Plain => bytes,
+        Encoding::Gzip => inflate(bytes, limit, share)?,
+    };
+    String::from_utf8(plain).or_else(|error| {
+        let bytes = error.as_bytes();
+        if bytes.starts_with(b"\xFF\xFE") && bytes.get(3) == Some(&0) || bytes.starts_with(b"\xFE\xFF\0") {
+            return Err(Refusal::malformed("the body is UTF-16; send it as UTF-8"));
+        }
+        let growth = |invalid: &[u8]| if invalid.is_empty() { 0 } else { 3 - invalid.len() };
+        share.hold(bytes.utf8_chunks().map(|chunk| growth(chunk.invalid())).sum())?;
+        Ok(String::from_utf8_lossy(bytes).into_owned())
+    })
+}
+
+fn inflate(packed: Vec<u8>, limit: usize, share: &mut Share) -> Result<Vec<u8>, Refusal> {
+    let (mut decoder, mut bytes) = (MultiGzDecoder::new(&packed[..]), Vec::new());
+    loop {
+        match decoder.by_ref().take(STEP_BYTES).read_to_end(&mut bytes) {
+            Ok(0) => {
+                share.release(packed.len());
+                return Ok(bytes);
+            }
+            Ok(_) if bytes.len() > limit => return Err(too_large("the decompressed body", limit)),
+            Ok(read) => share.hold(read)?,
+            Err(error) => return Err(Refusal::malformed(format!("the body cannot be decompressed: {error}"))),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! `fsner serve`: what does the server consist of, and how does it start and end?
+
+mod body;
+mod connection;
+mod job;
+mod limiter;
+mod metrics;
+mod records;
+mod relay;
+mod reply;
+mod routes;
+mod system;
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use hyper::Uri;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::Semaphore;
+
+use self::limiter::Load;
+use self::metrics::Metrics;
+use self::relay::Relay;
+use super::ServiceArgs;
+use super::shared::shutdown::Stop;
+use super::shared::tagger::Tagger;
+use crate::files::watch::Reloads;
+
+/// How long a client may keep us waiting for any part of a request.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Moving bytes is a small part of the work, so one thread does that for this many that tag.
+const TAGGERS_PER_MOVER: usize = 4;
+
+#[derive(clap::Args)]
+#[command(mut_arg("field", |field| field.help("The key or dotted path to tag in JSON objects [default: message, with --forward]")))]
+pub struct Args {
+    /// A table made by `fsner learn`
+    table: PathBuf,
+    /// Where to listen. A port alone is on loopback, and port 0 is any that is free
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7433", value_parser = address)]
+    listen: SocketAddr,
+    /// Tag the batches posted to /v1/relay, and post them on to this URL
+    #[arg(long, value_name = "URL", value_parser = relay::destination)]
+    forward: Option<Uri>,
+    /// How to post them on
+    #[arg(long, value_enum, default_value_t, value_name = "LAYOUT")]
+    forward_as: relay::Layout,
+    /// Demand the bearer token that this file holds
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Refuse a larger body, before or after decompression
+    #[arg(long, value_name = "N", default_value = "16777216")]
+    max_body_bytes: NonZeroUsize,
+    #[command(flatten)]
+    service: ServiceArgs,
+}
+
+/// What all requests share.
+struct Server {
+    tagger: Tagger,
+    relay: Option<Relay>,
+    /// Hashed, so that comparing takes the same time whatever is sent.
+    token: Option<blake3::Hash>,
+    max_body_bytes: usize,
+    load: Arc<Load>,
+    /// Turns at unpacking large bodies.
+    unpacking: Semaphore,
+    metrics: Arc<Metrics>,
+    reloads: Reloads,
+    stop: Stop,
+}
+
+pub fn run(mut args: Args) -> Result<()> {
+    if args.forward.is_some() {
+        args.service.render.field.get_or_insert_with(|| "message".into());
+    }
+    let token = args.token_file.as_deref().map(read_token).transpose()?;
+    let (service, watcher) = args.service.open(&args.table)?;
+    let movers = service.engine.threads().div_ceil(TAGGERS_PER_MOVER);
+    let (tagger, feeder) = Tagger::start(service)?;
+    system::prepare();
+
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.worker_threads(movers).thread_name("fsner-http").enable_all().build()?;
+    runtime.block_on(async {
+        let server = Server {
+            tagger,
+            relay: args.forward.map(|url| Relay::new(url, args.forward_as)),
+            token,
+            max_body_bytes: args.max_body_bytes.get(),
+            load: Arc::new(Load::new(args.max_body_bytes.get())),
+            unpacking: Semaphore::new(movers),
+            metrics: Arc::default(),
+            reloads: watcher.reloads(),
+            stop: Stop::listen()?,
+        };
+        let listener = listen(args.listen).with_context(|| format!("cannot listen on {}", args.listen))?;
+        log::info!("Listening on http://{}", listener.local_addr()?);
+        if token.is_none() && !args.listen.ip().is_loopback() {
+            log::warn!("anyone who can reach this address may use it; --token-file demands a token");
+        }
+        system::notify("READY=1");
+        tokio::spawn(connection::accept(listener, Arc::new(server))).await.context("the server died")
+    })?;
+    drop(runtime);
+    feeder.join()
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    if let Ok(port) = text.strip_prefix(':').unwrap_or(text).parse() {
+        return Ok(([127, 0, 0, 1], port).into());
+    }
+    // `localhost` may name ::1 first, where clients that dial 127.0.0.1 would find nobody.
+    let found = text.to_socket_addrs().map_err(|error| format!("expected HOST:PORT: {error}"))?;
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the host has no address".into())
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(connection::MAX_CONNECTIONS as u32)
+}
+
+fn read_token(path: &Path) -> Result<blake3::Hash> {
+    let text = crate::files::keys::read_text(path)?;
+    let token = text.trim();
+    ensure!(
+        !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
+        "{} must hold a token: one word of printable ASCII, as `head -c 32 /dev/urandom | base64` makes",
+        path.display()
+    );
+    Ok(blake3::hash(token.as_bytes()))
+}

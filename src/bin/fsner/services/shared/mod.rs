@@ -1,0 +1,5 @@
+//! What the HTTP server and the NATS worker share.
+
+pub mod shutdown;
+pub mod tagger;
+pub mod throughput;

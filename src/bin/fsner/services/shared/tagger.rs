@@ -1,0 +1,172 @@
+//! How do many requests share one engine? Each cuts its texts into batches and queues them for one pipeline, whose
+//! workers join small ones. The queue is fair, so a large request and a small one take turns.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use crossbeam_channel as ring;
+use fsner::Engine;
+use fsner::internal::{Block, Inlet, Outlet, Parcel, pipeline};
+use tokio::sync::{mpsc, oneshot};
+
+use super::throughput::{Pace, Timing};
+use crate::output::Renderer;
+use crate::output::batch::Batch;
+use crate::services::Service;
+
+/// What a record weighs beyond its bytes, so that a run of empty ones is bounded too.
+pub const RECORD_WEIGHT: usize = 16;
+
+/// Answers are about this many times the size of log lines.
+pub const ANSWER_GROWTH: usize = 5;
+
+/// How answers are written.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// As `fsner tag` prints them.
+    Printed,
+    /// The same, but a text that is no field always gives an object with `text`, redacted or not.
+    #[cfg(feature = "serve")]
+    Json,
+}
+
+/// The answers for one batch.
+pub struct Answers {
+    /// Each is followed by an LF.
+    pub bytes: Vec<u8>,
+    /// Where those LFs are. A redacted text may hold others.
+    pub ends: Vec<usize>,
+    /// Which could not be tagged, and why.
+    pub errors: Vec<(usize, String)>,
+}
+
+/// Fails if a stage died while the batch was under way.
+pub type Pending = oneshot::Receiver<Answers>;
+
+pub struct Tagger {
+    pub engine: Engine,
+    pub renderer: Arc<Renderer>,
+    pub pace: Pace,
+    queue: mpsc::Sender<Order>,
+    /// Batches that are done, whose buffers serve again.
+    spare: (ring::Sender<Batch>, ring::Receiver<Batch>),
+}
+
+/// The thread that feeds the pipeline.
+pub struct Feeder(JoinHandle<Result<()>>);
+
+impl Feeder {
+    /// Waits for it to end, which it does once the tagger is dropped.
+    pub fn join(self) -> Result<()> {
+        self.0.join().map_err(|_| anyhow!("the thread that feeds the engine died"))?
+    }
+}
+
+impl Tagger {
+    pub fn start(Service { engine, renderer }: Service) -> Result<(Self, Feeder)> {
+        let (queue, orders) = mpsc::channel(engine.threads());
+        let (stream, own) = (pipeline(&engine)?, engine.clone());
+        let thread = std::thread::Builder::new().name("fsner-feed".into()).spawn(move || feed(&own, stream, orders))?;
+        let spare = ring::bounded(4 * engine.threads());
+        Ok((Self { pace: Pace::of(&engine), engine, renderer, queue, spare }, Feeder(thread)))
+    }
+
+    pub fn batch(&self) -> Batch {
+        let mut batch = self.spare.1.try_recv().unwrap_or_default();
+        batch.start(&self.renderer);
+        batch
+    }
+
+    /// Queues a batch that holds about `weight` bytes, once it is its turn.
+    pub async fn submit(&self, batch: Batch, weight: usize, form: Form) -> Pending {
+        let (answers, pending) = oneshot::channel();
+        if let Ok(place) = self.queue.reserve().await {
+            let (timing, spare) = (self.pace.time(weight), self.spare.0.clone());
+            // What an outsize text has stretched is not kept.
+            let spare = (weight <= 2 * self.engine.block_bytes()).then_some(spare);
+            place.send(Order { batch, delivery: Some(Delivery { form, answers, timing, spare }) });
+        }
+        pending
+    }
+
+    /// Ends only if no batch can be tagged any more.
+    pub async fn broken(&self) {
+        self.queue.closed().await;
+    }
+}
+
+fn feed(engine: &Engine, mut stream: (Inlet<Order>, Outlet<Order>), mut orders: mpsc::Receiver<Order>) -> Result<()> {
+    while let Some(order) = orders.blocking_recv() {
+        // What kills a stage costs the batches that were under way, which their senders can send again.
+        if let Err(error) = make_room(&mut stream) {
+            log::error!("{error}; starting the stages anew");
+            stream = pipeline(engine)?;
+        }
+        let weight = order.delivery.as_ref().map_or(0, |delivery| delivery.timing.weight);
+        stream.0.send(order, weight)?;
+    }
+    Ok(())
+}
+
+/// Waits until the pipeline takes another order. Workers deliver the answers, so only empty orders come out.
+fn make_room((inlet, outlet): &mut (Inlet<Order>, Outlet<Order>)) -> fsner::Result<()> {
+    loop {
+        while let Some(order) = outlet.try_recv()? {
+            outlet.recycle(order);
+        }
+        if inlet.parcel_within(Some(Duration::ZERO))?.is_some() {
+            return Ok(());
+        }
+        if let Some(order) = outlet.recv()? {
+            outlet.recycle(order);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Order {
+    batch: Batch,
+    delivery: Option<Delivery>,
+}
+
+struct Delivery {
+    form: Form,
+    answers: oneshot::Sender<Answers>,
+    timing: Timing,
+    spare: Option<ring::Sender<Batch>>,
+}
+
+impl Parcel for Order {
+    fn block(&mut self) -> &mut Block {
+        self.batch.block()
+    }
+
+    fn unpack(&mut self) {
+        self.batch.unpack();
+    }
+
+    fn pack(&mut self) {
+        let Self { batch, delivery: Some(delivery) } = std::mem::take(self) else { return };
+        let bytes = Vec::with_capacity(ANSWER_GROWTH * delivery.timing.weight);
+        let mut answers = Answers { bytes, ends: Vec::with_capacity(batch.len()), errors: Vec::new() };
+        batch.for_each_answer(|renderer, object, answer| {
+            if let Some(error) = &answer.error {
+                answers.errors.push((answers.ends.len(), error.clone()));
+            }
+            match (delivery.form, object) {
+                #[cfg(feature = "serve")]
+                (Form::Json, None) => {
+                    renderer.write_record(&mut answers.bytes, answer);
+                    answers.bytes.push(b'\n');
+                }
+                _ => renderer.write(&mut answers.bytes, object, answer),
+            }
+            answers.ends.push(answers.bytes.len() - 1);
+        });
+        _ = delivery.spare.map(|spare| spare.try_send(batch).is_ok());
+        // Whoever asked may have left.
+        _ = delivery.answers.send(answers);
+    }
+}

@@ -1,0 +1,135 @@
+//! What ranges do an encoder's activations have, and do its int8 vectors agree with its fp32 ones?
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::encoder::graph::{float, int8};
+use crate::encoder::input::subwords::{Subworded, Subwords};
+use crate::encoder::input::windows::{self, Batch};
+use crate::encoder::model::embeddings::Embeddings;
+use crate::encoder::model::quantise::{IntLinear, Observed};
+use crate::encoder::model::weights::{SITES, Weights};
+use crate::encoder::runtime::loader::{Runtime, cache_folder};
+use crate::encoder::runtime::session::{Layout, Network};
+use crate::text::Units;
+use crate::util::simd::{add_scaled, agreement};
+use crate::{Profile, Result};
+
+/// Made-up text in many styles and scripts. Changing it changes int8 vectors, and calls for a new [`VERSION`].
+const TEXT: &str = include_str!("calibration.txt");
+const VERSION: u32 = 1;
+
+/// The least mean cosine between centred int8 and fp32 vectors at which int8 is used unasked.
+pub(crate) const MIN_AGREEMENT: f32 = 0.98;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Calibration {
+    /// For each layer, its four sites.
+    sites: Vec<Observed>,
+    pub agreement: f32,
+}
+
+/// An encoder's parts that both precisions share.
+#[derive(Clone, Copy)]
+pub(crate) struct Parts<'a> {
+    pub runtime: &'a Runtime,
+    pub weights: Weights<'a>,
+    pub embeddings: &'a Embeddings,
+    pub subwords: &'a Subwords,
+    /// The layers of speed `accurate`.
+    pub layers: &'a [usize],
+    pub window: usize,
+}
+
+impl Calibration {
+    /// The calibration from the user's cache, or a new one, which is left there if that can be written.
+    pub fn of(parts: Parts<'_>, fingerprint: [u8; 32]) -> Result<Self> {
+        let name = format!("{}-{VERSION}.json", blake3::Hash::from_bytes(fingerprint).to_hex());
+        let path: Option<PathBuf> = cache_folder().map(|cache| cache.join("calibrations").join(name));
+        let stored = path.as_ref().and_then(|path| serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok());
+        if let Some(calibration) = stored.filter(|stored| stored.fits(parts.weights)) {
+            return Ok(calibration);
+        }
+        log::info!("calibrating the encoder for int8, once");
+        let calibration = Self::measure(parts)?;
+        let kept = path.and_then(|path| {
+            std::fs::create_dir_all(path.parent()?).ok()?;
+            crate::util::fs::replace(&path, &serde_json::to_vec(&calibration).ok()?).ok()
+        });
+        if kept.is_none() {
+            log::info!("the cache cannot be written, so this encoder will be calibrated again next time");
+        }
+        Ok(calibration)
+    }
+
+    fn fits(&self, weights: Weights<'_>) -> bool {
+        let fits = |(seen, &site): (&Observed, _)| {
+            [&seen.least, &seen.most, &seen.mean].iter().all(|values| values.len() == weights.shape(site)[1])
+        };
+        self.sites.len() == weights.config.depth * SITES.len() && self.sites.iter().zip(SITES.iter().cycle()).all(fits)
+    }
+
+    pub fn measure(parts: Parts<'_>) -> Result<Self> {
+        let Parts { runtime, weights, embeddings, layers, .. } = parts;
+        let mut batch = batch_of(parts, TEXT.lines())?;
+        let (mut sites, mut exact) = (Vec::<Observed>::new(), Vec::new());
+        {
+            let mut session =
+                Network::new(runtime, float::write(weights, layers, float::Form::Observed)?, Layout::Padded)
+                    .session()?;
+            for window in 0..batch.len() {
+                let length = batch.window(window).len();
+                let outputs = session.padded_outputs(embeddings, &batch, &[window], length)?;
+                exact.extend_from_slice(outputs[0].try_extract_tensor::<f32>()?.1);
+                for site in 0..outputs.len() - 1 {
+                    let rows = outputs[site + 1].try_extract_tensor::<f32>()?.1;
+                    let width = rows.len() / length;
+                    if window == 0 {
+                        let [least, most, mean] = [f32::MAX, f32::MIN, 0.0].map(|value| vec![value; width]);
+                        sites.push(Observed { least, most, mean });
+                    }
+                    rows.chunks_exact(width).for_each(|row| observe(&mut sites[site], row, batch.ids.len()));
+                }
+            }
+        }
+        let mut calibration = Self { sites, agreement: 0.0 };
+        let network = calibration.network(parts, layers)?;
+        network.run(&mut network.session()?, Some(embeddings), &mut batch)?;
+        calibration.agreement = agreement(&exact, &batch.states, embeddings.width());
+        Ok(calibration)
+    }
+
+    pub fn linear(
+        &self,
+        weights: Weights<'_>,
+        layer: usize,
+        site: crate::encoder::model::weights::Site,
+    ) -> Result<IntLinear> {
+        Ok(IntLinear::new(&weights.linear(layer, site)?, &self.sites[layer * SITES.len() + site as usize]))
+    }
+
+    /// The int8 graph with these scales.
+    pub fn network(&self, parts: Parts<'_>, layers: &[usize]) -> Result<Network> {
+        let (graph, operators) =
+            int8::write(parts.weights, layers, |layer, site| self.linear(parts.weights, layer, site))?;
+        Ok(Network::new(parts.runtime, graph, Layout::Packed(operators)))
+    }
+}
+
+fn batch_of<'a>(parts: Parts<'_>, texts: impl Iterator<Item = &'a str>) -> Result<Batch> {
+    let (mut subworded, mut planned, mut batch) = (Subworded::default(), Vec::new(), Batch::default());
+    for text in texts {
+        let first = subworded.units.len();
+        parts.subwords.split(Units::of(Profile::Prose, text.as_bytes()).all(), &mut subworded)?;
+        windows::plan(&subworded, first..subworded.units.len(), parts.window, &mut planned);
+    }
+    batch.fill(&subworded, &planned, parts.subwords.frame, usize::MAX);
+    Ok(batch)
+}
+
+fn observe(seen: &mut Observed, row: &[f32], row_count: usize) {
+    seen.least.iter_mut().zip(row).for_each(|(least, value)| *least = least.min(*value));
+    seen.most.iter_mut().zip(row).for_each(|(most, value)| *most = most.max(*value));
+    add_scaled(&mut seen.mean, (row_count as f32).recip(), row);
+}

@@ -1,0 +1,4 @@
+//! Calibration for int8, and storing an encoder in that form.
+
+pub(crate) mod calibration;
+pub(crate) mod compact;

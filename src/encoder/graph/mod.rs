@@ -1,0 +1,5 @@
+//! The ONNX graphs that are written for a transformer, in floats or in int8.
+
+pub(crate) mod builder;
+pub(crate) mod float;
+pub(crate) mod int8;

@@ -1,0 +1,197 @@
+//! Which subwords stand for each unit?
+//!
+//! A field (units with no space between them) is tokenised whole and with its leading space, as the encoder saw text
+//! in training. Subwords are then matched to units by their offsets. Fields repeat, so the result is remembered.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use tokenizers::Tokenizer;
+
+use crate::text::{Folded, Gap, Units};
+use crate::util::cache::Memo;
+use crate::{Error, ErrorKind, Profile, Result};
+
+/// A longer field is tokenised in parts, which keeps the time linear and a unit's index within a byte.
+const MAX_FIELD_UNITS: usize = 32;
+/// The encoder sees only the start of a longer unit, such as a base64 blob.
+const MAX_UNIT_BYTES: usize = 64;
+/// A unit with more subwords keeps its first ones, so that any window has room for several units.
+const MAX_UNIT_SUBWORDS: usize = 16;
+const MEMO_BYTES: usize = 1 << 20;
+
+/// A subword, and the units of its field that it overlaps.
+#[derive(Clone, Copy)]
+struct Subword {
+    id: u32,
+    case: u8,
+    units: [u8; 2],
+}
+
+/// The subwords of any number of texts, without control tokens, in buffers that are reused.
+pub(crate) struct Subworded {
+    pub ids: Vec<u32>,
+    pub cases: Vec<u8>,
+    /// Each unit's subwords, never none. Neighbours share a subword that spans both.
+    pub units: Vec<Range<u32>>,
+    memo: Memo<Subword>,
+}
+
+impl Default for Subworded {
+    fn default() -> Self {
+        Self { ids: Vec::new(), cases: Vec::new(), units: Vec::new(), memo: Memo::new(MEMO_BYTES) }
+    }
+}
+
+impl Subworded {
+    /// Drops the texts but keeps what was remembered, which holds for one tokenizer only.
+    pub fn clear(&mut self) {
+        self.ids.clear();
+        self.cases.clear();
+        self.units.clear();
+    }
+
+    fn push_field(&mut self, unit_count: usize, subwords: &[Subword]) {
+        let first_unit = self.units.len();
+        self.units.resize(first_unit + unit_count, 0..0);
+        for subword in subwords {
+            let at = self.ids.len() as u32;
+            for unit in &mut self.units[first_unit..][usize::from(subword.units[0])..usize::from(subword.units[1])] {
+                *unit = if unit.end == 0 { at } else { unit.start }..at + 1;
+            }
+            self.ids.push(subword.id);
+            self.cases.push(subword.case);
+        }
+    }
+}
+
+/// One text as an encoder takes it, for training.
+#[derive(Clone, Debug)]
+pub struct Pieces {
+    /// The subwords, between the opening and closing control tokens.
+    pub ids: Vec<u32>,
+    /// Each subword's letter case: 0 for none, 1 lower, 2 Capitalised, 3 UPPER, 4 miXed.
+    pub cases: Vec<u8>,
+    /// Each unit's bytes in the text.
+    pub bytes: Vec<Range<usize>>,
+    /// Each unit's positions in `ids`.
+    pub subwords: Vec<Range<usize>>,
+}
+
+/// A tokenizer, set up so that text is only ever text.
+pub struct Subwords {
+    tokenizer: Tokenizer,
+    /// The tokens that open and close a window, such as `[CLS]` and `[SEP]`.
+    pub(crate) frame: [u32; 2],
+    unknown: u32,
+    controls: HashSet<u32>,
+}
+
+fn broken(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Encoder, format!("tokenizer.json: {cause}"))
+}
+
+impl Subwords {
+    /// Reads the bytes of a `tokenizer.json`.
+    pub fn from_json(json: &[u8]) -> Result<Self> {
+        let mut tokenizer = Tokenizer::from_bytes(json).map_err(broken)?;
+        tokenizer.with_padding(None).with_truncation(None).map_err(broken)?;
+        tokenizer.set_encode_special_tokens(true);
+        let &[open, close] = tokenizer.encode("", true).map_err(broken)?.get_ids() else {
+            return Err(broken("expected one control token before a text and one after it, as [CLS] and [SEP] are"));
+        };
+        let unknown = ["[UNK]", "<unk>"].iter().find_map(|name| tokenizer.token_to_id(name));
+        let unknown = unknown.ok_or_else(|| broken("there is no [UNK] or <unk> token"))?;
+        let added = tokenizer.get_added_tokens_decoder();
+        let controls = added.iter().filter(|&(&id, token)| token.special && id != unknown).map(|(&id, _)| id).collect();
+        Ok(Self { tokenizer, frame: [open, close], unknown, controls })
+    }
+
+    /// One more than the highest id.
+    pub(crate) fn vocabulary(&self) -> usize {
+        self.tokenizer.get_vocab_size(true)
+    }
+
+    /// The units and subwords of one text of prose.
+    pub fn pieces(&self, text: &str) -> Result<Pieces> {
+        let units = Units::of(Profile::Prose, text.as_bytes());
+        let mut out = Subworded { memo: Memo::new(0), ..Subworded::default() };
+        self.split(units.all(), &mut out)?;
+        Ok(Pieces {
+            ids: [&self.frame[..1], &out.ids, &self.frame[1..]].concat(),
+            cases: [&[0], &out.cases[..], &[0]].concat(),
+            bytes: (0..units.len()).map(|unit| units.bytes_of(unit..unit + 1)).collect(),
+            subwords: out.units.iter().map(|range| range.start as usize + 1..range.end as usize + 1).collect(),
+        })
+    }
+
+    /// Appends the subwords of `text` to `out`.
+    pub(crate) fn split(&self, text: Folded<'_>, out: &mut Subworded) -> Result<()> {
+        let mut memo = std::mem::replace(&mut out.memo, Memo::new(0));
+        let mut start = 0;
+        let mut outcome = Ok(());
+        while start < text.len() && outcome.is_ok() {
+            let limit = text.len().min(start + MAX_FIELD_UNITS);
+            let end = (start + 1..limit).find(|&unit| text.unit(unit).gap != Gap::None).unwrap_or(limit);
+            let field = text.slice(start..end);
+            match memo.get(field.key()) {
+                Some(subwords) => out.push_field(field.len(), subwords),
+                None => {
+                    outcome = self.tokenise(field).map(|subwords| {
+                        memo.insert(field.key(), &subwords);
+                        out.push_field(field.len(), &subwords);
+                    });
+                }
+            }
+            start = end;
+        }
+        out.memo = memo;
+        outcome
+    }
+
+    fn tokenise(&self, field: Folded<'_>) -> Result<Vec<Subword>> {
+        let mut text = String::from(if field.unit(0).gap == Gap::None { "" } else { " " });
+        let mut ranges = Vec::with_capacity(field.len());
+        for unit in field.iter() {
+            let start = text.len();
+            text.extend(unit.text[..unit.text.len().min(MAX_UNIT_BYTES)].utf8_chunks().map(|chunk| chunk.valid()));
+            ranges.push(start..text.len());
+        }
+        let encoding = self.tokenizer.encode(text.as_str(), false).map_err(broken)?;
+        let mut subwords = Vec::with_capacity(encoding.len());
+        let mut covered = 0;
+        let mut in_unit = 0;
+        // A unit that yields no subword, such as one of zero-width characters, gets the unknown token.
+        let unknown = |unit: usize| Subword { id: self.unknown, case: 0, units: [unit as u8, unit as u8 + 1] };
+        for (&id, &(start, end)) in encoding.get_ids().iter().zip(encoding.get_offsets()) {
+            let first = ranges.partition_point(|unit| unit.end <= start);
+            let last = ranges.partition_point(|unit| unit.start < end).max(first);
+            subwords.extend((covered..first).map(unknown));
+            in_unit = if last > covered { 1 } else { in_unit + 1 };
+            covered = covered.max(last);
+            if in_unit <= MAX_UNIT_SUBWORDS {
+                // A Unigram vocabulary holds its control tokens as ordinary pieces, and would match a literal `</s>`.
+                let id = if self.controls.contains(&id) { self.unknown } else { id };
+                let case = letter_case(text.get(start..end).unwrap_or_default());
+                subwords.push(Subword { id, case, units: [first as u8, last as u8] });
+            }
+        }
+        subwords.extend((covered..field.len()).map(unknown));
+        // A last subword that is in no unit would be taken for the start of whichever text came next.
+        while subwords.pop_if(|last| last.units[0] == last.units[1]).is_some() {}
+        Ok(subwords)
+    }
+}
+
+/// See [`Pieces::cases`]. A lone capital counts as Capitalised.
+fn letter_case(text: &str) -> u8 {
+    let mut letters = text.chars().filter(|c| c.is_lowercase() || c.is_uppercase());
+    let Some(first) = letters.next() else { return 0 };
+    let (lower, upper) = letters.fold((false, false), |(l, u), c| (l || c.is_lowercase(), u || c.is_uppercase()));
+    match (first.is_uppercase(), lower, upper) {
+        (false, _, false) => 1,
+        (true, _, false) => 2,
+        (true, false, true) => 3,
+        _ => 4,
+    }
+}

@@ -1,0 +1,29 @@
+//! Which encoder is compiled in? The folder `models/builtin`, of which only the pages in use are ever read.
+
+use super::folder::{Config, Folder, Stored};
+use super::tensors::Tensors;
+use crate::Result;
+
+static MANIFEST: &[u8] = include_bytes!("../../../models/builtin/encoder.toml");
+static TOKENIZER: &[u8] = include_bytes!("../../../models/builtin/tokenizer.json");
+static CONFIG: &[u8] = include_bytes!("../../../models/builtin/config.json");
+static WEIGHTS: &[u8] = include_bytes!("../../../models/builtin/model.safetensors");
+/// Hashed by the build script: at run time that would bring all the weights into memory.
+const FINGERPRINT: [u8; 32] = *include_bytes!(concat!(env!("OUT_DIR"), "/builtin.fingerprint"));
+
+pub(crate) fn folder() -> Result<Folder> {
+    let stored = Stored::Tensors(Config::parse(CONFIG)?, Tensors::from_static(WEIGHTS)?);
+    Folder::new("builtin".into(), FINGERPRINT, MANIFEST, TOKENIZER.into(), stored)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn its_fingerprint_is_that_of_its_folder() {
+        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("models/builtin");
+        assert_eq!(folder().unwrap().fingerprint, Folder::open(&path).unwrap().fingerprint);
+        assert!([MANIFEST, TOKENIZER, CONFIG, WEIGHTS].iter().map(|file| file.len()).sum::<usize>() <= 25_000_000);
+    }
+}

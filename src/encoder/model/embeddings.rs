@@ -1,0 +1,88 @@
+//! How does a subword become the first layer's input? The lookup is ours rather than the graph's, so the largest
+//! tensor is held once, as it is stored, and only the rows in use are ever touched.
+
+use fearless_simd::{Level, dispatch};
+use safetensors::Dtype;
+
+use super::tensors::Raw;
+use super::weights::{Norm, Weights};
+use crate::Result;
+use crate::error::fail;
+use crate::util::simd::{add_scaled, dot};
+
+pub(crate) const WORDS: &str = "embeddings.word_embeddings.weight";
+const CASES: &str = "embeddings.case_embeddings.weight";
+const TYPES: &str = "embeddings.token_type_embeddings.weight";
+
+pub(crate) struct Embeddings {
+    words: Raw,
+    /// One for each row of `words`, if that is int8.
+    scales: Option<Vec<f32>>,
+    /// `[window, width]`, with the first token type's embedding added.
+    positions: Vec<f32>,
+    /// `[5, width]`; zeros for an encoder with no letter-case input.
+    cases: Vec<f32>,
+    norm: Norm,
+}
+
+impl Embeddings {
+    pub fn read(weights: Weights<'_>, window: usize, vocabulary: usize) -> Result<Self> {
+        let Weights { config, tensors } = weights;
+        let width = config.width;
+        let words = tensors.raw(WORDS, &[0, width])?;
+        if words.shape[0] < vocabulary {
+            fail!(Encoder, "tokenizer.json has {vocabulary} subwords, but the model embeds {}", words.shape[0]);
+        }
+        let scales = (words.dtype == Dtype::I8).then(|| tensors.floats(&format!("{WORDS}_scale"), &words.shape[..1]));
+        let all_positions = tensors.floats("embeddings.position_embeddings.weight", &[0, width])?;
+        let first = config.first_position();
+        let Some(mut positions) = all_positions.get(first * width..(first + window) * width).map(<[f32]>::to_vec)
+        else {
+            fail!(Encoder, "model.safetensors embeds fewer positions than config.json says");
+        };
+        if tensors.has(TYPES) {
+            let types = tensors.floats(TYPES, &[0, width])?;
+            positions.chunks_exact_mut(width).for_each(|position| add_scaled(position, 1.0, &types[..width]));
+        }
+        let cases = if tensors.has(CASES) { tensors.floats(CASES, &[5, width])? } else { vec![0.0; 5 * width] };
+        Ok(Self { words, scales: scales.transpose()?, positions, cases, norm: weights.norm("embeddings.LayerNorm")? })
+    }
+
+    pub fn width(&self) -> usize {
+        self.norm.gain.len()
+    }
+
+    /// Embeds one window into the first rows of `out`.
+    pub fn embed(&self, ids: &[u32], cases: &[u8], out: &mut [f32]) {
+        dispatch!(Level::new(), _ => self.embed_inline(ids, cases, out));
+    }
+
+    #[inline(always)]
+    fn embed_inline(&self, ids: &[u32], cases: &[u8], out: &mut [f32]) {
+        let width = self.norm.gain.len();
+        let rows = out.chunks_exact_mut(width).zip(self.positions.chunks_exact(width));
+        for ((row, position), (&id, &case)) in rows.zip(ids.iter().zip(cases)) {
+            self.words.copy_to(id as usize * width, row);
+            let scale = self.scales.as_ref().map_or(1.0, |scales| scales[id as usize]);
+            for ((value, position), case) in row.iter_mut().zip(position).zip(&self.cases[usize::from(case) * width..])
+            {
+                *value = *value * scale + position + case;
+            }
+            self.norm.apply(row);
+        }
+    }
+}
+
+impl Norm {
+    #[inline(always)]
+    fn apply(&self, row: &mut [f32]) {
+        let (lanes, rest) = row.as_chunks::<16>();
+        let sums = lanes.iter().fold([0.0; 16], |sums, lane| std::array::from_fn(|at| sums[at] + lane[at]));
+        let mean = sums.iter().chain(rest).sum::<f32>() / row.len() as f32;
+        row.iter_mut().for_each(|value| *value -= mean);
+        let scale = (dot(row, row) / row.len() as f32 + self.epsilon).sqrt().recip();
+        for ((value, gain), bias) in row.iter_mut().zip(&self.gain).zip(&self.bias) {
+            *value = *value * scale * gain + bias;
+        }
+    }
+}

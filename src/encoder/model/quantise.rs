@@ -1,0 +1,101 @@
+//! How do floats become integers with scales that never change?
+//!
+//! Each input channel of a product has its own grid of 256 values, fixed by calibration, so a text's result cannot
+//! depend on its batch mates. The grid's steps are folded into the weights before those are rounded.
+
+use super::weights::Linear;
+use crate::util::simd::dot;
+
+/// Weights have seven bits: without VNNI, x86 adds two u8 x s8 products in 16 bits, and eight would saturate.
+const WEIGHT_LIMIT: f32 = 63.0;
+/// Room beyond the widest range that calibration saw.
+const HEADROOM: f32 = 1.1;
+
+/// What calibration saw of each input channel of a product.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Observed {
+    pub least: Vec<f32>,
+    pub most: Vec<f32>,
+    pub mean: Vec<f32>,
+}
+
+/// The byte `q` in channel `c` stands for `low[c] + q * step[c]`.
+#[derive(Clone)]
+pub(crate) struct Grid {
+    pub low: Vec<f32>,
+    pub step: Vec<f32>,
+}
+
+impl Grid {
+    /// The byte nearest to 0 in each channel.
+    pub fn zeros(&self) -> Vec<u8> {
+        self.low.iter().zip(&self.step).map(|(low, step)| (0.5 - low / step) as u8).collect()
+    }
+
+    /// Transformers have a few channels of far wider range than the rest. One step for all would drown the narrow
+    /// ones; a step to fit each would move the same trouble into the weights. The geometric mean shares it out, as in
+    /// SmoothQuant (Xiao et al. 2023), and leaves narrow channels room for values that calibration never met.
+    fn covering(seen: &Observed) -> Self {
+        let ranges: Vec<f32> = seen.most.iter().zip(&seen.least).map(|(most, least)| most - least).collect();
+        let widest = ranges.iter().copied().fold(1e-6, f32::max);
+        let spans: Vec<f32> =
+            ranges.iter().map(|range| (range.max(widest / 400.0) * widest).sqrt() * HEADROOM).collect();
+        // Spare room goes to each side in proportion to how far the channel reaches from its mean: after GELU, up.
+        let low = (0..ranges.len()).map(|c| {
+            let below = if ranges[c] > 0.0 { (seen.mean[c] - seen.least[c]) / ranges[c] } else { 0.5 };
+            seen.least[c] - (spans[c] - ranges[c]) * below
+        });
+        Self { low: low.collect(), step: spans.iter().map(|span| span / 255.0).collect() }
+    }
+}
+
+/// A [`Linear`] whose weight `[o, c]` is `weight[o, c] * scale[o] / grid.step[c]`.
+pub(crate) struct IntLinear {
+    pub weight: Vec<i8>,
+    pub scale: Vec<f32>,
+    pub bias: Vec<f32>,
+    pub grid: Grid,
+}
+
+impl IntLinear {
+    pub fn new(linear: &Linear, seen: &Observed) -> Self {
+        let grid = Grid::covering(seen);
+        let (mut weight, mut scale, mut bias) = (Vec::with_capacity(linear.weight.len()), Vec::new(), Vec::new());
+        let mut errors = vec![0.0; grid.step.len()];
+        for (row, old_bias) in linear.weight.chunks_exact(grid.step.len()).zip(&linear.bias) {
+            let folded = row.iter().zip(&grid.step).map(|(weight, step)| weight * step);
+            let row_scale = folded.clone().fold(1e-20, |most, value| value.abs().max(most)) / WEIGHT_LIMIT;
+            for ((value, error), step) in folded.zip(&mut errors).zip(&grid.step) {
+                let rounded = (value / row_scale + 0.5f32.copysign(value)) as i8;
+                *error = (value - f32::from(rounded) * row_scale) / step;
+                weight.push(rounded);
+            }
+            scale.push(row_scale);
+            // What rounding adds to the mean input is taken back here.
+            bias.push(old_bias + dot(&errors, &seen.mean));
+        }
+        Self { weight, scale, bias, grid }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = (&[i8], f32)> {
+        self.weight.chunks_exact(self.grid.step.len()).zip(self.scale.iter().copied())
+    }
+
+    pub fn to_floats(&self) -> Linear {
+        let rows = self.rows().flat_map(|(row, scale)| {
+            row.iter().zip(&self.grid.step).map(move |(&weight, step)| f32::from(weight) * scale / step)
+        });
+        Linear { weight: rows.collect(), bias: self.bias.clone() }
+    }
+
+    /// What to add to `scale * (weight x bytes)`: the bias, and the product with the grid's low ends.
+    pub fn offset(&self) -> Vec<f32> {
+        let low: Vec<f32> = self.grid.low.iter().zip(&self.grid.step).map(|(low, step)| low / step).collect();
+        let mut floats = vec![0.0; low.len()];
+        let offsets = self.rows().zip(&self.bias).map(|((row, scale), bias)| {
+            floats.iter_mut().zip(row).for_each(|(float, &weight)| *float = f32::from(weight));
+            bias + scale * dot(&floats, &low)
+        });
+        offsets.collect()
+    }
+}

@@ -1,0 +1,145 @@
+//! How do we read one tensor at a time from a safetensors file? Reading rather than mapping keeps the peak memory
+//! low, and survives the file being overwritten.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorInfo};
+
+use crate::error::fail;
+use crate::{Error, ErrorKind, Result};
+
+enum Source {
+    File(File),
+    #[cfg(feature = "builtin-encoder")]
+    Static(&'static [u8]),
+}
+
+impl Source {
+    fn read(&self, at: usize, len: usize) -> Result<Cow<'static, [u8]>> {
+        let size = match self {
+            Self::File(file) => file.metadata().map_err(broken)?.len(),
+            #[cfg(feature = "builtin-encoder")]
+            Self::Static(bytes) => bytes.len() as u64,
+        };
+        if (at as u64).saturating_add(len as u64) > size {
+            return Err(broken(format!("it is cut short: {len} bytes are wanted at {at}, and it has {size}")));
+        }
+        match self {
+            Self::File(file) => {
+                let mut bytes = vec![0; len];
+                file.read_exact_at(&mut bytes, at as u64).map_err(broken)?;
+                Ok(bytes.into())
+            }
+            #[cfg(feature = "builtin-encoder")]
+            Self::Static(bytes) => Ok(bytes[at..at + len].into()),
+        }
+    }
+}
+
+fn broken(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Encoder, format!("model.safetensors: {cause}"))
+}
+
+/// A tensor's bytes as they are stored.
+pub(crate) struct Raw {
+    pub dtype: Dtype,
+    pub shape: Vec<usize>,
+    pub bytes: Cow<'static, [u8]>,
+}
+
+impl Raw {
+    /// Writes the values from index `at` on into `out`. int8 values are not scaled.
+    #[inline(always)]
+    pub fn copy_to(&self, at: usize, out: &mut [f32]) {
+        #[inline(always)]
+        fn convert<const N: usize>(bytes: &[u8], at: usize, out: &mut [f32], value: impl Fn([u8; N]) -> f32) {
+            let items = &bytes.as_chunks::<N>().0[at..at + out.len()];
+            out.iter_mut().zip(items).for_each(|(out, &item)| *out = value(item));
+        }
+        match self.dtype {
+            Dtype::I8 => convert(&self.bytes, at, out, |item| f32::from(i8::from_le_bytes(item))),
+            Dtype::F16 => convert(&self.bytes, at, out, |item| half::f16::from_le_bytes(item).to_f32()),
+            Dtype::BF16 => convert(&self.bytes, at, out, |item| half::bf16::from_le_bytes(item).to_f32()),
+            _ => convert(&self.bytes, at, out, f32::from_le_bytes),
+        }
+    }
+
+    pub fn to_floats(&self) -> Vec<f32> {
+        let mut values = vec![0.0; self.shape.iter().product()];
+        self.copy_to(0, &mut values);
+        values
+    }
+}
+
+/// An open safetensors file. Names are given without the `bert.` or like prefix that a task's checkpoint adds.
+pub(crate) struct Tensors {
+    source: Source,
+    metadata: Metadata,
+    data_start: usize,
+}
+
+impl Tensors {
+    pub fn from_file(file: File) -> Result<Self> {
+        Self::new(Source::File(file))
+    }
+
+    #[cfg(feature = "builtin-encoder")]
+    pub fn from_static(bytes: &'static [u8]) -> Result<Self> {
+        Self::new(Source::Static(bytes))
+    }
+
+    fn new(source: Source) -> Result<Self> {
+        let header_len = bytemuck::pod_read_unaligned::<u64>(&source.read(0, 8)?) as usize;
+        let metadata = serde_json::from_slice(&source.read(8, header_len)?).map_err(broken)?;
+        Ok(Self { source, metadata, data_start: 8 + header_len })
+    }
+
+    fn info(&self, name: &str) -> Option<&TensorInfo> {
+        // The first BERT checkpoints call a normalisation's weight and bias gamma and beta.
+        let old = name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta");
+        let prefixes = ["", "bert.", "roberta.", "distilbert."];
+        prefixes.iter().find_map(|prefix| [name, &old].iter().find_map(|n| self.metadata.info(&format!("{prefix}{n}"))))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.info(name).is_some()
+    }
+
+    /// The tensor `name`, which must have the given shape. A size of 0 stands for any but 0.
+    pub fn raw(&self, name: &str, shape: &[usize]) -> Result<Raw> {
+        let Some(info) = self.info(name) else { fail!(Encoder, "model.safetensors has no tensor {name}") };
+        let fits = |(&found, &wanted): (&usize, &usize)| found > 0 && (wanted == 0 || found == wanted);
+        if info.shape.len() != shape.len() || !info.shape.iter().zip(shape).all(fits) {
+            return Err(broken(format!("{name} has the shape {:?}, where config.json gives {shape:?}", info.shape)));
+        }
+        if !matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16 | Dtype::I8) {
+            return Err(broken(format!("{name} is of type {:?}, not F32, F16, BF16 or I8", info.dtype)));
+        }
+        // `Metadata` has checked each tensor's offsets against its shape.
+        let (start, end) = info.data_offsets;
+        let bytes = self.source.read(self.data_start.saturating_add(start), end - start)?;
+        Ok(Raw { dtype: info.dtype, shape: info.shape.clone(), bytes })
+    }
+
+    pub fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let values = self.raw(name, shape)?.to_floats();
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(broken(format!("{name} holds a value that is not finite")));
+        }
+        Ok(values)
+    }
+
+    /// The names of all tensors, sorted.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = self.metadata.offset_keys();
+        names.sort();
+        names
+    }
+
+    pub fn shape(&self, name: &str) -> Vec<usize> {
+        self.info(name).map(|info| info.shape.clone()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,187 @@
+//! Where is ONNX Runtime, and may we use it? It is loaded once for the process, and only when an encoder is.
+
+use std::ffi::{CStr, c_void};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use ort::environment::Environment;
+use ort::logging::{LogLevel, LoggerFunction};
+
+use crate::error::fail;
+use crate::util::fork::ColdLock;
+use crate::{Error, ErrorKind, Result};
+
+/// The release that fsner is tested with, and the last one known to hold no telemetry.
+const PINNED_MINOR: u32 = 26;
+const FILE_NAMES: [&str; 3] = ["libonnxruntime.so.1.26.0", "libonnxruntime.so.1", "libonnxruntime.so"];
+
+static INSTALLED_FOLDER: OnceLock<PathBuf> = OnceLock::new();
+
+/// The loaded library.
+#[derive(Clone)]
+pub struct Runtime {
+    pub(crate) environment: Environment,
+    /// The file that it was loaded from.
+    pub path: PathBuf,
+    /// Such as `1.26.0`.
+    pub version: String,
+}
+
+// Hidden, like the next, so that the version of `ort` is no part of the public API.
+#[doc(hidden)]
+impl From<ort::Error> for Error {
+    fn from(error: ort::Error) -> Self {
+        Error::new(ErrorKind::Runtime, format!("ONNX Runtime failed: {error}"))
+    }
+}
+
+#[doc(hidden)]
+impl From<ort::Error<ort::session::builder::SessionBuilder>> for Error {
+    fn from(error: ort::Error<ort::session::builder::SessionBuilder>) -> Self {
+        ort::Error::<()>::from(error).into()
+    }
+}
+
+/// fsner's folder in the user's cache, if the environment says where that is.
+pub(crate) fn cache_folder() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("fsner"))
+}
+
+/// Where the program keeps a runtime that it has fetched.
+pub fn cached_runtime_path() -> Option<PathBuf> {
+    Some(cache_folder()?.join(format!("runtime-{}", std::env::consts::ARCH)).join(FILE_NAMES[0]))
+}
+
+/// Loads the runtime from `setting` (a file or its folder), else from `FSNER_RUNTIME`, else from the usual places.
+pub fn load_runtime(setting: Option<&Path>) -> Result<Runtime> {
+    static LOADED: ColdLock<Option<Runtime>> = ColdLock::new(None);
+    let from_environment = std::env::var_os("FSNER_RUNTIME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let explicit = setting.or(from_environment.as_deref()).map(explicit_file).transpose()?;
+    LOADED.with(|loaded| {
+        if let Some(runtime) = &*loaded {
+            if let Some(path) = explicit.filter(|path| *path != runtime.path) {
+                log::warn!("ignoring {}: this process has already loaded {}", path.display(), runtime.path.display());
+            }
+            return Ok(runtime.clone());
+        }
+        let runtime = match explicit {
+            Some(path) => start(&path).map_err(|error| error.at(path.display()))?,
+            None => search()?,
+        };
+        log::debug!("loaded ONNX Runtime {} from {}", runtime.version, runtime.path.display());
+        Ok(loaded.insert(runtime).clone())
+    })
+}
+
+/// Adds a place to look, for programs that link the static library and live away from the installed runtime.
+pub fn set_installed_runtime_folder(folder: PathBuf) {
+    _ = INSTALLED_FOLDER.set(folder);
+}
+
+fn explicit_file(setting: &Path) -> Result<PathBuf> {
+    let path = if setting.is_dir() { file_in(setting) } else { Some(setting.to_owned()) };
+    match path.and_then(|path| path.canonicalize().ok()) {
+        Some(path) => Ok(path),
+        None => fail!(Runtime, "there is no ONNX Runtime library at {}, where it was said to be", setting.display()),
+    }
+}
+
+fn file_in(folder: &Path) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())?.canonicalize().ok()
+}
+
+fn search() -> Result<Runtime> {
+    let homes = [file_holding(search as *const c_void), std::env::current_exe().ok()];
+    let homes = homes.iter().flatten().filter_map(|path| path.parent());
+    let mut folders: Vec<_> = homes.flat_map(|home| ["", "fsner", "../lib/fsner"].map(|to| home.join(to))).collect();
+    folders.extend(INSTALLED_FOLDER.get().cloned());
+    folders.extend(cached_runtime_path().and_then(|path| Some(path.parent()?.to_owned())));
+
+    let mut refusals = String::new();
+    let system = FILE_NAMES[1..].iter().map(PathBuf::from);
+    for path in folders.iter().filter_map(|folder| file_in(folder)).chain(system) {
+        match start(&path) {
+            Ok(runtime) => return Ok(runtime),
+            Err(error) if path.is_relative() && error.to_string().contains("No such file") => {}
+            Err(error) => refusals += &format!(" {} was passed over: {error}.", path.display()),
+        }
+    }
+    let cache = cached_runtime_path().map_or(String::new(), |path| format!(", or at {}", path.display()));
+    fail!(
+        RuntimeMissing,
+        "ONNX Runtime was not found.{refusals} Put {} (onnxruntime/capi/ in the onnxruntime 1.{PINNED_MINOR}.0 Python \
+         wheel) beside the program or libfsner{cache}, or name it in FSNER_RUNTIME",
+        FILE_NAMES[0]
+    )
+}
+
+/// The library or program that `code` was loaded from.
+fn file_holding(code: *const c_void) -> Option<PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+    // SAFETY: `Dl_info` is plain data that `dladdr` fills in. The name it points to lives as long as `code` does.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(code, &mut info) != 0 && !info.dli_fname.is_null();
+        found.then(|| CStr::from_ptr(info.dli_fname))?
+    };
+    // For a program, the name is its `argv[0]`: a bare word there says nothing about the working folder.
+    let name = Some(name.to_bytes()).filter(|name| name.contains(&b'/'))?;
+    Path::new(std::ffi::OsStr::from_bytes(name)).canonicalize().ok()
+}
+
+fn start(path: &Path) -> Result<Runtime> {
+    let failed = |cause: &dyn std::error::Error| {
+        let detail = cause.source().map_or(String::new(), |source| format!(": {source}"));
+        Error::new(ErrorKind::Runtime, format!("{cause}{detail}"))
+    };
+    // `ort` cannot go back on a library, so look at this one first. Telemetry starts with an environment, not here.
+    // SAFETY: loading runs the library's initialisers, which is what naming a runtime asks for. `OrtGetApiBase` has had
+    // this signature in every release, and returns a static table whose version string is static too.
+    let (_library, file, version) = unsafe {
+        let library = libloading::Library::new(path).map_err(|error| failed(&error))?;
+        type GetApiBase = unsafe extern "C" fn() -> *const ort::sys::OrtApiBase;
+        let base = library.get::<GetApiBase>(b"OrtGetApiBase").map_err(|error| failed(&error))?();
+        let version = CStr::from_ptr(((*base).GetVersionString)()).to_string_lossy().into_owned();
+        (library, file_holding(base.cast()), version)
+    };
+    check_version(&version, std::env::var_os("ORT_DISABLE_TELEMETRY").is_some_and(|value| value == "1"))?;
+    let builder = ort::init_from(path).map_err(|error| failed(&error))?;
+    let environment = builder.with_name("fsner").with_telemetry(false).with_logger(logger()).build()?;
+    environment.set_log_level(LogLevel::Warning);
+    Ok(Runtime { environment, path: file.unwrap_or_else(|| path.to_owned()), version })
+}
+
+fn check_version(version: &str, telemetry_disabled: bool) -> Result<()> {
+    let minor = version.strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+    match minor {
+        Some(minor) if minor < ort::MINOR_VERSION => {
+            fail!(Runtime, "ONNX Runtime {version} is too old; 1.{} or later is needed", ort::MINOR_VERSION)
+        }
+        Some(..=PINNED_MINOR) => Ok(()),
+        _ if telemetry_disabled => Ok(()),
+        _ => fail!(
+            Runtime,
+            "ONNX Runtime {version} is refused, as releases after 1.{PINNED_MINOR} can send telemetry; set \
+             ORT_DISABLE_TELEMETRY=1 before the process starts, or use 1.{PINNED_MINOR}"
+        ),
+    }
+}
+
+/// Left to itself the runtime prints. Its failures come back as errors too, so all that it says is detail.
+pub(crate) fn logger() -> LoggerFunction {
+    Arc::new(|_, _, _, _, message| log::debug!("ONNX Runtime: {message}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::check_version;
+
+    #[test]
+    fn a_runtime_with_telemetry_needs_it_switched_off() {
+        assert!(check_version("1.26.0", false).is_ok());
+        assert!(check_version("1.30.1", false).unwrap_err().to_string().contains("ORT_DISABLE_TELEMETRY=1"));
+        assert!(check_version("1.32.0", true).is_ok());
+        assert!(check_version("1.16.3", true).unwrap_err().to_string().contains("too old"));
+    }
+}

@@ -1,0 +1,272 @@
+//! How is the `fitted` method learnt? By class-weighted, L2-regularised softmax regression over B, I and O tags.
+//!
+//! Beside the tags there is one logistic column, "cut": whether a span starts or ends just before a unit. It is
+//! learnt from the marks of all labels together, so it knows boundaries far sooner than any one label does.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::lbfgs;
+use super::settings::Settings;
+use super::sparse_weights::SurfaceRows;
+use super::weight_sharing::Ties;
+use crate::error::fail;
+use crate::learn::samples::Sample;
+use crate::score::features::{Features, Seam};
+use crate::score::{NEVER, standardise};
+use crate::table::{Columns, Index, MAX_ROWS, OwnedHead};
+use crate::util::simd::{add_scaled, dot, multiply, multiply_transposed, softmax};
+use crate::{Method, Profile, Result};
+
+/// The most memory that fitting may take.
+const MAX_BYTES: usize = u32::MAX as usize;
+
+/// What a unit should be scored as.
+struct Target<'a> {
+    tag: usize,
+    weight: f32,
+    /// Whether a span starts or ends just before it. Between two units outside spans there is nothing to learn.
+    cut: Option<bool>,
+    is_first: bool,
+    /// Labels that it might have for all we know.
+    might_be: &'a [u32],
+}
+
+/// The parameters are one vector: the bias, the rows for vectors, then the surface rows.
+struct Problem<'a> {
+    settings: &'a Settings,
+    columns: Columns,
+    ties: Ties,
+    targets: Vec<Target<'a>>,
+    sparse: SurfaceRows,
+    /// `[units, width]`, standardised.
+    vectors: Vec<f32>,
+    width: usize,
+    /// `[units, 3 * columns]`: first products with the rows, then the gradient with respect to them.
+    products: Vec<f32>,
+    /// `[units, columns]`: likewise scores, then their gradient. Without vectors, one row serves all units.
+    scores: Vec<f32>,
+}
+
+/// The head that fits `samples`. With `width` 0 their vectors are not used. Features that are `left_out`
+/// count for nothing, as unknown ones do in the scorer.
+pub(crate) fn fit(
+    samples: &[&Sample],
+    labels: &[String],
+    profile: Profile,
+    width: usize,
+    left_out: &[u64],
+) -> Result<OwnedHead> {
+    let settings = Settings::of(profile);
+    let columns = Columns::new(Method::Fitted, labels.len());
+    let mut sparse = SurfaceRows::new(settings.groups);
+    // The seams have the first rows, whether or not the examples show them.
+    Seam::ALL[..settings.seams.len()].iter().for_each(|seam| _ = sparse.number(seam.feature()));
+    sparse.leave_out(left_out);
+    let mut features = Features::default();
+    for sample in samples {
+        features.extract(profile, sample.text(), 0..sample.units.len(), &mut sparse);
+    }
+    let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
+    let targets = targets(samples, columns, settings);
+    let label_of = |target: &Target| target.tag.checked_sub(1).map(|tag| (tag % labels.len()) as u16);
+    let weights =
+        sparse.lay_out(columns, &Vec::from_iter(targets.iter().filter(|_| profile == Profile::Logs).map(label_of)));
+    // The optimiser keeps about 17 copies of the parameters, and the table's rows are copied twice.
+    let per_unit = if width > 0 { 4 * columns.len + 3 * width } else { 64 };
+    let bytes = 4 * (17 * (weights + 3 * width * columns.len) + 3 * sparse.keys.len() * columns.len + units * per_unit);
+    if bytes > MAX_BYTES || sparse.keys.len() >= MAX_ROWS {
+        fail!(
+            Examples,
+            "learning {} labels from {units} units would take {} MiB of memory, and the most is {}; use fewer examples",
+            labels.len(),
+            bytes >> 20,
+            MAX_BYTES >> 20
+        );
+    }
+    let mut vectors: Vec<f32> =
+        samples.iter().flat_map(|sample| &sample.vectors[..sample.units.len() * width]).copied().collect();
+    let mut centre = vec![0.0; width];
+    if width > 0 {
+        vectors.chunks_exact(width).for_each(|vector| add_scaled(&mut centre, (targets.len() as f32).recip(), vector));
+        vectors.chunks_exact_mut(width).for_each(|vector| standardise(vector, &centre));
+    }
+    let mut problem = Problem {
+        products: vec![0.0; if width > 0 { targets.len() * 3 * columns.len } else { 0 }],
+        scores: vec![0.0; if width > 0 { targets.len() } else { 1 } * columns.len],
+        ties: Ties::new(labels, settings, samples.iter().any(|sample| !sample.silent_on.is_empty())),
+        settings,
+        columns,
+        targets,
+        sparse,
+        vectors,
+        width,
+    };
+    let mut parameters = vec![0.0; (1 + 3 * width) * columns.len + weights];
+    lbfgs::minimise(
+        &mut parameters,
+        settings.steps,
+        |parameters, gradient| dispatch!(Level::new(), simd => problem.loss(simd, parameters, gradient)),
+    );
+    Ok(OwnedHead { centre, ..problem.into_head(parameters) })
+}
+
+fn targets<'a>(samples: &[&'a Sample], columns: Columns, settings: &Settings) -> Vec<Target<'a>> {
+    let mut targets = Vec::new();
+    for sample in samples {
+        let first = targets.len();
+        let other = |unit| Target { tag: 0, weight: 0.0, cut: None, is_first: unit == 0, might_be: &sample.silent_on };
+        targets.extend((0..sample.units.len()).map(other));
+        let targets = &mut targets[first..];
+        for span in &sample.spans {
+            for (index, target) in targets[span.units()].iter_mut().enumerate() {
+                target.tag = 1 + span.label as usize + if index > 0 { columns.labels } else { 0 };
+                (target.cut, target.might_be) = (Some(index == 0), &[]);
+            }
+            if let Some(next) = targets.get_mut(span.end as usize) {
+                next.cut = Some(true);
+            }
+        }
+    }
+    let counts = tag_counts(&targets, columns);
+    targets.iter_mut().for_each(|target| target.weight = (counts[target.tag] as f32).powf(-settings.balance));
+    let mean = targets.iter().map(|target| target.weight).sum::<f32>() / targets.len() as f32;
+    targets.iter_mut().for_each(|target| target.weight /= mean);
+    targets
+}
+
+fn tag_counts(targets: &[Target<'_>], columns: Columns) -> Vec<usize> {
+    let mut counts = vec![0; columns.tags];
+    targets.iter().for_each(|target| counts[target.tag] += 1);
+    counts
+}
+
+impl Problem<'_> {
+    /// The weights of a unit's own vector, and of its neighbours'.
+    fn vector_values(&self) -> [f32; 2] {
+        [self.settings.vector, self.settings.vector * self.settings.neighbours]
+    }
+
+    #[inline(always)]
+    fn loss<S: Simd>(&mut self, simd: S, parameters: &[f32], gradient: &mut [f32]) -> f64 {
+        let len = self.columns.len;
+        let (bias, rest) = parameters.split_at(len);
+        let (rows, surface) = rest.split_at(3 * self.width * len);
+        let [own, near] = self.vector_values();
+        if self.width > 0 {
+            multiply(&self.vectors, rows, 3 * len, &mut self.products);
+        }
+        for (gradient, parameter) in gradient.iter_mut().zip(parameters) {
+            *gradient = self.settings.l2 * parameter;
+        }
+        let mut loss = f64::from(0.5 * self.settings.l2 * dot(parameters, parameters));
+        let (bias_gradient, rest) = gradient.split_at_mut(len);
+        let (rows_gradient, surface_gradient) = rest.split_at_mut(rows.len());
+
+        let count = self.targets.len();
+        let features = self.sparse.of_units.chunks_exact(self.sparse.of_units.len() / count);
+        for (unit, features) in features.enumerate() {
+            let scores = &mut self.scores[if self.width > 0 { unit * len } else { 0 }..][..len];
+            scores.fill(0.0);
+            add_scaled(scores, self.settings.bias, bias);
+            for &feature in features {
+                self.sparse.add_to(scores, feature, surface);
+            }
+            if self.width > 0 {
+                add_scaled(scores, own, &self.products[3 * unit * len..]);
+                if !self.targets[unit].is_first {
+                    add_scaled(scores, near, &self.products[(3 * unit - 2) * len..]);
+                }
+                if self.targets.get(unit + 1).is_some_and(|next| !next.is_first) {
+                    add_scaled(scores, near, &self.products[(3 * unit + 5) * len..]);
+                }
+            }
+            self.ties.apply(scores);
+            scores[self.columns.tags] += self.settings.seams.get(features[0] as usize).unwrap_or(&0.0);
+            loss += f64::from(unit_loss(simd, &self.targets[unit], self.columns, scores));
+            self.ties.apply(scores);
+            add_scaled(bias_gradient, self.settings.bias, scores);
+            for &feature in features {
+                self.sparse.add_gradient(surface_gradient, feature, scores);
+            }
+        }
+        if self.width > 0 {
+            self.products.fill(0.0);
+            for (unit, products) in self.products.chunks_exact_mut(3 * len).enumerate() {
+                add_scaled(&mut products[..len], own, &self.scores[unit * len..]);
+                if self.targets.get(unit + 1).is_some_and(|next| !next.is_first) {
+                    add_scaled(&mut products[len..2 * len], near, &self.scores[(unit + 1) * len..]);
+                }
+                if !self.targets[unit].is_first {
+                    add_scaled(&mut products[2 * len..], near, &self.scores[(unit - 1) * len..]);
+                }
+            }
+            multiply_transposed(&self.vectors, &self.products, 3 * len, rows_gradient);
+            add_scaled(rows_gradient, self.settings.l2, rows);
+        }
+        loss
+    }
+
+    /// Makes a head with vectors bolder if marks are few. A label with a rule and no mark is never given by the rows.
+    fn weigh_by_marks(&self, bias: &mut [f32]) {
+        let (labels, counts) = (self.columns.labels, tag_counts(&self.targets, self.columns));
+        let marks = &counts[1..=labels];
+        let (all, marked) = (marks.iter().sum::<usize>(), marks.iter().filter(|&&count| count > 0).count());
+        let boldness =
+            if self.width > 0 && all > 0 { self.settings.boldness(all as f32 / marked as f32, counts[0]) } else { 0.0 };
+        for (label, &count) in marks.iter().enumerate() {
+            bias[1 + label] = if count > 0 { bias[1 + label] + boldness } else { NEVER };
+            bias[1 + labels + label] += boldness / 2.0;
+        }
+    }
+
+    /// Folds the ties and the features' values into the rows, so that the scorer only adds.
+    fn into_head(mut self, mut parameters: Vec<f32>) -> OwnedHead {
+        let len = self.columns.len;
+        let [own, near] = self.vector_values();
+        let (dense, weights) = parameters.split_at_mut((1 + 3 * self.width) * len);
+        for (row, value) in dense
+            .chunks_exact_mut(len)
+            .zip([self.settings.bias].into_iter().chain([own, near, near].into_iter().cycle()))
+        {
+            self.ties.apply(row);
+            row.iter_mut().for_each(|parameter| *parameter *= value);
+        }
+        let (bias, rows) = dense.split_at_mut(len);
+        // Row 0 stands for every unknown feature.
+        let mut surface = vec![0.0; (1 + self.sparse.keys.len()) * len];
+        for (feature, row) in (0..).zip(surface.chunks_exact_mut(len).skip(1)) {
+            self.sparse.add_to(row, feature, weights);
+            self.ties.apply(row);
+            row[self.columns.tags] += self.settings.seams.get(feature as usize).unwrap_or(&0.0);
+        }
+        self.weigh_by_marks(bias);
+        OwnedHead {
+            transitions: bytemuck::cast(self.settings.transitions),
+            bias: bias.to_vec(),
+            index: Index::build(&self.sparse.keys),
+            surface,
+            rows: rows.to_vec(),
+            ..OwnedHead::default()
+        }
+    }
+}
+
+/// A unit's loss. Its `scores` are replaced by their gradient.
+#[inline(always)]
+fn unit_loss<S: Simd>(simd: S, target: &Target<'_>, columns: Columns, scores: &mut [f32]) -> f32 {
+    let (cut_score, right_score) = (scores[columns.tags], scores[target.tag]);
+    scores[columns.tags..].fill(NEVER);
+    // A label that the unit might have stays out of its softmax, and is taught neither for nor against.
+    for &label in target.might_be {
+        (scores[1 + label as usize], scores[1 + columns.labels + label as usize]) = (NEVER, NEVER);
+    }
+    let mut loss = target.weight * (softmax(simd, scores) - right_score);
+    scores[target.tag] -= 1.0;
+    scores.iter_mut().for_each(|score| *score = if score.abs() < 1e-12 { 0.0 } else { *score * target.weight });
+    if let Some(cut) = target.cut.filter(|_| !target.is_first) {
+        let against = if cut { -cut_score } else { cut_score };
+        loss += against.max(0.0) + (-against.abs()).exp().ln_1p();
+        scores[columns.tags] = 1.0 / (1.0 + (-cut_score).exp()) - f32::from(cut);
+    }
+    loss
+}

@@ -1,0 +1,182 @@
+//! How is the `margin` method learnt? MeTNet's inner loop: steps on the improved triplet loss (its equation 5)
+//! move a projection, and each label then gets the radius that best parts its units from the rest.
+
+use super::prototype::PLAIN;
+use crate::Method;
+use crate::learn::samples::Sample;
+use crate::score::NEVER;
+use crate::score::features::mix;
+use crate::table::{Columns, OwnedHead};
+use crate::util::simd::{LANES, add_scaled, dot, multiply, multiply_transposed};
+
+/// The width of an untrained projection.
+const PROJECTED: usize = 128;
+/// The paper's alpha: the weight of pulling positives in, against pushing negatives out.
+const PULL: f32 = 0.3;
+/// The paper's k: the nearest negatives that each label is pushed away from.
+const NEGATIVES: usize = 16;
+
+/// The paper's rate, but more than its three steps: on held-out five-shot tasks, forty score five points more.
+const RATE: f32 = 0.2;
+const STEPS: usize = 40;
+
+/// A meta-trained projection to start from.
+pub(crate) struct MarginStart {
+    /// `[projected, width]`.
+    pub weight: Vec<f32>,
+    pub radius: f32,
+}
+
+/// The examples' units.
+struct Points<'a> {
+    vectors: Vec<f32>,
+    labels: Vec<Option<usize>>,
+    silent_on: Vec<&'a [u32]>,
+    label_count: usize,
+    /// The width of the projection, with padding.
+    projected: usize,
+}
+
+/// The units in the projection.
+struct Space {
+    points: Vec<f32>,
+    prototypes: Vec<f32>,
+}
+
+/// Distances from one label's prototype, with their units.
+struct Around {
+    positives: Vec<(f32, usize)>,
+    /// The nearest first.
+    negatives: Vec<(f32, usize)>,
+}
+
+pub(crate) fn fit(samples: &[&Sample], labels: usize, width: usize, start: Option<&MarginStart>) -> OwnedHead {
+    let outputs = start.map_or(PROJECTED, |start| start.weight.len() / width);
+    let points = Points {
+        vectors: samples.iter().flat_map(|sample| &sample.vectors).copied().collect(),
+        labels: samples.iter().flat_map(|sample| sample.labels()).collect(),
+        silent_on: samples.iter().flat_map(|sample| vec![&sample.silent_on[..]; sample.units.len()]).collect(),
+        label_count: labels,
+        projected: outputs.next_multiple_of(LANES),
+    };
+    let mut projection = vec![0.0; width * points.projected];
+    for (input, row) in projection.chunks_exact_mut(points.projected).enumerate() {
+        for (output, weight) in row[..outputs].iter_mut().enumerate() {
+            let untrained = if mix(mix(input as u64, 9), output as u64) >> 40 & 1 == 0 { 1.0 } else { -1.0 };
+            *weight = start.map_or(untrained / (width as f32).sqrt(), |start| start.weight[output * width + input]);
+        }
+    }
+    // An untrained projection has no scale of its own: its margin starts beyond its typical negative.
+    let margin =
+        start.map_or_else(|| 1.2 * points.typical_distance(&points.project(&projection)), |start| start.radius);
+    let mut gradient = vec![0.0; projection.len()];
+    for _ in 0..STEPS {
+        let pulls = points.pulls(&points.project(&projection), margin);
+        multiply_transposed(&points.vectors, &pulls, points.projected, &mut gradient);
+        add_scaled(&mut projection, -RATE, &gradient);
+    }
+
+    let space = points.project(&projection);
+    let (mut radii, mut bias) = (vec![1.0; labels], vec![0.0; Columns::new(Method::Margin, labels).len]);
+    for label in 0..labels {
+        match points.around(&space, label) {
+            around if around.positives.is_empty() => bias[1 + label] = NEVER,
+            around => radii[label] = around.best_radius().max(1e-6),
+        }
+    }
+    OwnedHead {
+        transitions: bytemuck::cast(PLAIN),
+        bias,
+        rows: projection,
+        prototypes: space.prototypes,
+        radii,
+        ..OwnedHead::default()
+    }
+}
+
+impl Points<'_> {
+    fn project(&self, projection: &[f32]) -> Space {
+        let mut points = vec![0.0; self.labels.len() * self.projected];
+        multiply(&self.vectors, projection, self.projected, &mut points);
+        let (mut prototypes, mut counts) =
+            (vec![0.0; self.label_count * self.projected], vec![0.0f32; self.label_count]);
+        self.labels.iter().flatten().for_each(|&label| counts[label] += 1.0);
+        for (point, label) in points.chunks_exact(self.projected).zip(&self.labels) {
+            if let &Some(label) = label {
+                add_scaled(&mut prototypes[label * self.projected..][..self.projected], counts[label].recip(), point);
+            }
+        }
+        Space { points, prototypes }
+    }
+
+    fn around(&self, space: &Space, label: usize) -> Around {
+        let prototype = &space.prototypes[label * self.projected..][..self.projected];
+        let length = dot(prototype, prototype);
+        let mut around = Around { positives: Vec::new(), negatives: Vec::new() };
+        for (unit, point) in space.points.chunks_exact(self.projected).enumerate() {
+            let distance = (dot(point, point) - 2.0 * dot(point, prototype) + length).max(0.0).sqrt();
+            match self.labels[unit] {
+                Some(own) if own == label => around.positives.push((distance, unit)),
+                None if self.silent_on[unit].contains(&(label as u32)) => {}
+                _ => around.negatives.push((distance, unit)),
+            }
+        }
+        around.negatives.sort_by(|a, b| a.0.total_cmp(&b.0));
+        around
+    }
+
+    /// The mean distance from a prototype to its middle negative.
+    fn typical_distance(&self, space: &Space) -> f32 {
+        let negatives = (0..self.label_count).map(|label| self.around(space, label).negatives);
+        negatives.filter_map(|negatives| Some(negatives.get(negatives.len() / 2)?.0)).sum::<f32>()
+            / self.label_count as f32
+    }
+
+    /// The gradient of equation 5, averaged over labels and their triples, with respect to each projected unit.
+    fn pulls(&self, space: &Space, margin: f32) -> Vec<f32> {
+        let sigmoid = |x: f32| 1.0 / (1.0 + (-x).exp());
+        let (width, mut pulls) = (self.projected, vec![0.0; space.points.len()]);
+        for label in 0..self.label_count {
+            let Around { positives, mut negatives } = self.around(space, label);
+            negatives.truncate(if positives.is_empty() { 0 } else { NEGATIVES });
+            let inward = positives.iter().map(|&(distance, unit)| {
+                let weight = sigmoid(distance - margin);
+                (PULL * weight * (1.0 + (1.0 - weight) * distance) / positives.len() as f32, distance, unit)
+            });
+            let outward = negatives.iter().filter(|(distance, _)| *distance < margin).map(|&(distance, unit)| {
+                let weight = sigmoid(margin - distance);
+                (
+                    (PULL - 1.0) * weight * (1.0 + (1.0 - weight) * (margin - distance)) / negatives.len() as f32,
+                    distance,
+                    unit,
+                )
+            });
+            let mut on_prototype = vec![0.0; width];
+            for (slope, distance, unit) in inward.chain(outward).filter(|(_, distance, _)| *distance > 1e-3) {
+                let mut offset = space.points[unit * width..][..width].to_vec();
+                add_scaled(&mut offset, -1.0, &space.prototypes[label * width..]);
+                let factor = slope / distance / self.label_count as f32;
+                add_scaled(&mut pulls[unit * width..][..width], factor, &offset);
+                add_scaled(&mut on_prototype, -factor, &offset);
+            }
+            for &(_, unit) in &positives {
+                add_scaled(&mut pulls[unit * width..][..width], (positives.len() as f32).recip(), &on_prototype);
+            }
+        }
+        pulls
+    }
+}
+
+impl Around {
+    /// The radius with the best F1 on the examples, taken half way out to the next negative: the examples made
+    /// the prototype, so new units of the label will lie further from it than they do.
+    fn best_radius(mut self) -> f32 {
+        self.positives.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let choices = (1..).zip(&self.positives).map(|(inside, &(distance, _))| {
+            let intruders = self.negatives.partition_point(|negative| negative.0 <= distance);
+            let next = self.negatives.get(intruders).map_or(1.5 * distance + 1.0, |negative| negative.0);
+            (inside as f32 / (inside + intruders + self.positives.len()) as f32, distance + 0.5 * (next - distance))
+        });
+        choices.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, radius)| radius)
+    }
+}

@@ -1,0 +1,155 @@
+//! Who runs the stages of a stream? A fixed number of threads, each taking from the latest ring that holds work.
+//!
+//! A thread for each stage would leave cores idle with a log table, and keep more than were allowed busy with an encoder.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
+
+use super::Parcel;
+use crate::engine::Shared;
+use crate::tagger::{Model, Work};
+use crate::{Error, ErrorKind, Result};
+
+/// A parcel's place in the input, and the parcel or why it will never come.
+pub(super) type Numbered<P> = (u64, P);
+
+/// Parcels that share their batches, and so are tagged wholly by one table.
+struct Job<P> {
+    model: Arc<Model>,
+    work: Box<Work>,
+    numbers: Vec<u64>,
+    parcels: Vec<P>,
+}
+
+struct Worker<P> {
+    engine: Arc<Shared>,
+    to_batch: Receiver<Numbered<P>>,
+    to_encode: (Sender<Job<P>>, Receiver<Job<P>>),
+    to_score: (Sender<Job<P>>, Receiver<Job<P>>),
+    done: Sender<Numbered<Result<P>>>,
+    /// Disconnects when the results are no longer wanted.
+    stop: Receiver<()>,
+}
+
+/// The threads of one stream. Dropping this stops and joins them.
+pub(super) struct Workers {
+    stop: Option<Sender<()>>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Workers {
+    /// `done` must have room for every parcel in flight, so that no worker ever waits to hand something on.
+    pub fn start<P: Parcel>(
+        engine: &Arc<Shared>,
+        to_batch: Receiver<Numbered<P>>,
+        done: Sender<Numbered<Result<P>>>,
+    ) -> Result<Self> {
+        // A worker starts a job only when both rings are empty, so there are never more jobs than workers.
+        let (to_encode, to_score) = (bounded(engine.threads + 1), bounded(engine.threads + 1));
+        let (stop_sender, stop) = bounded(1);
+        let mut workers = Self { stop: Some(stop_sender), threads: Vec::new() };
+        for index in 0..engine.threads {
+            let worker = Worker {
+                engine: engine.clone(),
+                to_batch: to_batch.clone(),
+                to_encode: to_encode.clone(),
+                to_score: to_score.clone(),
+                done: done.clone(),
+                stop: stop.clone(),
+            };
+            let thread = std::thread::Builder::new().name(format!("fsner-{index}")).spawn(move || worker.serve());
+            workers
+                .threads
+                .push(thread.map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")))?);
+        }
+        Ok(workers)
+    }
+
+    pub fn stop(&mut self) {
+        self.stop = None;
+        // A worker catches its stages' panics and reports them, so there is nothing more to learn from the join.
+        self.threads.drain(..).for_each(|thread| _ = thread.join());
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl<P: Parcel> Worker<P> {
+    fn serve(self) {
+        let (mut to_batch, mut open) = (self.to_batch.clone(), true);
+        // The vectors of a finished job serve the next.
+        let mut spare = (Vec::new(), Vec::new());
+        while open || !self.to_score.1.is_empty() || !self.to_encode.1.is_empty() {
+            let patience =
+                if open { crossbeam_channel::never() } else { crossbeam_channel::after(std::time::Duration::ZERO) };
+            let (stage, mut job): (fn(&Self, &mut Job<P>), _) = select_biased! {
+                recv(self.stop) -> _ => return,
+                recv(self.to_score.1) -> job => (Self::score, job.expect("this worker holds a sender")),
+                recv(self.to_encode.1) -> job => (Self::encode, job.expect("this worker holds a sender")),
+                recv(to_batch) -> first => {
+                    let Ok((number, parcel)) = first else {
+                        (to_batch, open) = (crossbeam_channel::never(), false);
+                        continue;
+                    };
+                    let (mut numbers, mut parcels) = std::mem::take(&mut spare);
+                    numbers.push(number);
+                    parcels.push(parcel);
+                    (Self::batch, Job { model: self.engine.model.load_full(), work: self.engine.take_work(), numbers, parcels })
+                },
+                recv(patience) -> _ => return,
+            };
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                stage(&self, &mut job);
+                if job.work.is_done() {
+                    job.parcels.iter_mut().for_each(Parcel::pack);
+                }
+            }));
+            // Sending fails only when the outlet is gone, and then nobody is left to tell.
+            if let Err(panic) = outcome {
+                let error = Error::from_panic(ErrorKind::Stopped, "a stage of the stream died", &*panic);
+                job.numbers.iter().for_each(|&number| _ = self.done.send((number, Err(error.clone()))));
+            } else if job.work.is_done() {
+                self.engine.put_work(job.work);
+                job.numbers
+                    .drain(..)
+                    .zip(job.parcels.drain(..))
+                    .for_each(|(number, parcel)| _ = self.done.send((number, Ok(parcel))));
+                spare = (job.numbers, job.parcels);
+            } else if job.work.is_encoded() {
+                _ = self.to_score.0.send(job);
+            } else {
+                _ = self.to_encode.0.send(job);
+            }
+        }
+    }
+
+    /// Takes in whatever else is waiting, up to a block's worth. It never waits for more.
+    fn batch(&self, job: &mut Job<P>) {
+        let mut bytes = 0;
+        while let Some(parcel) = job.parcels.last_mut() {
+            parcel.unpack();
+            bytes += parcel.block().bytes();
+            let next =
+                if bytes < job.model.block_bytes() / 2 { self.to_batch.try_recv() } else { Err(TryRecvError::Empty) };
+            let Ok((number, parcel)) = next else { break };
+            job.numbers.push(number);
+            job.parcels.push(parcel);
+        }
+        job.work.batch(&job.model, &self.engine.options, &mut job.parcels);
+    }
+
+    fn encode(&self, job: &mut Job<P>) {
+        job.work.encode(&job.model);
+    }
+
+    fn score(&self, job: &mut Job<P>) {
+        job.work.score(&job.model, &self.engine.options, &mut job.parcels);
+    }
+}

@@ -1,0 +1,234 @@
+//! What is done to a text? Three stages, as plain functions: batch, encode and score.
+//!
+//! Batching answers every text that the patterns, the cache or the surface rows can, and queues the rest. Encoding
+//! and scoring then take turns, a batch at a time, so even the longest text never has more than one batch of vectors in
+//! memory.
+
+use std::ops::Range;
+
+use super::Model;
+use super::answers::Answers;
+use super::block::{Answer, Block};
+use crate::engine::Queue;
+use crate::patterns::{Match, Parser};
+use crate::score::Scorer;
+use crate::stream::Parcel;
+use crate::table::Role;
+use crate::text::{Units, lines_of};
+use crate::{Options, Result, Stats};
+
+/// Buffers that an outsize text has grown beyond this many units, or bytes of a log line, are given back.
+const KEPT_UNITS: usize = 1 << 17;
+
+pub(crate) enum Stage {
+    Batch,
+    Encode,
+    Score,
+}
+
+/// A text that waits for the encoder.
+struct Waiting {
+    parcel: usize,
+    text: usize,
+    units: Range<usize>,
+}
+
+/// The buffers and caches of one run through the stages.
+#[derive(Default)]
+pub(crate) struct Work {
+    /// The model that the caches hold for.
+    model_number: u64,
+    units: Units,
+    most_units: usize,
+    /// The lines of a text that has several, and whether each starts an event.
+    lines: Vec<(bool, Range<usize>)>,
+    scorer: Scorer,
+    answers: Answers,
+    stats: Stats,
+    queue: Queue,
+    waiting: Vec<Waiting>,
+    /// How many of `waiting` have their answer.
+    answered: usize,
+    /// Whether a batch waits to be scored, or why it could not be encoded.
+    encoded: Option<Result<()>>,
+    /// For single calls.
+    pub spare: Block,
+}
+
+impl Work {
+    /// All stages, taking turns on the caller's thread.
+    pub fn run(&mut self, model: &Model, options: &Options, block: &mut Block) {
+        self.run_noting(model, options, block, |_| {});
+    }
+
+    /// The same, calling `ended` after each stage.
+    #[inline]
+    pub fn run_noting(&mut self, model: &Model, options: &Options, block: &mut Block, mut ended: impl FnMut(Stage)) {
+        let blocks = std::slice::from_mut(block);
+        self.batch(model, options, blocks);
+        ended(Stage::Batch);
+        while !self.is_done() {
+            self.encode(model);
+            ended(Stage::Encode);
+            self.score(model, options, blocks);
+            ended(Stage::Score);
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.answered == self.waiting.len()
+    }
+
+    pub fn is_encoded(&self) -> bool {
+        self.encoded.is_some()
+    }
+
+    /// Makes ready for other texts, and returns the counts of these.
+    pub fn end(&mut self) -> Stats {
+        if std::mem::take(&mut self.most_units) > KEPT_UNITS {
+            let Answers { entry, parse, room, .. } = &mut self.answers;
+            (self.units, self.lines, self.queue, *entry, *parse, *room) = Default::default();
+        }
+        self.units.truncate(0);
+        self.queue.clear();
+        self.waiting.clear();
+        self.answered = 0;
+        std::mem::take(&mut self.stats)
+    }
+
+    pub fn batch(&mut self, model: &Model, options: &Options, parcels: &mut [impl Parcel]) {
+        if std::mem::replace(&mut self.model_number, model.number) != model.number {
+            self.answers.cache.clear();
+            self.answers.lines.clear();
+            self.queue = Queue::default();
+        }
+        for (parcel, block) in parcels.iter_mut().map(Parcel::block).enumerate() {
+            block.table = Some(model.table.clone());
+            for text in 0..block.len() {
+                if matches!(block.answers[text], Answer::Found { .. }) {
+                    self.batch_text(model, options, block, parcel, text);
+                }
+            }
+        }
+        self.conclude(model, parcels);
+    }
+
+    #[inline]
+    fn batch_text(&mut self, model: &Model, options: &Options, block: &mut Block, parcel: usize, text: usize) {
+        let Some(parser) = model.table.parser() else { return self.guess(model, options, block, parcel, text) };
+        self.most_units = self.most_units.max(block.text(text).len());
+        if memchr::memchr(b'\n', block.text(text).trim_ascii()).is_none() {
+            return self.batch_line(model, options, parser, block, parcel, text);
+        }
+        let mut lines = std::mem::take(&mut self.lines);
+        let (bytes, parse) = (block.text(text), &mut self.answers.parse);
+        lines.extend(
+            lines_of(bytes).map(|line| (!options.multiline || parser.starts_event(&bytes[line.clone()], parse), line)),
+        );
+        for event in lines.chunk_by(|_, (starts, _)| !starts) {
+            // An event that no pattern matches whole is taken line by line.
+            let whole = event[0].1.start..event[event.len() - 1].1.end;
+            let joined =
+                (event.len() > 1).then(|| parser.parse(&block.text(text)[whole.clone()], &mut self.answers.parse));
+            if let Some(outcome) = joined.filter(|&outcome| outcome != Match::Partial) {
+                let part = block.add_part(text, whole, false);
+                self.answers.deliver_match(model, options, outcome, block, part);
+                continue;
+            }
+            for (number, (_, line)) in event.iter().enumerate() {
+                let part = block.add_part(text, line.clone(), number > 0);
+                self.batch_line(model, options, parser, block, parcel, part);
+            }
+        }
+        lines.clear();
+        self.lines = lines;
+    }
+
+    /// Answers a log line from the cache or by the patterns, or hands it to the tagger.
+    #[inline]
+    fn batch_line(
+        &mut self,
+        model: &Model,
+        options: &Options,
+        parser: &Parser,
+        block: &mut Block,
+        parcel: usize,
+        text: usize,
+    ) {
+        if options.cache && parser.ignores_masked_digits && self.answers.deliver_cached(model, options, block, text) {
+            self.stats.cache_hits += 1;
+            return;
+        }
+        match parser.parse(block.text(text), &mut self.answers.parse) {
+            Match::Partial => self.guess(model, options, block, parcel, text),
+            outcome => self.answers.deliver_match(model, options, outcome, block, text),
+        }
+        self.answers.lines.forget_miss();
+    }
+
+    /// Hands the tagger a text, or with patterns the line that they have just failed to match.
+    #[inline]
+    fn guess(&mut self, model: &Model, options: &Options, block: &mut Block, parcel: usize, text: usize) {
+        let bytes = if model.table.parser().is_some() { self.answers.parse.text() } else { block.text(text) };
+        let units = self.units.split(model.table.profile(), bytes);
+        self.most_units = self.most_units.max(units.end);
+        let folded = self.units.folded(units.clone());
+        let cached = options.cache.then(|| self.answers.cache.get(folded.key())).flatten();
+        if let Some(entry) = cached {
+            self.stats.cache_hits += 1;
+            self.answers.entry.clear();
+            self.answers.entry.extend_from_slice(entry);
+        } else if let Some(spans) = self.scorer.by_surface(&model.table, folded) {
+            self.answers.note(model, options, folded, spans);
+        } else if let Some(encoding) = &model.encoding {
+            match encoding.enqueue(folded, &mut self.queue) {
+                Ok(()) => self.waiting.push(Waiting { parcel, text, units }),
+                Err(error) => block.answers[text] = Answer::Failed(Box::new(error)),
+            }
+            return;
+        }
+        self.answers.deliver(model, options, (&self.units, units.clone()), block, text);
+        self.units.truncate(units.start);
+    }
+
+    /// Once every text has its answer, joins those that were split into lines, and counts them.
+    fn conclude(&mut self, model: &Model, parcels: &mut [impl Parcel]) {
+        let once = model.table.parser().map(|parser| &parser.patterns.labels);
+        for block in parcels.iter_mut().map(Parcel::block).filter(|_| self.answered == self.waiting.len()) {
+            block.join_parts(|label| once.is_some_and(|once| once[label as usize].is_single));
+            self.stats.texts += block.len() as u64;
+            for answer in &block.answers {
+                if let Answer::Found { verdict, .. } = answer {
+                    self.stats.exact += u64::from(verdict.exact == Some(true));
+                    self.stats.unfamiliar += u64::from(verdict.unfamiliar);
+                }
+            }
+        }
+    }
+
+    pub fn encode(&mut self, model: &Model) {
+        self.encoded = model.encoding.as_ref().map(|encoding| encoding.encode(&mut self.queue));
+    }
+
+    pub fn score(&mut self, model: &Model, options: &Options, parcels: &mut [impl Parcel]) {
+        let (failure, profile) = (self.encoded.take().and_then(Result::err), model.table.profile());
+        let head = model.table.head(Role::Encoded).expect("a table with an encoder was verified to have its head");
+        while let Some(Waiting { parcel, text, units }) = self.waiting.get(self.answered) {
+            let (block, folded) = (parcels[*parcel].block(), self.units.folded(units.clone()));
+            if let Some(error) = &failure {
+                block.answers[*text] = Answer::Failed(Box::new(error.clone()));
+            } else if self.queue.score(self.answered, &head, profile, folded, &mut self.scorer) {
+                self.stats.encoded += 1;
+                if let Some(parser) = model.table.parser() {
+                    parser.parse(block.text(*text), &mut self.answers.parse);
+                }
+                self.answers.note(model, options, folded, self.scorer.finish(&head));
+                self.answers.deliver(model, options, (&self.units, units.clone()), block, *text);
+            } else {
+                return;
+            }
+            self.answered += 1;
+        }
+        self.conclude(model, parcels);
+    }
+}

@@ -1,0 +1,7 @@
+//! Utilities that know nothing of tagging.
+
+pub(crate) mod cache;
+pub(crate) mod fork;
+pub(crate) mod fs;
+pub(crate) mod pool;
+pub(crate) mod simd;
