@@ -32,7 +32,7 @@ endif
 FEATURES := $(features-$(ENCODER))
 PROGRAM_FEATURES := --no-default-features --features '$(if $(FEATURES),cli serve nats $(FEATURES),cli)'
 BUILD := $(CARGO) build --locked --profile $(PROFILE) $(if $(TARGET),--target $(TARGET))
-SOURCES := Makefile Cargo.toml Cargo.lock build.rs bindings/Cargo.toml $(shell find src bindings/src models/builtin -type f)
+SOURCES := Makefile Cargo.toml Cargo.lock bindings/Cargo.toml $(shell find src bindings/src models -type f)
 VERSIONED := sed 's/@VERSION@/$(VERSION)/'
 
 # Installs what the command $(1) prints as the file $(2), for all to read whatever the umask.

@@ -9,8 +9,8 @@ use std::hint::black_box;
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
-use fsner::internal::{Block, Vectoriser};
-use fsner::{Engine, Options, Speed};
+use fsner::internal::train::Vectoriser;
+use fsner::{Block, Engine, Options, Speed};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

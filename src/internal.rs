@@ -1,22 +1,55 @@
-//! What the program, the C library and the trainer share with the engine. Not public: it changes without notice.
+//! What the project's other crates share with the library. Not public: it changes without notice.
 
-#[cfg(feature = "onnx")]
-pub use crate::encoder::{
-    GPU_RUNTIME_ADVICE, Pieces, Runtime, Subwords, Vectoriser, cached_runtime_path, check_device, compact, driver,
-    load_runtime, set_installed_runtime_folder,
-};
-pub use crate::engine::{EventStarts, check_trust};
-pub use crate::formats::{
-    ADDED_KEY, FieldError, Format, Hints, Located, Reading, Utf16, annotations_beside, decode, is_markup_label, locate,
-    parse_examples, read_path, to_markup, unescape,
-};
-pub use crate::learn::{Vectored, fit_and_tag, with_lessons};
-pub use crate::patterns::time::{Timestamp, Zone};
-pub use crate::spans::{SpansRef, Verdict, borrow_spans};
-pub use crate::stream::{Arrival, Inlet, Outlet, Parcel, pipeline};
-pub use crate::table::{
-    FieldType, Lesson, Listed, MAX_TABLE_BYTES, SecretKey, ValueType, c_labels, field_types, has_events, has_patterns,
-    is_number, is_table, lessons_of, patterns_of, rules_of, uses_builtin_encoder,
-};
-pub use crate::tagger::Block;
-pub use crate::text::{detect_profile, fold, is_unspaced, units_of};
+/// For the `fsner` program.
+pub mod cli {
+    #[cfg(feature = "onnx")]
+    pub use crate::encoder::{GPU_RUNTIME_ADVICE, cached_runtime_path, check_device, driver, load_runtime};
+    pub use crate::formats::{ADDED_KEY, FieldError, Located, Utf16, decode, locate, unescape};
+    pub use crate::stream::{Inlet, Outlet};
+    pub use crate::tagger::Parcel;
+    pub use crate::text::for_each_unit;
+    pub use crate::util::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
+
+    /// Starts the engine's threads on a stream of parcels.
+    pub fn job_stream<P: Parcel>(engine: &crate::Engine) -> crate::Result<(Inlet<P>, Outlet<P>)> {
+        crate::stream::jobs(&engine.0)
+    }
+}
+
+/// For the C library.
+pub mod ffi {
+    use std::ffi::CString;
+
+    #[cfg(feature = "onnx")]
+    pub use crate::encoder::set_installed_runtime_folder;
+    use crate::text::RawSpan;
+    use crate::{Engine, Result, SpansRef, Table};
+
+    /// The table's labels as C strings, which live as long as any clone of it.
+    pub fn c_labels(table: &Table) -> &[CString] {
+        table.c_labels()
+    }
+
+    /// The spans, with indices for labels.
+    pub fn raw_spans<'a>(spans: SpansRef<'a>) -> &'a [RawSpan] {
+        spans.raw
+    }
+
+    /// Like [`Engine::tag`], but lends the spans to `keep`.
+    pub fn tag_with<T>(engine: &Engine, text: &[u8], keep: impl FnOnce(SpansRef<'_>) -> T) -> Result<T> {
+        engine.tag_with(text, keep)
+    }
+}
+
+/// For the trainer, and for the tests and benchmarks of encoders.
+pub mod train {
+    pub use crate::encoder::Vectoriser;
+    #[cfg(feature = "onnx")]
+    pub use crate::encoder::{Manifest, Pieces, Subwords, compact, names};
+    pub use crate::learn::{Vectored, fit_and_tag};
+}
+
+/// For the fuzz targets.
+pub mod fuzz {
+    pub use crate::text::for_each_unit;
+}

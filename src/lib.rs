@@ -21,6 +21,7 @@
 //! ```
 //!
 //! [`Engine::stream`] tags on several threads, and [`Engine::reload`] takes a new table while text flows.
+//! [`redact`] hides what was found, [`fields`] writes it as typed JSON, and [`eval`] scores a table.
 //! Offsets count the caller's bytes. Warnings go to the `log` crate; nothing is printed.
 //!
 //! | Feature | Adds |
@@ -30,17 +31,19 @@
 //! | `cli`, `serve`, `nats` | The `fsner` program. A library's user wants `default-features = false`. |
 
 mod choices;
-#[cfg(feature = "onnx")]
 mod encoder;
 mod engine;
 mod error;
+pub mod eval;
 mod example;
+pub mod fields;
 mod formats;
 #[doc(hidden)]
 pub mod internal;
 mod learn;
 mod options;
 mod patterns;
+pub mod redact;
 mod score;
 mod spans;
 mod stream;
@@ -50,12 +53,13 @@ mod text;
 mod util;
 
 pub use choices::{Device, Method, Precision, Profile, Speed};
-pub use engine::{Engine, Stats};
+pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use example::{Example, Mark};
-pub use formats::read_examples;
+pub use formats::{ExampleReader, Format, Reading, read_examples};
 pub use learn::{EncoderChoice, LabelCount, Learner, Report};
 pub use options::Options;
-pub use spans::{Span, Spans};
+pub use spans::{Span, Spans, SpansRef};
 pub use stream::{Receiver, Sender};
-pub use table::{PublicKey, Table};
+pub use table::{PatternInfo, PublicKey, SecretKey, Table};
+pub use tagger::{Block, Stats};

@@ -1,19 +1,7 @@
 //! What did we find in a text?
 
 use crate::Table;
-
-/// A span with its label as an index.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct RawSpan {
-    /// The byte at which it starts.
-    pub start: u32,
-    /// The byte just past it.
-    pub end: u32,
-    /// An index into the table's labels.
-    pub label: u32,
-    /// See [`Span::score`].
-    pub score: f32,
-}
+use crate::text::RawSpan;
 
 /// A labelled stretch of a text.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,14 +19,14 @@ pub struct Span<'a> {
 
 /// How far a text's spans can be trusted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Verdict {
+pub(crate) struct Verdict {
     /// See [`Spans::is_exact`]. It is `None` if the table has no patterns.
     pub exact: Option<bool>,
     /// See [`Spans::is_unfamiliar`].
     pub unfamiliar: bool,
 }
 
-/// One text's spans, borrowed from a block.
+/// One text's spans, borrowed from a [`Block`](crate::Block) or from [`Spans`].
 #[derive(Clone, Copy)]
 pub struct SpansRef<'a> {
     pub(crate) raw: &'a [RawSpan],
@@ -48,6 +36,7 @@ pub struct SpansRef<'a> {
 
 impl<'a> SpansRef<'a> {
     /// See [`Spans::iter`].
+    #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Span<'a>> + Clone + use<'a> {
         let labels = self.table.labels();
         self.raw.iter().map(|&RawSpan { start, end, label, score }| Span {
@@ -58,19 +47,24 @@ impl<'a> SpansRef<'a> {
         })
     }
 
-    /// The spans, with indices for labels.
-    pub fn raw(&self) -> &'a [RawSpan] {
-        self.raw
+    /// See [`Spans::is_exact`].
+    pub fn is_exact(&self) -> bool {
+        self.verdict.exact == Some(true)
+    }
+
+    /// See [`Spans::is_unfamiliar`].
+    pub fn is_unfamiliar(&self) -> bool {
+        self.verdict.unfamiliar
+    }
+
+    /// The same result with at most its first `len` spans.
+    pub fn truncated(self, len: usize) -> Self {
+        Self { raw: &self.raw[..len.min(self.raw.len())], ..self }
     }
 
     /// The table that made them.
     pub fn table(&self) -> &'a Table {
         self.table
-    }
-
-    /// How far they can be trusted.
-    pub fn verdict(&self) -> Verdict {
-        self.verdict
     }
 
     /// A copy that outlives the block.
@@ -87,15 +81,15 @@ pub struct Spans {
     table: Table,
 }
 
-/// The view of `spans` that a block would give.
-pub fn borrow_spans(spans: &Spans) -> SpansRef<'_> {
-    SpansRef { raw: &spans.raw, verdict: spans.verdict, table: &spans.table }
-}
-
 impl Spans {
+    /// Borrows the spans.
+    pub fn view(&self) -> SpansRef<'_> {
+        SpansRef { raw: &self.raw, verdict: self.verdict, table: &self.table }
+    }
+
     /// The spans, sorted. They never overlap.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Span<'_>> + Clone {
-        borrow_spans(self).iter()
+        self.view().iter()
     }
 
     /// How many spans there are.
@@ -111,7 +105,7 @@ impl Spans {
     /// Whether a log table's patterns account for the whole text, in one way only. Otherwise the spans are guesses, as
     /// they always are with a table that has no patterns.
     pub fn is_exact(&self) -> bool {
-        self.verdict.exact == Some(true)
+        self.view().is_exact()
     }
 
     /// Whether the text is a log line that is not exact, and whose message is unlike any example's. Never so with a
@@ -126,8 +120,14 @@ impl Spans {
     }
 }
 
-impl std::fmt::Debug for Spans {
+impl std::fmt::Debug for SpansRef<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl std::fmt::Debug for Spans {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.view().fmt(f)
     }
 }

@@ -1,10 +1,10 @@
 //! What does tagging allocate? This counts every allocation of the process, so it is a test binary of its own.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use fsner::internal::Block;
-use fsner::{Engine, Learner, Options};
+use fsner::{Block, Engine, Learner, Options};
 
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use fsner::internal::borrow_spans;
+use fsner::internal::ffi::tag_with;
 use fsner::{Engine, Options, Table};
 
 use crate::arguments::{Out, cleared, path, required, slice};
@@ -82,7 +82,7 @@ pub unsafe extern "C" fn fsner_engine_tag(
         let out = cleared(out)?;
         // SAFETY: the header asks for `len` bytes.
         let text = unsafe { slice("text", text.cast(), len) }?;
-        *out = Some(required("engine", engine)?.inner.tag_with(text, spans::new)?);
+        *out = Some(tag_with(&required("engine", engine)?.inner, text, spans::new)?);
         Ok(())
     })
 }
@@ -110,7 +110,7 @@ pub unsafe extern "C" fn fsner_engine_tag_batch(
         for (at, (text, result)) in texts.into_iter().zip(results).enumerate() {
             match text.and_then(|_| Ok(result?)) {
                 // SAFETY: `at` is below `count`.
-                Ok(found) => unsafe { out.add(at).write(Some(spans::new(borrow_spans(&found)))) },
+                Ok(found) => unsafe { out.add(at).write(Some(spans::new(found.view()))) },
                 Err(Failure { status, message }) => {
                     outcome =
                         outcome.and(Err(Failure::new(status, format!("text {at}: {}", message.unwrap_or_default()))));

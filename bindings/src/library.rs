@@ -56,7 +56,7 @@ fn name_installed_runtime() {
     // SAFETY: it is a live, aligned array. The read is volatile because the compiler takes it to hold zeros.
     let bytes = unsafe { std::ptr::read_volatile(&raw const FOLDER) };
     if let Some(folder) = bytes.split(|&byte| byte == 0).next().filter(|folder| !folder.is_empty()) {
-        fsner::internal::set_installed_runtime_folder(std::ffi::OsStr::from_bytes(folder).into());
+        fsner::internal::ffi::set_installed_runtime_folder(std::ffi::OsStr::from_bytes(folder).into());
     }
 }
 

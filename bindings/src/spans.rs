@@ -4,8 +4,8 @@ use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::ffi::c_char;
 use std::ptr::NonNull;
 
-use fsner::Table;
-use fsner::internal::{SpansRef, Verdict, c_labels};
+use fsner::internal::ffi::{c_labels, raw_spans};
+use fsner::{SpansRef, Table};
 
 #[repr(C)]
 pub struct fsner_span {
@@ -20,7 +20,8 @@ pub struct fsner_spans {
     /// Keeps the labels alive.
     table: Table,
     len: usize,
-    verdict: Verdict,
+    exact: bool,
+    unfamiliar: bool,
     /// Where the array starts.
     spans: [fsner_span; 0],
 }
@@ -35,8 +36,14 @@ fn layout(len: usize) -> Layout {
 
 #[inline]
 pub fn new(found: SpansRef<'_>) -> Owned {
-    let (raw, labels) = (found.raw(), c_labels(found.table()));
-    let head = fsner_spans { table: found.table().clone(), len: raw.len(), verdict: found.verdict(), spans: [] };
+    let (raw, labels) = (raw_spans(found), c_labels(found.table()));
+    let head = fsner_spans {
+        table: found.table().clone(),
+        len: raw.len(),
+        exact: found.is_exact(),
+        unfamiliar: found.is_unfamiliar(),
+        spans: [],
+    };
     let layout = layout(raw.len());
     // SAFETY: the layout is not empty, and has room for the head and for each span after it.
     unsafe {
@@ -75,12 +82,12 @@ pub extern "C" fn fsner_spans_revision(spans: Option<&fsner_spans>) -> u64 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn fsner_spans_unfamiliar(spans: Option<&fsner_spans>) -> bool {
-    spans.is_some_and(|spans| spans.verdict.unfamiliar)
+    spans.is_some_and(|spans| spans.unfamiliar)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn fsner_spans_exact(spans: Option<&fsner_spans>) -> bool {
-    spans.is_some_and(|spans| spans.verdict.exact == Some(true))
+    spans.is_some_and(|spans| spans.exact)
 }
 
 #[unsafe(no_mangle)]

@@ -3,9 +3,9 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use fsner::internal::{Arrival, borrow_spans};
 use fsner::{Receiver, Sender};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -29,11 +29,11 @@ fn usable(stream: Shared<'_, fsner_stream>) -> Result<&fsner_stream> {
 }
 
 /// Takes one end within the timeout, and says how much of that is left.
-fn take<T>(end: &Mutex<T>, timeout_ms: i32) -> Result<(MutexGuard<'_, T>, Option<Duration>)> {
-    let Ok(milliseconds) = u64::try_from(timeout_ms) else { return Ok((end.lock(), None)) };
+fn take<T>(end: &Mutex<T>, timeout_ms: i32) -> Result<(MutexGuard<'_, T>, Duration)> {
+    let Ok(milliseconds) = u64::try_from(timeout_ms) else { return Ok((end.lock(), Duration::MAX)) };
     let deadline = Instant::now() + Duration::from_millis(milliseconds);
     let end = end.try_lock_until(deadline).ok_or(Failure::quiet(AGAIN))?;
-    Ok((end, Some(deadline.saturating_duration_since(Instant::now()))))
+    Ok((end, deadline.saturating_duration_since(Instant::now())))
 }
 
 #[unsafe(no_mangle)]
@@ -65,7 +65,7 @@ pub unsafe extern "C" fn fsner_stream_submit(
         let sender = usable(stream)?.sender.lock().clone();
         let sender = sender.ok_or_else(|| Failure::new(STOPPED, "the stream was finished, and takes no more"))?;
         let (mut sender, patience) = take(&sender, timeout_ms)?;
-        if sender.send_within(text, patience)? { Ok(()) } else { Err(Failure::quiet(AGAIN)) }
+        if sender.send_timeout(text, patience)? { Ok(()) } else { Err(Failure::quiet(AGAIN)) }
     })
 }
 
@@ -87,10 +87,10 @@ pub extern "C" fn fsner_stream_receive(
     guard(error, || {
         let out = cleared(out)?;
         let (mut receiver, patience) = take(&usable(stream)?.receiver, timeout_ms)?;
-        match receiver.next_within(patience) {
-            Arrival::Parcel(result) => *out = Some(spans::new(borrow_spans(&result?))),
-            Arrival::NotYet => return Err(Failure::quiet(AGAIN)),
-            Arrival::End => return Err(Failure::quiet(END)),
+        match receiver.next_timeout(patience) {
+            Poll::Ready(Some(result)) => *out = Some(spans::new(result?.view())),
+            Poll::Pending => return Err(Failure::quiet(AGAIN)),
+            Poll::Ready(None) => return Err(Failure::quiet(END)),
         }
         Ok(())
     })

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char};
 use std::ptr::null;
 
 use fsner::Table;
-use fsner::internal::c_labels;
+use fsner::internal::ffi::c_labels;
 
 use crate::arguments::{Out, c_string, cleared, required};
 use crate::engine::fsner_engine;

@@ -2,12 +2,11 @@
 
 #![no_main]
 
-use fsner::internal::to_markup;
 use fsner::{Example, Mark};
 use fsner_fuzz::check_example;
 
 fn check_round_trip(example: &Example) {
-    let printed = to_markup(example).expect("the marks are apart, and markup can spell their labels");
+    let printed = example.to_markup().expect("the marks are apart, and markup can spell their labels");
     assert_eq!(&Example::from_markup(&printed).unwrap(), example, "{printed}");
 }
 

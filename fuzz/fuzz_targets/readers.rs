@@ -6,8 +6,7 @@
 
 use std::sync::LazyLock;
 
-use fsner::internal::{Format, Hints, Reading, parse_examples, read_path};
-use fsner::{ErrorKind, Result};
+use fsner::{ErrorKind, ExampleReader, Format, Reading, Result};
 use fsner_fuzz::check_example;
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
@@ -17,20 +16,18 @@ fn read_brat(bytes: &[u8]) -> Result<Reading> {
     for name in ["in.ann", "in.txt"] {
         std::fs::write(FOLDER.path().join(name), parts.next().unwrap_or_default()).unwrap();
     }
-    read_path(&FOLDER.path().join("in.ann"), Hints { format: Some(Format::Brat), ..Hints::default() })
+    ExampleReader::new().format(Format::Brat).open(FOLDER.path().join("in.ann"))
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&choice, bytes)) = bytes.split_first() else { return };
-    let tag_names = ["O", "B-who", "I-who"].map(String::from);
-    let hints = Hints {
-        format: Format::NAMES.get(usize::from(choice & 0x0F)).map(|&(_, format)| format),
-        field: (choice & 0x10 != 0).then_some("log.msg"),
-        tag_names: if choice & 0x40 != 0 { &tag_names } else { &[] },
-    };
+    let format = Format::NAMES.get(usize::from(choice & 0x0F)).map(|&(_, format)| format);
+    let reader = format.into_iter().fold(ExampleReader::new(), ExampleReader::format);
+    let reader = if choice & 0x10 != 0 { reader.field("log.msg") } else { reader };
+    let reader = if choice & 0x40 != 0 { reader.tag_names(["O", "B-who", "I-who"]) } else { reader };
     let name = if choice & 0x80 != 0 { "in.csv" } else { "in.txt" };
-    match if hints.format == Some(Format::Brat) { read_brat(bytes) } else { parse_examples(name, bytes, hints) } {
-        Ok(Reading { examples, warnings }) => {
+    match if format == Some(Format::Brat) { read_brat(bytes) } else { reader.read(name, bytes) } {
+        Ok(Reading { examples, warnings, .. }) => {
             assert!(warnings.iter().all(|warning| warning.contains("in.")));
             for example in &examples {
                 check_example(example);

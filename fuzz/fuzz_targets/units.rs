@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use fsner::internal::{detect_profile, units_of};
+use fsner::internal::fuzz::for_each_unit;
 use fsner::{EncoderChoice, Engine, Example, Learner, Options, Profile};
 use fsner_fuzz::check_tagging;
 
@@ -26,10 +26,11 @@ static ENGINES: LazyLock<[(Profile, [Engine; 2]); 2]> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    detect_profile([text]);
+    Profile::detect([text]);
     let shown = String::from_utf8_lossy(text);
     for (profile, [plain, ruled]) in &*ENGINES {
-        let units = units_of(*profile, text);
+        let mut units = Vec::new();
+        for_each_unit(*profile, text, |range, folded| units.push((range, folded.to_vec())));
         let (mut end, mut pieces) = (0, String::new());
         for (range, folded) in &units {
             assert!(end <= range.start && range.start < range.end);
@@ -43,7 +44,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
         assert!(!String::from_utf8_lossy(&text[end..]).contains(char::is_alphanumeric));
         assert_eq!(pieces + &String::from_utf8_lossy(&text[end..]), shown, "a unit cuts a character in two");
 
-        for span in check_tagging(plain, text) {
+        // A pattern may end a value inside a unit, as between the letters and digits of what looks like hex.
+        for span in check_tagging(plain, text).into_iter().filter(|_| *profile == Profile::Prose) {
             assert!(units.binary_search_by_key(&span.start, |(range, _)| range.start).is_ok());
             assert!(units.binary_search_by_key(&span.end, |(range, _)| range.end).is_ok());
         }

@@ -1,69 +1,16 @@
 //! How does a program tag text? Through an engine, which any number of threads may share.
 
-#[cfg_attr(not(feature = "onnx"), path = "no_encoding.rs")]
-mod encoding;
+mod load;
 mod trust;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use arc_swap::ArcSwap;
-
-pub(crate) use self::encoding::{Encoding, Queue};
-pub use self::trust::check_trust;
-use crate::patterns::Parse;
 use crate::spans::SpansRef;
 use crate::stream::{self, Receiver, Sender};
-use crate::tagger::{Block, Model, Work};
-use crate::util::fork::ColdLock;
-use crate::util::pool::Pool;
-use crate::{Error, Options, Result, Spans, Table};
-
-/// Counts since an engine was opened.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// Texts taken.
-    pub texts: u64,
-    /// Texts that were parsed exactly.
-    pub exact: u64,
-    /// Texts, or lines of them, that were answered from the cache.
-    pub cache_hits: u64,
-    /// Texts unlike any example.
-    pub unfamiliar: u64,
-    /// Texts, or lines of them, that went through the encoder.
-    pub encoded: u64,
-}
-
-/// What an engine shares with its streams.
-pub(crate) struct Shared {
-    pub model: ArcSwap<Model>,
-    pub options: Options,
-    pub threads: usize,
-    /// Keeps a reload from being checked against a table that another has just replaced.
-    reloading: ColdLock<()>,
-    idle: Pool<Work>,
-    counts: [AtomicU64; 5],
-}
-
-impl Shared {
-    /// Buffers and caches for one run of the stages. A caller that finds none idle gets new ones.
-    pub fn take_work(&self) -> Box<Work> {
-        self.idle.take().unwrap_or_default()
-    }
-
-    pub fn put_work(&self, mut work: Box<Work>) {
-        let Stats { texts, exact, cache_hits, unfamiliar, encoded } = work.end();
-        for (count, more) in
-            self.counts.iter().zip([texts, exact, cache_hits, unfamiliar, encoded]).filter(|(_, more)| *more > 0)
-        {
-            count.fetch_add(more, Ordering::Relaxed);
-        }
-        self.idle.put(work);
-    }
-}
+use crate::tagger::{Block, Shared, Stats};
+use crate::{Error, Options, Result, Spans, Table, encoder};
 
 /// Tags text with a table. Clones share everything.
 #[derive(Clone)]
@@ -79,12 +26,10 @@ impl Engine {
     /// An engine for a table that is open already.
     pub fn new(table: Table, options: &Options) -> Result<Self> {
         options.check()?;
-        let threads = options.thread_count();
-        let options = options.clone().threads(threads);
-        Encoding::check_device(&options)?;
-        let model = ArcSwap::from_pointee(Model::new(table, &options, None)?);
-        let (reloading, idle) = (ColdLock::new(()), Pool::new(threads + 1));
-        Ok(Self(Arc::new(Shared { model, options, threads, reloading, idle, counts: Default::default() })))
+        let options = options.clone().threads(options.thread_count());
+        // A device that was asked for must be there, even if this table gives it nothing to do.
+        encoder::check_device(&options)?;
+        Ok(Self(Shared::new(load::model(table, &options, None)?, options)))
     }
 
     /// Opens the table at `path` and goes on with it, as [`Self::replace`] does.
@@ -116,8 +61,8 @@ impl Engine {
     pub fn replace(&self, table: Table) -> Result<()> {
         let Shared { model, options, reloading, .. } = &*self.0;
         reloading.with(|()| {
-            let new = Model::new(table, options, Some(&model.load_full()))?;
-            new.try_out(options)?;
+            let new = load::model(table, options, Some(&model.load_full()))?;
+            load::try_out(&new, options)?;
             model.store(Arc::new(new));
             Ok(())
         })
@@ -129,8 +74,7 @@ impl Engine {
     }
 
     /// Like [`Self::tag`], but lends the spans to `keep`.
-    #[doc(hidden)]
-    pub fn tag_with<T>(&self, text: &[u8], keep: impl FnOnce(SpansRef<'_>) -> T) -> Result<T> {
+    pub(crate) fn tag_with<T>(&self, text: &[u8], keep: impl FnOnce(SpansRef<'_>) -> T) -> Result<T> {
         let mut work = self.0.take_work();
         let mut block = std::mem::take(&mut work.spare);
         block.push(text);
@@ -174,7 +118,7 @@ impl Engine {
     /// # Ok::<(), fsner::Error>(())
     /// ```
     pub fn stream(&self) -> Result<(Sender, Receiver)> {
-        stream::stream(self)
+        stream::texts(&self.0)
     }
 
     /// The table that is in use.
@@ -184,13 +128,32 @@ impl Engine {
 
     /// What the engine has done so far.
     pub fn stats(&self) -> Stats {
-        let [texts, exact, cache_hits, unfamiliar, encoded] =
-            self.0.counts.each_ref().map(|count| count.load(Ordering::Relaxed));
-        Stats { texts, exact, cache_hits, unfamiliar, encoded }
+        self.0.stats()
     }
 
-    /// Tags a block on the caller's thread.
-    #[doc(hidden)]
+    /// Whether `line` begins as the examples do, and so does not continue the event before it. With a table that has no
+    /// patterns, every line does.
+    pub fn starts_event(&self, line: impl AsRef<[u8]>) -> bool {
+        let mut work = self.0.take_work();
+        let starts = work.starts_event(&self.0.model.load(), line.as_ref());
+        self.0.put_work(work);
+        starts
+    }
+
+    /// Tags a block on the caller's thread. Once the block's buffers have grown, a log table allocates nothing here.
+    ///
+    /// ```
+    /// # use fsner::{Block, EncoderChoice, Engine, Example, Learner, Options};
+    /// # let examples = [Example::from_markup("login from [10.2.3.4](ip) failed")?];
+    /// # let learner = Learner::new().encoder(EncoderChoice::None);
+    /// # let engine = Engine::new(learner.learn(&examples)?.0, &Options::new())?;
+    /// let mut block = Block::default();
+    /// block.push(b"login from 192.0.2.7 failed");
+    /// engine.tag_block(&mut block);
+    /// assert_eq!(block.result(0).unwrap().iter().len(), 1);
+    /// block.clear();
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
     pub fn tag_block(&self, block: &mut Block) {
         let mut work = self.0.take_work();
         work.run(&self.0.model.load(), &self.0.options, block);
@@ -208,27 +171,14 @@ impl Engine {
         times
     }
 
-    /// How much text a block should hold.
-    #[doc(hidden)]
+    /// How much text a block should hold, as [`Block::bytes`] counts it, with the table that is in use.
     pub fn block_bytes(&self) -> usize {
         self.0.model.load().block_bytes()
     }
 
     /// The number of threads, as given or as found.
-    #[doc(hidden)]
     pub fn threads(&self) -> usize {
         self.0.threads
-    }
-}
-
-/// Tells which lines start an event, in buffers that are reused.
-#[derive(Default)]
-pub struct EventStarts(Parse);
-
-impl EventStarts {
-    /// Whether `line` begins as the examples of the engine's table do. Every line does if that has no patterns.
-    pub fn is_start(&mut self, engine: &Engine, line: &[u8]) -> bool {
-        engine.0.model.load().table.parser().is_none_or(|parser| parser.starts_event(line, &mut self.0))
     }
 }
 

@@ -81,7 +81,7 @@ pub(super) fn parse(line: &str, near_misses: &mut Vec<String>) -> Result<Example
 }
 
 /// Whether markup can spell this label: a letter, then letters, digits and `_.-/`.
-pub fn is_markup_label(label: &str) -> bool {
+fn is_markup_label(label: &str) -> bool {
     label.starts_with(char::is_alphabetic) && label.chars().all(is_label_char)
 }
 
@@ -124,17 +124,20 @@ pub(super) fn holds_marks(line: &str) -> bool {
     line.match_indices(']').any(|(at, _)| label_at(&line[at + 1..], '(', ')').is_some())
 }
 
-/// The line that reads back as `example`, with no warning. `None` if marks overlap or a label cannot be spelt.
-pub fn to_markup(example: &Example) -> Option<String> {
-    let marks = example.marks();
-    if marks.windows(2).any(|pair| pair[0].end > pair[1].start) || !marks.iter().all(|m| is_markup_label(&m.label)) {
-        return None;
+impl Example {
+    /// The typed markup that reads back as this example. `None` if marks overlap or a label cannot be spelt.
+    pub fn to_markup(&self) -> Option<String> {
+        let marks = self.marks();
+        if marks.windows(2).any(|pair| pair[0].end > pair[1].start) || !marks.iter().all(|m| is_markup_label(&m.label))
+        {
+            return None;
+        }
+        // Logs are full of brackets, and few of them need an escape. The parser is the judge of which.
+        let plain = print(self, false);
+        let mut near_misses = Vec::new();
+        let reads_back = parse(&plain, &mut near_misses).is_ok_and(|read| read == *self) && near_misses.is_empty();
+        Some(if reads_back { plain } else { print(self, true) })
     }
-    // Logs are full of brackets, and few of them need an escape. The parser is the judge of which.
-    let plain = print(example, false);
-    let mut near_misses = Vec::new();
-    let reads_back = parse(&plain, &mut near_misses).is_ok_and(|read| read == *example) && near_misses.is_empty();
-    Some(if reads_back { plain } else { print(example, true) })
 }
 
 fn print(example: &Example, escape_brackets: bool) -> String {

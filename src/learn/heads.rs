@@ -1,10 +1,10 @@
 //! Which heads does a table get, and from which samples?
 
-use super::methods::margin::{self, MarginStart};
-use super::methods::{fitted, prototype};
+use super::methods::{fitted, margin, prototype};
 use super::samples::Sample;
 use super::{augment, thinning};
-use crate::score::Scorer;
+use crate::encoder::MarginStart;
+use crate::score::{Counts, Found, Scorer};
 use crate::table::{OwnedHead, Role};
 use crate::{Method, Profile, Result};
 
@@ -51,7 +51,7 @@ impl Task<'_> {
     /// The F1 of the given head on samples that it was not fitted on, over three folds.
     pub fn cross_validate(&self, role: Role, samples: &[&Sample]) -> Result<f32> {
         const FOLDS: usize = 3;
-        let (mut right, mut all, mut scorer) = (0, 0, Scorer::default());
+        let (mut counts, mut scorer) = (Counts::default(), Scorer::default());
         for fold in 0..FOLDS {
             let part = |held: bool| {
                 samples.iter().enumerate().filter(move |(n, _)| (n % FOLDS == fold) == held).map(|(_, s)| *s)
@@ -61,10 +61,9 @@ impl Task<'_> {
             for sample in part(true) {
                 let found = scorer.whole(&head, self.profile, sample.text(), &sample.vectors, false);
                 let found = found.iter().filter(|span| !sample.silent_on.contains(&span.label));
-                all += found.clone().count() + sample.spans.len();
-                right += found.filter(|span| sample.spans.iter().any(|mark| mark.place() == span.place())).count();
+                counts += Counts::of(sample.spans.iter().map(Found::place), found.map(Found::place));
             }
         }
-        Ok(2.0 * right as f32 / all.max(1) as f32)
+        Ok(counts.f1() as f32)
     }
 }

@@ -1,14 +1,14 @@
 //! How good is the table that was just learnt? Checks it against its own examples, and by cross-validation.
 
-use super::add_vectors;
 use super::heads::Task;
 use super::report::{Report, place_of, quoted};
 use super::samples::{Sample, contradictions};
-use crate::engine::Encoding;
+use super::vectors::add_vectors;
+use crate::encoder::{self, Request};
 use crate::patterns::{Match, Parse};
 use crate::score::{Found, Rules, Scorer};
-use crate::spans::RawSpan;
 use crate::table::Role;
+use crate::text::RawSpan;
 use crate::{Example, Method, Options, Result, Speed, Table};
 
 /// Below this F1 in cross-validation, an encoder is tried.
@@ -114,14 +114,15 @@ pub(super) fn weigh_encoder(
         return Ok(());
     }
     // A log table must be learnable with no runtime, so failing to find one only leaves the question open.
-    let width =
-        match Encoding::open(None, Speed::Accurate, options).and_then(|encoding| add_vectors(&encoding, samples)) {
-            Ok(width) => width,
-            Err(error) => {
-                log::debug!("no encoder could be tried: {error}");
-                return Ok(());
-            }
-        };
+    let width = match encoder::open(Request::builtin(Speed::Accurate), options)
+        .and_then(|encoder| add_vectors(&*encoder, samples))
+    {
+        Ok(width) => width,
+        Err(error) => {
+            log::debug!("no encoder could be tried: {error}");
+            return Ok(());
+        }
+    };
     let with = Task { width, ..task }.cross_validate(Role::Encoded, &samples.iter().collect::<Vec<_>>())?;
     if with >= without + WORTHWHILE_GAIN {
         report.warn(format!(

@@ -5,9 +5,8 @@ use std::ops::Range;
 
 use super::report::{LabelCount, Report, place_of, quoted};
 use crate::score::Found;
-use crate::spans::RawSpan;
 use crate::table::Lesson;
-use crate::text::{Folded, Units};
+use crate::text::{Folded, RawSpan, Units};
 use crate::{Example, Mark, Profile};
 
 /// An example in units.

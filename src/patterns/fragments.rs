@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::search::{Rank, Search};
 use super::trie::{NodeId, Trie};
-use crate::spans::RawSpan;
+use crate::text::RawSpan;
 
 /// A fragment is looked for within so many bytes.
 const WINDOW: usize = 1024;

@@ -8,7 +8,7 @@ use super::pairs::{Item, KeyStyle, Pairs};
 use super::search::Search;
 use super::trie::{NodeId, Then, Trie};
 use super::{KeyRule, KeyRules, Pattern, Shape};
-use crate::spans::RawSpan;
+use crate::text::RawSpan;
 
 struct Key {
     style: KeyStyle,

@@ -26,7 +26,7 @@ pub(crate) use self::pattern::{KeyRule, KeyRules, MAX_PARTS, MAX_PIECES, Part, P
 use self::search::{Best, Search};
 pub(crate) use self::slot::{find_closer, opener_of};
 use self::trie::{NodeId, Then, Trie};
-use crate::spans::RawSpan;
+use crate::text::RawSpan;
 
 /// How many values of a line may break their slots' kinds, a header's near miss counting as one.
 const MAX_STRAYS: u8 = 2;

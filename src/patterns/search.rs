@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::Kind;
 use super::slot::Reading;
 use super::trie::{NodeId, Then, Trie};
-use crate::spans::RawSpan;
+use crate::text::RawSpan;
 
 const BUDGET_PER_BYTE: usize = 64;
 const BUDGET_PER_LINE: usize = 16_384;

@@ -4,7 +4,7 @@ use crate::text::{MONTHS, WEEKDAYS};
 
 /// The parts of a timestamp, as far as its text gives them. None has been checked against the calendar.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Timestamp<'a> {
+pub(crate) struct Timestamp<'a> {
     /// With its century.
     pub year: Option<u16>,
     /// The month and the day, unless they are missing or could be either way round.
@@ -19,7 +19,7 @@ pub struct Timestamp<'a> {
 
 /// What a timestamp says of its time zone.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Zone<'a> {
+pub(crate) enum Zone<'a> {
     /// Nothing.
     #[default]
     Unknown,

@@ -5,9 +5,8 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use crate::Method;
-use crate::spans::RawSpan;
 use crate::table::{Columns, Head};
-use crate::text::Units;
+use crate::text::{RawSpan, Units};
 use crate::util::simd::softmax;
 
 /// A long text is settled when this many units wait, but for the last [`LAG`]. Paths agree long before that far back.

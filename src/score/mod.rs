@@ -1,6 +1,7 @@
 //! How do units become spans? One scorer serves all three methods: a product with the head's rows, the rows of the
 //! unit's surface features, and a decoder.
 
+mod counts;
 mod decode;
 pub(crate) mod familiar;
 pub(crate) mod features;
@@ -10,6 +11,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
 
+pub use self::counts::Counts;
 use self::decode::Decoder;
 pub(crate) use self::decode::{Found, NEVER};
 use self::features::{Feature, Features, Sink};

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::spans::RawSpan;
 use crate::table::RuleTexts;
+use crate::text::RawSpan;
 use crate::{Error, ErrorKind, Result};
 
 const MAX_RULES: usize = 1000;

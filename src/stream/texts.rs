@@ -1,14 +1,16 @@
 //! What does a stream look like to its user? Texts go in at one end, and their spans come out of the other in order.
 
 use std::fmt;
+use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
-use super::{Arrival, Inlet, Outlet, pipeline};
-use crate::tagger::Block;
-use crate::{Engine, Result, Spans};
+use super::jobs::{Inlet, Outlet, jobs};
+use crate::tagger::{Block, Shared};
+use crate::{Result, Spans};
 
-pub(crate) fn stream(engine: &Engine) -> Result<(Sender, Receiver)> {
-    let (inlet, outlet) = pipeline(engine)?;
+pub(crate) fn texts(shared: &Arc<Shared>) -> Result<(Sender, Receiver)> {
+    let (inlet, outlet) = jobs(shared)?;
     Ok((Sender(inlet), Receiver { outlet, failed: false }))
 }
 
@@ -18,17 +20,20 @@ pub struct Sender(Inlet<Block>);
 impl Sender {
     /// Sends a copy of `text`. Waits while the stream is full, so results must be received on another thread.
     pub fn send(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
-        self.send_within(text.as_ref(), None).map(drop)
+        self.send_or_give_up(text.as_ref(), None).map(drop)
     }
 
     /// Sends a copy of `text` unless the stream is full. Returns whether it did; if not, receive a result and try again.
     pub fn try_send(&mut self, text: impl AsRef<[u8]>) -> Result<bool> {
-        self.send_within(text.as_ref(), Some(Duration::ZERO))
+        self.send_or_give_up(text.as_ref(), Some(Duration::ZERO))
     }
 
-    /// Like [`Self::try_send`], but waits for `patience`, or for ever.
-    #[doc(hidden)]
-    pub fn send_within(&mut self, text: &[u8], patience: Option<Duration>) -> Result<bool> {
+    /// Like [`Self::try_send`], but waits for at most `timeout`.
+    pub fn send_timeout(&mut self, text: impl AsRef<[u8]>, timeout: Duration) -> Result<bool> {
+        self.send_or_give_up(text.as_ref(), Some(timeout))
+    }
+
+    fn send_or_give_up(&mut self, text: &[u8], patience: Option<Duration>) -> Result<bool> {
         let Some(mut block) = self.0.parcel_within(patience)? else { return Ok(false) };
         block.push(text);
         let bytes = block.bytes();
@@ -45,19 +50,22 @@ pub struct Receiver {
 }
 
 impl Receiver {
-    /// Like [`Iterator::next`], but waits for `patience` at most, if there is one.
-    #[doc(hidden)]
-    pub fn next_within(&mut self, patience: Option<Duration>) -> Arrival<Result<Spans>> {
+    /// Like [`Iterator::next`], but gives [`Poll::Pending`] if nothing comes within `timeout`.
+    pub fn next_timeout(&mut self, timeout: Duration) -> Poll<Option<Result<Spans>>> {
+        self.next_or_give_up(Some(timeout))
+    }
+
+    fn next_or_give_up(&mut self, patience: Option<Duration>) -> Poll<Option<Result<Spans>>> {
         match self.outlet.recv_within(patience) {
-            Ok(Arrival::Parcel(mut block)) => {
+            Ok(Poll::Ready(Some(mut block))) => {
                 let result = block.owned_result(0);
                 block.clear();
                 self.outlet.recycle(block);
-                Arrival::Parcel(result)
+                Poll::Ready(Some(result))
             }
-            Ok(Arrival::NotYet) => Arrival::NotYet,
-            Err(error) if !std::mem::replace(&mut self.failed, true) => Arrival::Parcel(Err(error)),
-            Ok(Arrival::End) | Err(_) => Arrival::End,
+            Ok(Poll::Pending) => Poll::Pending,
+            Err(error) if !std::mem::replace(&mut self.failed, true) => Poll::Ready(Some(Err(error))),
+            Ok(Poll::Ready(None)) | Err(_) => Poll::Ready(None),
         }
     }
 }
@@ -67,7 +75,7 @@ impl Iterator for Receiver {
 
     /// Waits for the next result. The stream ends when its [`Sender`] is gone and all results are out.
     fn next(&mut self) -> Option<Self::Item> {
-        if let Arrival::Parcel(result) = self.next_within(None) { Some(result) } else { None }
+        if let Poll::Ready(result) = self.next_or_give_up(None) { result } else { None }
     }
 }
 

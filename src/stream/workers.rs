@@ -8,16 +8,14 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
 
-use super::Parcel;
-use crate::engine::Shared;
-use crate::tagger::{Model, Work};
+use crate::tagger::{Model, Parcel, Shared, Work};
 use crate::{Error, ErrorKind, Result};
 
 /// A parcel's place in the input, and the parcel or why it will never come.
 pub(super) type Numbered<P> = (u64, P);
 
 /// Parcels that share their batches, and so are tagged wholly by one table.
-struct Job<P> {
+struct Task<P> {
     model: Arc<Model>,
     work: Box<Work>,
     numbers: Vec<u64>,
@@ -25,10 +23,10 @@ struct Job<P> {
 }
 
 struct Worker<P> {
-    engine: Arc<Shared>,
+    shared: Arc<Shared>,
     to_batch: Receiver<Numbered<P>>,
-    to_encode: (Sender<Job<P>>, Receiver<Job<P>>),
-    to_score: (Sender<Job<P>>, Receiver<Job<P>>),
+    to_encode: (Sender<Task<P>>, Receiver<Task<P>>),
+    to_score: (Sender<Task<P>>, Receiver<Task<P>>),
     done: Sender<Numbered<Result<P>>>,
     /// Disconnects when the results are no longer wanted.
     stop: Receiver<()>,
@@ -43,17 +41,17 @@ pub(super) struct Workers {
 impl Workers {
     /// `done` must have room for every parcel in flight, so that no worker ever waits to hand something on.
     pub fn start<P: Parcel>(
-        engine: &Arc<Shared>,
+        shared: &Arc<Shared>,
         to_batch: Receiver<Numbered<P>>,
         done: Sender<Numbered<Result<P>>>,
     ) -> Result<Self> {
-        // A worker starts a job only when both rings are empty, so there are never more jobs than workers.
-        let (to_encode, to_score) = (bounded(engine.threads + 1), bounded(engine.threads + 1));
+        // A worker starts a task only when both rings are empty, so there are never more tasks than workers.
+        let (to_encode, to_score) = (bounded(shared.threads + 1), bounded(shared.threads + 1));
         let (stop_sender, stop) = bounded(1);
         let mut workers = Self { stop: Some(stop_sender), threads: Vec::new() };
-        for index in 0..engine.threads {
+        for index in 0..shared.threads {
             let worker = Worker {
-                engine: engine.clone(),
+                shared: shared.clone(),
                 to_batch: to_batch.clone(),
                 to_encode: to_encode.clone(),
                 to_score: to_score.clone(),
@@ -84,15 +82,15 @@ impl Drop for Workers {
 impl<P: Parcel> Worker<P> {
     fn serve(self) {
         let (mut to_batch, mut open) = (self.to_batch.clone(), true);
-        // The vectors of a finished job serve the next.
+        // The vectors of a finished task serve the next.
         let mut spare = (Vec::new(), Vec::new());
         while open || !self.to_score.1.is_empty() || !self.to_encode.1.is_empty() {
             let patience =
                 if open { crossbeam_channel::never() } else { crossbeam_channel::after(std::time::Duration::ZERO) };
-            let (stage, mut job): (fn(&Self, &mut Job<P>), _) = select_biased! {
+            let (stage, mut task): (fn(&Self, &mut Task<P>), _) = select_biased! {
                 recv(self.stop) -> _ => return,
-                recv(self.to_score.1) -> job => (Self::score, job.expect("this worker holds a sender")),
-                recv(self.to_encode.1) -> job => (Self::encode, job.expect("this worker holds a sender")),
+                recv(self.to_score.1) -> task => (Self::score, task.expect("this worker holds a sender")),
+                recv(self.to_encode.1) -> task => (Self::encode, task.expect("this worker holds a sender")),
                 recv(to_batch) -> first => {
                     let Ok((number, parcel)) = first else {
                         (to_batch, open) = (crossbeam_channel::never(), false);
@@ -101,55 +99,55 @@ impl<P: Parcel> Worker<P> {
                     let (mut numbers, mut parcels) = std::mem::take(&mut spare);
                     numbers.push(number);
                     parcels.push(parcel);
-                    (Self::batch, Job { model: self.engine.model.load_full(), work: self.engine.take_work(), numbers, parcels })
+                    (Self::batch, Task { model: self.shared.model.load_full(), work: self.shared.take_work(), numbers, parcels })
                 },
                 recv(patience) -> _ => return,
             };
             let outcome = catch_unwind(AssertUnwindSafe(|| {
-                stage(&self, &mut job);
-                if job.work.is_done() {
-                    job.parcels.iter_mut().for_each(Parcel::pack);
+                stage(&self, &mut task);
+                if task.work.is_done() {
+                    task.parcels.iter_mut().for_each(Parcel::pack);
                 }
             }));
             // Sending fails only when the outlet is gone, and then nobody is left to tell.
             if let Err(panic) = outcome {
                 let error = Error::from_panic(ErrorKind::Stopped, "a stage of the stream died", &*panic);
-                job.numbers.iter().for_each(|&number| _ = self.done.send((number, Err(error.clone()))));
-            } else if job.work.is_done() {
-                self.engine.put_work(job.work);
-                job.numbers
+                task.numbers.iter().for_each(|&number| _ = self.done.send((number, Err(error.clone()))));
+            } else if task.work.is_done() {
+                self.shared.put_work(task.work);
+                task.numbers
                     .drain(..)
-                    .zip(job.parcels.drain(..))
+                    .zip(task.parcels.drain(..))
                     .for_each(|(number, parcel)| _ = self.done.send((number, Ok(parcel))));
-                spare = (job.numbers, job.parcels);
-            } else if job.work.is_encoded() {
-                _ = self.to_score.0.send(job);
+                spare = (task.numbers, task.parcels);
+            } else if task.work.is_encoded() {
+                _ = self.to_score.0.send(task);
             } else {
-                _ = self.to_encode.0.send(job);
+                _ = self.to_encode.0.send(task);
             }
         }
     }
 
     /// Takes in whatever else is waiting, up to a block's worth. It never waits for more.
-    fn batch(&self, job: &mut Job<P>) {
+    fn batch(&self, task: &mut Task<P>) {
         let mut bytes = 0;
-        while let Some(parcel) = job.parcels.last_mut() {
+        while let Some(parcel) = task.parcels.last_mut() {
             parcel.unpack();
             bytes += parcel.block().bytes();
             let next =
-                if bytes < job.model.block_bytes() / 2 { self.to_batch.try_recv() } else { Err(TryRecvError::Empty) };
+                if bytes < task.model.block_bytes() / 2 { self.to_batch.try_recv() } else { Err(TryRecvError::Empty) };
             let Ok((number, parcel)) = next else { break };
-            job.numbers.push(number);
-            job.parcels.push(parcel);
+            task.numbers.push(number);
+            task.parcels.push(parcel);
         }
-        job.work.batch(&job.model, &self.engine.options, &mut job.parcels);
+        task.work.batch(&task.model, &self.shared.options, &mut task.parcels);
     }
 
-    fn encode(&self, job: &mut Job<P>) {
-        job.work.encode(&job.model);
+    fn encode(&self, task: &mut Task<P>) {
+        task.work.encode(&task.model);
     }
 
-    fn score(&self, job: &mut Job<P>) {
-        job.work.score(&job.model, &self.engine.options, &mut job.parcels);
+    fn score(&self, task: &mut Task<P>) {
+        task.work.score(&task.model, &self.shared.options, &mut task.parcels);
     }
 }

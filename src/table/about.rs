@@ -50,7 +50,7 @@ pub(crate) struct About {
 
 /// Examples that were given together.
 #[derive(Clone, Debug)]
-pub struct Lesson {
+pub(crate) struct Lesson {
     /// What the examples were marked for. They say nothing about other labels.
     pub labels: Vec<String>,
     /// In the order given.

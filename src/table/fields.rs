@@ -9,6 +9,7 @@ use crate::patterns::time::Timestamp;
 /// What a field's values are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ValueType {
     /// A JSON string.
     String,
@@ -20,6 +21,7 @@ pub enum ValueType {
 
 /// The one JSON type that a label has on every line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct FieldType {
     /// Of each value.
     pub value: ValueType,
@@ -28,7 +30,8 @@ pub struct FieldType {
 }
 
 /// Whether `value` is a number as patterns know them: with any sign, decimals, thousands separators and exponent.
-pub fn is_number(value: &str) -> bool {
+#[inline]
+pub(crate) fn is_number(value: &str) -> bool {
     Kind::Number.holds(value.as_bytes())
 }
 

@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::Table;
 use crate::patterns::Pattern;
 
-/// One pattern or key rule.
-#[derive(Debug, Serialize)]
-pub struct Listed {
+/// One of the patterns or key rules of a log table.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PatternInfo {
     /// `header`, `message`, `line` or `key`.
     pub part: &'static str,
     /// In grok's notation.
@@ -18,23 +19,26 @@ pub struct Listed {
     pub examples: Vec<u32>,
 }
 
-/// The table's patterns. It is `None` for a prose table, and for a log table from before there were any.
-pub fn patterns_of(table: &Table) -> Option<Vec<Listed>> {
-    let patterns = &table.parser()?.patterns;
-    let listed = |part, key: &str, pattern: &Pattern| Listed {
-        part,
-        pattern: format!("{key}{}", pattern.to_grok(table.labels())),
-        exact: pattern.exact,
-        examples: pattern.examples.iter().map(|example| example.saturating_add(1)).collect(),
-    };
-    let mut all = Vec::new();
-    for (part, patterns) in [("header", &patterns.headers), ("message", &patterns.messages), ("line", &patterns.lines)]
-    {
-        all.extend(patterns.iter().map(|pattern| listed(part, "", pattern)));
+impl Table {
+    /// The table's patterns. It is `None` for a prose table, and for a log table from before there were any.
+    pub fn patterns(&self) -> Option<Vec<PatternInfo>> {
+        let patterns = &self.parser()?.patterns;
+        let listed = |part, key: &str, pattern: &Pattern| PatternInfo {
+            part,
+            pattern: format!("{key}{}", pattern.to_grok(self.labels())),
+            exact: pattern.exact,
+            examples: pattern.examples.iter().map(|example| example.saturating_add(1)).collect(),
+        };
+        let mut all = Vec::new();
+        for (part, patterns) in
+            [("header", &patterns.headers), ("message", &patterns.messages), ("line", &patterns.lines)]
+        {
+            all.extend(patterns.iter().map(|pattern| listed(part, "", pattern)));
+        }
+        for (key, rule) in patterns.keys.keys.iter().filter(|(_, rule)| !rule.unsure) {
+            all.extend(rule.values.iter().map(|pattern| listed("key", key, pattern)));
+            all.extend(rule.repeats.iter().flatten().map(|pattern| listed("key", &format!("(again) {key}"), pattern)));
+        }
+        Some(all)
     }
-    for (key, rule) in patterns.keys.keys.iter().filter(|(_, rule)| !rule.unsure) {
-        all.extend(rule.values.iter().map(|pattern| listed("key", key, pattern)));
-        all.extend(rule.repeats.iter().flatten().map(|pattern| listed("key", &format!("(again) {key}"), pattern)));
-    }
-    Some(all)
 }

@@ -14,13 +14,12 @@ use crate::{Error, ErrorKind, Result};
 pub const MAX_BYTES: u64 = 1 << 31;
 
 /// Reads a file, or a pipe. Only as much as its header states is read, and what is no table is not read at all.
-pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
-    let failed = |cause| Error::io("read", path, cause);
-    let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
+pub(super) fn read(name: &str, mut file: impl Read) -> Result<Vec<u8>> {
+    let (failed, mut bytes) = (|cause| Error::io("read", Path::new(name), cause), Vec::new());
     file.by_ref().take(HEADER_LEN as u64).read_to_end(&mut bytes).map_err(failed)?;
-    let stated = container::stated_len(&bytes).map_err(|error| error.at(path.display()))?;
+    let stated = container::stated_len(&bytes).map_err(|error| error.at(name))?;
     if stated > MAX_BYTES {
-        fail!(Table, "{}: the table is damaged: it claims {stated} bytes, and the most is {MAX_BYTES}", path.display());
+        fail!(Table, "{name}: the table is damaged: it claims {stated} bytes, and the most is {MAX_BYTES}");
     }
     // A little more shows whether it runs past its end.
     file.take(stated).read_to_end(&mut bytes).map_err(failed)?;

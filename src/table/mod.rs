@@ -2,6 +2,7 @@
 
 mod about;
 mod container;
+mod facts;
 mod fields;
 mod head;
 mod index;
@@ -10,27 +11,29 @@ mod mapping;
 mod signing;
 
 use std::ffi::CString;
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use memmap2::Mmap;
 
-pub use self::about::Lesson;
+pub(crate) use self::about::Lesson;
 use self::about::StoredLesson;
 pub(crate) use self::about::{About, EncoderId, RuleTexts};
 use self::container::{Directory, Kind, Section};
-pub use self::fields::{FieldType, ValueType, is_number};
+pub(crate) use self::fields::is_number;
+pub use self::fields::{FieldType, ValueType};
 pub(crate) use self::head::{Columns, Head, OwnedHead, Role, Transitions};
 use self::head::{PARTS, numbers};
 pub(crate) use self::index::{Index, MAX_ROWS};
-pub use self::listing::{Listed, patterns_of};
-pub use self::mapping::MAX_BYTES as MAX_TABLE_BYTES;
+pub use self::listing::PatternInfo;
 pub use self::signing::{PublicKey, SecretKey};
 use crate::error::fail;
 use crate::example::check_label;
 use crate::patterns::{Parser, Patterns};
-use crate::{Error, ErrorKind, Example, Method, Profile, Result, Speed, text};
+use crate::{Error, ErrorKind, Example, Result, text};
 
 pub(crate) const MAX_LABELS: usize = 1000;
 
@@ -74,10 +77,19 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Table {
+    /// The bytes that a table's file begins with.
+    pub const MAGIC: &[u8] = &container::MAGIC;
+
     /// Maps a sealed copy of the file and verifies it. The file may then be changed or removed.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::from_bytes(&mapping::read(path)?).map_err(|error| error.at(path.display()))
+        let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
+        Self::from_reader(&path.display().to_string(), file)
+    }
+
+    /// Reads a table from a pipe or the like, which errors call `name`. What is no table is not read to its end.
+    pub fn from_reader(name: &str, reader: impl Read) -> Result<Self> {
+        Self::from_bytes(&mapping::read(name, reader)?).map_err(|error| error.at(name))
     }
 
     /// Maps the file itself, so that processes share its pages. This is for read-only file systems.
@@ -174,56 +186,6 @@ impl Table {
         &self.0.bytes
     }
 
-    /// The name that the table's revisions share.
-    pub fn name(&self) -> &str {
-        &self.0.about.name
-    }
-
-    /// Counts up as the table is extended.
-    pub fn revision(&self) -> u64 {
-        self.0.about.revision
-    }
-
-    /// The key that signed the table, if any did. The signature has been checked; whether to trust the key has not.
-    pub fn signer(&self) -> Option<PublicKey> {
-        self.0.signer
-    }
-
-    /// The labels that the table finds, sorted.
-    pub fn labels(&self) -> &[String] {
-        &self.0.about.labels
-    }
-
-    /// How the table was learnt.
-    pub fn method(&self) -> Method {
-        self.0.about.method
-    }
-
-    /// What kind of text the table is for.
-    pub fn profile(&self) -> Profile {
-        self.0.about.profile
-    }
-
-    /// How much of its encoder the table uses.
-    pub fn speed(&self) -> Speed {
-        self.0.about.speed
-    }
-
-    /// The name of the encoder that the table needs, if it needs one.
-    pub fn encoder_name(&self) -> Option<&str> {
-        self.0.about.encoder.as_ref().map(|encoder| encoder.name.as_str())
-    }
-
-    /// The hash of that encoder's files, in hex.
-    pub fn encoder_fingerprint(&self) -> Option<&str> {
-        self.0.about.encoder.as_ref().map(|encoder| encoder.fingerprint.as_str())
-    }
-
-    /// How many examples the table was learnt from, whether or not it holds them.
-    pub fn example_count(&self) -> usize {
-        self.0.about.example_count
-    }
-
     /// The examples that the table holds: all that it was learnt from, or none.
     pub fn examples(&self) -> Result<Vec<Example>> {
         Ok(self.lessons()?.into_iter().flat_map(|lesson| lesson.examples).collect())
@@ -259,55 +221,18 @@ impl Table {
         (!self.0.familiar.is_empty()).then(|| Index(numbers(&self.0.bytes[self.0.familiar.clone()])))
     }
 
-    #[cfg(feature = "onnx")]
+    /// The labels as C strings, which live as long as any clone of the table.
+    pub(crate) fn c_labels(&self) -> &[CString] {
+        &self.0.c_labels
+    }
+
     pub(crate) fn probe(&self) -> &[f32] {
         numbers(&self.0.bytes[self.0.directory.range(PROBE)])
     }
-}
-
-/// The table's labels as C strings, which live as long as any clone of it.
-pub fn c_labels(table: &Table) -> &[CString] {
-    &table.0.c_labels
-}
-
-/// Whether the table was made with the built-in encoder of its release.
-pub fn uses_builtin_encoder(table: &Table) -> bool {
-    table.0.about.encoder.as_ref().is_some_and(|encoder| encoder.builtin)
-}
-
-/// The table's `always` rules, as labels and patterns, and its `never` patterns.
-pub fn rules_of(table: &Table) -> (&[(String, String)], &[String]) {
-    (&table.0.about.rules.always, &table.0.about.rules.never)
-}
-
-/// Each label's type. A table from before types were stored gets them from its examples, if it holds them.
-pub fn field_types(table: &Table) -> Vec<FieldType> {
-    let stored = Some(&table.0.about.fields).filter(|stored| stored.len() == table.labels().len());
-    stored.cloned().unwrap_or_else(|| FieldType::of(table.labels(), &table.examples().unwrap_or_default()))
-}
-
-/// Whether the table has patterns, and so can tell an exact line from a guess.
-pub fn has_patterns(table: &Table) -> bool {
-    table.parser().is_some()
-}
-
-/// Whether some of the table's examples are events of several lines.
-pub fn has_events(table: &Table) -> bool {
-    table.parser().is_some_and(|parser| parser.patterns.events)
-}
-
-/// The table's examples, with the labels that each was marked for.
-pub fn lessons_of(table: &Table) -> Result<Vec<Lesson>> {
-    table.lessons()
 }
 
 impl std::fmt::Debug for Table {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Table").field(&self.0.about).finish()
     }
-}
-
-/// Whether `bytes` begin as a table does.
-pub fn is_table(bytes: &[u8]) -> bool {
-    bytes.starts_with(&container::MAGIC)
 }

@@ -6,8 +6,8 @@ use super::line_cache::LineCache;
 use crate::Options;
 use crate::patterns::{Match, Parse};
 use crate::score::{Found, familiar};
-use crate::spans::{RawSpan, Verdict};
-use crate::text::{Folded, Units};
+use crate::spans::Verdict;
+use crate::text::{Folded, RawSpan, Units};
 use crate::util::cache::Memo;
 
 const CACHE_BYTES: usize = 2 << 20;

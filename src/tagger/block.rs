@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::spans::{RawSpan, SpansRef, Verdict};
-use crate::{Error, ErrorKind, Result, Spans, Table, text};
+use crate::spans::{SpansRef, Verdict};
+use crate::text::{self, RawSpan};
+use crate::{Error, ErrorKind, Result, Spans, Table};
 
 /// Buffers that an outsize text has grown beyond this are given back.
 const KEPT_BYTES: usize = 1 << 20;
@@ -13,7 +14,7 @@ pub(super) enum Answer {
     Failed(Box<Error>),
 }
 
-/// Texts, and once tagged their answers, all from one table.
+/// Texts, and once [tagged](crate::Engine::tag_block) their results, all from one table. Its buffers can be used again.
 #[derive(Default)]
 pub struct Block {
     pub(super) bytes: Vec<u8>,
@@ -26,6 +27,12 @@ pub struct Block {
     split: Vec<(usize, Range<usize>)>,
     /// For each of those lines, whether it continues an event.
     continues: Vec<bool>,
+}
+
+impl std::fmt::Debug for Block {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Block").field("len", &self.len()).finish_non_exhaustive()
+    }
 }
 
 impl Block {
@@ -55,6 +62,7 @@ impl Block {
             self.bytes.extend_from_slice(text);
         }
         self.texts.push(start..self.bytes.len());
+        self.table = None;
         self.answers.push(answer);
     }
 
@@ -77,6 +85,9 @@ impl Block {
     }
 
     /// Text number `index`.
+    ///
+    /// # Panics
+    /// If there is no such text.
     #[inline]
     pub fn text(&self, index: usize) -> &[u8] {
         &self.bytes[self.texts[index].clone()]
@@ -85,7 +96,7 @@ impl Block {
     /// The answer for text number `index`.
     ///
     /// # Panics
-    /// If the block has not been tagged.
+    /// If there is no such text, or the block has not been tagged since its last text was added.
     #[inline]
     pub fn result(&self, index: usize) -> Result<SpansRef<'_>, &Error> {
         let table = self.table.as_ref().expect("results are read after tagging");

@@ -1,7 +1,8 @@
 //! The cache of whole answers for log lines that differ only in their numbers' digits.
 
 use crate::patterns::mask_digits;
-use crate::spans::{RawSpan, Verdict};
+use crate::spans::Verdict;
+use crate::text::RawSpan;
 use crate::util::cache::Memo;
 
 const BYTES: usize = 2 << 20;

@@ -2,10 +2,16 @@
 
 mod answers;
 mod block;
+mod job;
 mod line_cache;
 mod model;
+mod shared;
+mod stats;
 mod workspace;
 
 pub use self::block::Block;
+pub use self::job::Parcel;
 pub(crate) use self::model::Model;
+pub(crate) use self::shared::Shared;
+pub use self::stats::Stats;
 pub(crate) use self::workspace::Work;

@@ -6,16 +6,15 @@
 
 use std::ops::Range;
 
-use super::Model;
 use super::answers::Answers;
 use super::block::{Answer, Block};
-use crate::engine::Queue;
+use super::{Model, Parcel, Stats};
+use crate::encoder::Queue;
 use crate::patterns::{Match, Parser};
 use crate::score::Scorer;
-use crate::stream::Parcel;
 use crate::table::Role;
 use crate::text::{Units, lines_of};
-use crate::{Options, Result, Stats};
+use crate::{Options, Result};
 
 /// Buffers that an outsize text has grown beyond this many units, or bytes of a log line, are given back.
 const KEPT_UNITS: usize = 1 << 17;
@@ -75,6 +74,11 @@ impl Work {
         }
     }
 
+    pub fn starts_event(&mut self, model: &Model, line: &[u8]) -> bool {
+        self.most_units = self.most_units.max(line.len());
+        model.table.parser().is_none_or(|parser| parser.starts_event(line, &mut self.answers.parse))
+    }
+
     pub fn is_done(&self) -> bool {
         self.answered == self.waiting.len()
     }
@@ -104,6 +108,7 @@ impl Work {
         }
         for (parcel, block) in parcels.iter_mut().map(Parcel::block).enumerate() {
             block.table = Some(model.table.clone());
+            block.spans.clear();
             for text in 0..block.len() {
                 if matches!(block.answers[text], Answer::Found { .. }) {
                     self.batch_text(model, options, block, parcel, text);
@@ -180,8 +185,8 @@ impl Work {
             self.answers.entry.extend_from_slice(entry);
         } else if let Some(spans) = self.scorer.by_surface(&model.table, folded) {
             self.answers.note(model, options, folded, spans);
-        } else if let Some(encoding) = &model.encoding {
-            match encoding.enqueue(folded, &mut self.queue) {
+        } else if let Some(encoder) = model.encoder.as_deref() {
+            match self.queue.push(encoder, folded) {
                 Ok(()) => self.waiting.push(Waiting { parcel, text, units }),
                 Err(error) => block.answers[text] = Answer::Failed(Box::new(error)),
             }
@@ -207,7 +212,7 @@ impl Work {
     }
 
     pub fn encode(&mut self, model: &Model) {
-        self.encoded = model.encoding.as_ref().map(|encoding| encoding.encode(&mut self.queue));
+        self.encoded = model.encoder.as_deref().map(|encoder| self.queue.encode(encoder));
     }
 
     pub fn score(&mut self, model: &Model, options: &Options, parcels: &mut [impl Parcel]) {

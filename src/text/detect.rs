@@ -3,10 +3,12 @@
 use super::{Gap, Kind, Units};
 use crate::{Example, Profile};
 
-/// The profile that suits `texts`. They are logs when a sixth of their space-separated fields look made by a program,
-/// or when most of them begin with a time.
-pub fn detect_profile<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>) -> Profile {
-    detect(texts, 6)
+impl Profile {
+    /// The profile that suits `texts`. They are logs when a sixth of their space-separated fields look made by a
+    /// program, or when most of them begin with a time.
+    pub fn detect<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>) -> Self {
+        detect(texts, 6)
+    }
 }
 
 /// The profile that suits `examples`. Where nearly all that is marked holds a digit, as in messages cut from their

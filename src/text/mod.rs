@@ -6,16 +6,17 @@
 mod chars;
 mod detect;
 mod logs;
+mod span;
 mod split;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
-pub use chars::is_unspaced;
-pub use detect::detect_profile;
+pub(crate) use chars::is_unspaced;
 pub(crate) use detect::profile_of;
 pub(crate) use logs::{MONTHS, WEEKDAYS};
+pub use span::RawSpan;
 
 use crate::Profile;
 
@@ -194,14 +195,8 @@ pub(crate) fn lines_of(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     lines.filter(|line| !text[line.clone()].trim_ascii().is_empty())
 }
 
-/// A hash of each folded unit of `text`: equal for units that a table cannot tell apart.
-pub fn fold(profile: Profile, text: &[u8]) -> Vec<u64> {
+/// Hands `visit` each unit's bytes in `text`, and what it folds to.
+pub fn for_each_unit(profile: Profile, text: &[u8], mut visit: impl FnMut(Range<usize>, &[u8])) {
     let units = Units::of(profile, &text[..text.len().min(MAX_BYTES)]);
-    units.all().iter().map(|unit| xxhash_rust::xxh3::xxh3_64(unit.text)).collect()
-}
-
-/// Each unit's bytes in `text`, and what it folds to. The fuzzer checks these.
-pub fn units_of(profile: Profile, text: &[u8]) -> Vec<(Range<usize>, Vec<u8>)> {
-    let units = Units::of(profile, &text[..text.len().min(MAX_BYTES)]);
-    units.all().iter().enumerate().map(|(at, unit)| (units.bytes_of(at..at + 1), unit.text.to_vec())).collect()
+    units.all().iter().enumerate().for_each(|(at, unit)| visit(units.bytes_of(at..at + 1), unit.text));
 }

@@ -89,7 +89,7 @@ fn logs_are_told_from_prose() {
         "cacheManager evicted 12 entries",
     ];
     for line in logs {
-        assert_eq!(detect_profile([line]), Profile::Logs, "{line}");
+        assert_eq!(Profile::detect([line]), Profile::Logs, "{line}");
     }
     let prose = [
         "Ana paid $4.50 on 3/4/2020, at 10:30, in St. John's.",
@@ -97,6 +97,6 @@ fn logs_are_told_from_prose() {
         "我在北京用iPhone15拍了很多照片",
     ];
     for line in prose {
-        assert_eq!(detect_profile([line]), Profile::Prose, "{line}");
+        assert_eq!(Profile::detect([line]), Profile::Prose, "{line}");
     }
 }

@@ -1,6 +1,6 @@
 //! Do the graphs compute what they should, and are broken folders and absent devices refused?
 
-use fsner::internal::Vectoriser;
+use fsner::internal::train::Vectoriser;
 use fsner::{Device, Engine, ErrorKind, Precision, Speed};
 
 use crate::{NAMES, SSH, engine, found, options, tiny};

@@ -2,6 +2,7 @@
 
 mod encoders;
 mod invented;
+mod layers;
 mod learning;
 mod patterns;
 mod tables;
@@ -25,7 +26,7 @@ fn options() -> Options {
 }
 
 fn marked(markup: &str) -> Vec<Example> {
-    fsner::internal::parse_examples("test", markup.as_bytes(), Default::default()).unwrap().examples
+    fsner::ExampleReader::new().read("test", markup.as_bytes()).unwrap().examples
 }
 
 fn learner() -> Learner {

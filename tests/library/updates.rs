@@ -2,8 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use fsner::internal::SecretKey;
-use fsner::{Engine, ErrorKind, Table};
+use fsner::{Engine, ErrorKind, SecretKey, Table};
 
 use crate::tables::{of_an_earlier_release, resealed};
 use crate::{NAMES, SSH, engine, found, learner, marked, options, tiny};

@@ -8,6 +8,7 @@ mod methods;
 mod model;
 mod optimizer;
 mod parallel;
+mod range;
 mod recipe;
 mod run;
 #[cfg(test)]
@@ -98,7 +99,7 @@ fn execute(cli: Cli) -> Result<()> {
             run::run(&Recipe::read(&job.recipe)?, &folders, &device)
         }
         Command::Compact { folder } => {
-            let agreement = fsner::internal::compact(&folder)?;
+            let agreement = fsner::internal::train::compact(&folder)?;
             eprintln!("its int8 and fp32 vectors have a mean cosine of {agreement:.4}");
             Ok(())
         }

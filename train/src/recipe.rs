@@ -10,6 +10,7 @@ use crate::data::corpus::read_text;
 use crate::kernels::matmul::Precision;
 use crate::methods::{metnet, prototypes, tagging};
 use crate::model::prune::Pruning;
+use crate::range::check_range;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -141,12 +142,6 @@ pub struct Source {
     /// Keeps these labels out of training, with every text that holds one.
     #[serde(default)]
     pub hold_out_labels: Vec<String>,
-}
-
-/// Refuses a value that is outside `range`, or not a number.
-pub fn check_range<T: PartialOrd + std::fmt::Display>(key: &str, value: T, [least, most]: [T; 2]) -> Result<()> {
-    ensure!(least <= value && value <= most, "`{key}` is {value}, and must be from {least} to {most}");
-    Ok(())
 }
 
 impl Recipe {

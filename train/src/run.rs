@@ -6,15 +6,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::Device;
 use fastrand::Rng;
+use fsner::internal::train::Manifest;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::checkpoint::{Checkpoint, Progress};
 use crate::data::{self, Part};
+use crate::methods::Objective;
 use crate::methods::distil::Teacher;
 use crate::methods::metnet::Metnet;
 use crate::methods::prototypes::Prototypes;
-use crate::methods::{Objective, tagging::Tagging};
-use crate::model::{Encoder, Manifest};
+use crate::methods::tagging::Tagging;
+use crate::model::Encoder;
 use crate::optimizer::{Gradients, Optimizer};
 use crate::recipe::{Method, Recipe, Schedule};
 use crate::validation::Validation;
@@ -103,7 +105,7 @@ fn manifest_for(recipe: &Recipe, encoder: &Encoder) -> Result<Manifest> {
         fast_layers: recipe.fast_layers.clone().unwrap_or(base.fast_layers),
         ..base
     };
-    manifest.check(&encoder.config).context("the recipe")?;
+    manifest.check(encoder.config.layers, encoder.config.positions).context("the recipe")?;
     Ok(manifest)
 }
 

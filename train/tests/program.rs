@@ -246,7 +246,7 @@ fn bad_input_is_refused_before_training_with_its_cause() {
     let cases: [(&[&str], &str); 12] = [
         (&[start, "speed = 3", TAGGING, CORPUS], "unknown field `speed`"),
         (&["words = 100\nrate = nan", TAGGING, CORPUS], "`rate` is NaN"),
-        (&[start, "layers = [3]", TAGGING, CORPUS], "layer 3"),
+        (&[start, "layers = [3]", TAGGING, CORPUS], "layers [3]"),
         (&[start, "[method.guessing]", CORPUS], "unknown variant `guessing`"),
         (&[start, TAGGING, "hide = 2.0", CORPUS], "`hide` is 2"),
         (&[start, "[method.metnet]\nloss = 'softmax'", CORPUS], "nearest"),

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use crate::args::config;
 use crate::commands::*;
 use crate::io::{OutputClosed, Usage, terminal};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Show it a few examples of what you want found; it finds the rest.
 #[derive(Parser)]
@@ -118,7 +118,7 @@ fn run() -> anyhow::Result<()> {
         Command::Install(args) => install::run(args),
         #[cfg(feature = "onnx")]
         Command::Runtime(args) => runtime::run(args),
-        Command::Completions(args) => completions::run(args),
-        Command::Man(args) => man::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
+        Command::Man(args) => man::run(args, Cli::command()),
     }
 }

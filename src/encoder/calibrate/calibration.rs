@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::graph::{float, int8};
-use crate::encoder::input::subwords::{Subworded, Subwords};
+use crate::encoder::input::subwords::Subwords;
+use crate::encoder::input::tokenized::Subworded;
 use crate::encoder::input::windows::{self, Batch};
 use crate::encoder::model::embeddings::Embeddings;
 use crate::encoder::model::quantise::{IntLinear, Observed};

@@ -8,10 +8,12 @@ use safetensors::tensor::TensorView;
 
 use super::calibration::{Calibration, MIN_AGREEMENT, Parts};
 use crate::encoder::graph::int8;
-use crate::encoder::model::embeddings::{Embeddings, WORDS};
+use crate::encoder::input::subwords::Subwords;
+use crate::encoder::model::embeddings::Embeddings;
 use crate::encoder::model::folder::{Folder, Stored};
+use crate::encoder::model::names::{WORDS, without_prefix};
 use crate::encoder::model::weights::{SITES, Weights};
-use crate::encoder::{Subwords, load_runtime};
+use crate::encoder::runtime::loader::load_runtime;
 use crate::error::fail;
 use crate::{Error, Result, Speed};
 
@@ -76,8 +78,7 @@ pub fn compact(path: &Path) -> Result<f32> {
 
     for name in tensors.names() {
         let stacks = ["embeddings.", "encoder.", "transformer.", "margin."];
-        let bare =
-            ["bert.", "roberta.", "distilbert."].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name);
+        let bare = without_prefix(&name);
         if stacks.iter().any(|stack| bare.starts_with(stack)) && !bare.ends_with("_ids") && !output.0.contains_key(bare)
         {
             let shape = tensors.shape(&name);

@@ -3,166 +3,17 @@
 use std::sync::Arc;
 
 use ort::value::{DynValue, PrimitiveTensorElementType, Tensor, TensorElementType};
-use prost::Message;
 
 use crate::Result;
+use prost::Message;
+
+use super::proto::{
+    Attribute, Entry, GraphMessage, Model, Node, Opset, Shape, Size, TensorMessage, TensorType, Type, ValueInfo,
+    element_code,
+};
 
 /// The domain of our own operators.
 pub(crate) const DOMAIN: &str = "fsner";
-
-#[derive(Message)]
-struct Model {
-    #[prost(int64, tag = 1)]
-    ir_version: i64,
-    #[prost(message, tag = 7)]
-    graph: Option<GraphMessage>,
-    #[prost(message, repeated, tag = 8)]
-    opsets: Vec<Opset>,
-}
-
-#[derive(Message)]
-struct Opset {
-    #[prost(string, tag = 1)]
-    domain: String,
-    #[prost(int64, tag = 2)]
-    version: i64,
-}
-
-#[derive(Message)]
-struct GraphMessage {
-    #[prost(message, repeated, tag = 1)]
-    nodes: Vec<Node>,
-    #[prost(string, tag = 2)]
-    name: String,
-    #[prost(message, repeated, tag = 5)]
-    initializers: Vec<TensorMessage>,
-    #[prost(message, repeated, tag = 11)]
-    inputs: Vec<ValueInfo>,
-    #[prost(message, repeated, tag = 12)]
-    outputs: Vec<ValueInfo>,
-}
-
-#[derive(Message)]
-struct Node {
-    #[prost(string, repeated, tag = 1)]
-    inputs: Vec<String>,
-    #[prost(string, repeated, tag = 2)]
-    outputs: Vec<String>,
-    #[prost(string, tag = 3)]
-    name: String,
-    #[prost(string, tag = 4)]
-    operator: String,
-    #[prost(message, repeated, tag = 5)]
-    attributes: Vec<Attribute>,
-    #[prost(string, tag = 7)]
-    domain: String,
-}
-
-#[derive(Message)]
-pub(crate) struct Attribute {
-    #[prost(string, tag = 1)]
-    name: String,
-    #[prost(float, optional, tag = 2)]
-    as_float: Option<f32>,
-    #[prost(int64, optional, tag = 3)]
-    as_int: Option<i64>,
-    #[prost(int64, repeated, tag = 8)]
-    ints: Vec<i64>,
-    #[prost(int32, tag = 20)]
-    kind: i32,
-}
-
-impl Attribute {
-    pub fn float(name: &str, value: f32) -> Self {
-        Self { name: name.into(), as_float: Some(value), kind: 1, ..Self::default() }
-    }
-
-    pub fn int(name: &str, value: i64) -> Self {
-        Self { name: name.into(), as_int: Some(value), kind: 2, ..Self::default() }
-    }
-
-    pub fn ints(name: &str, values: &[i64]) -> Self {
-        Self { name: name.into(), ints: values.to_vec(), kind: 7, ..Self::default() }
-    }
-}
-
-#[derive(Message)]
-struct TensorMessage {
-    #[prost(int64, repeated, tag = 1)]
-    shape: Vec<i64>,
-    #[prost(int32, tag = 2)]
-    element: i32,
-    #[prost(string, tag = 8)]
-    name: String,
-    #[prost(bytes, tag = 9)]
-    bytes: Vec<u8>,
-    #[prost(message, repeated, tag = 13)]
-    external: Vec<Entry>,
-    #[prost(bool, tag = 14)]
-    is_external: bool,
-}
-
-#[derive(Message)]
-struct Entry {
-    #[prost(string, tag = 1)]
-    key: String,
-    #[prost(string, tag = 2)]
-    value: String,
-}
-
-#[derive(Message)]
-struct ValueInfo {
-    #[prost(string, tag = 1)]
-    name: String,
-    #[prost(message, tag = 2)]
-    kind: Option<Type>,
-}
-
-#[derive(Message)]
-struct Type {
-    #[prost(message, tag = 1)]
-    tensor: Option<TensorType>,
-}
-
-#[derive(Message)]
-struct TensorType {
-    #[prost(int32, tag = 1)]
-    element: i32,
-    #[prost(message, tag = 2)]
-    shape: Option<Shape>,
-}
-
-#[derive(Message)]
-struct Shape {
-    #[prost(message, repeated, tag = 1)]
-    sizes: Vec<Size>,
-}
-
-/// One dimension of an input or output.
-#[derive(Clone, Message)]
-pub(crate) struct Size {
-    #[prost(int64, optional, tag = 1)]
-    fixed: Option<i64>,
-    #[prost(string, optional, tag = 2)]
-    named: Option<String>,
-}
-
-impl From<usize> for Size {
-    fn from(size: usize) -> Self {
-        Self { fixed: Some(size as i64), named: None }
-    }
-}
-
-impl From<&str> for Size {
-    fn from(name: &str) -> Self {
-        Self { fixed: None, named: Some(name.into()) }
-    }
-}
-
-/// ONNX's number for an element type.
-pub(crate) fn element_code(element: TensorElementType) -> i32 {
-    ort::sys::ONNXTensorElementDataType::from(element) as i32
-}
 
 /// A graph, and the weights that all its sessions share.
 pub(crate) struct Graph {

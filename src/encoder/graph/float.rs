@@ -5,7 +5,8 @@
 
 use ort::value::TensorElementType::{self, Float16, Float32};
 
-use super::builder::{Attribute, Builder, Graph, Size, element_code};
+use super::builder::{Builder, Graph};
+use super::proto::{Attribute, Size, element_code};
 use crate::Result;
 use crate::encoder::input::windows::Batch;
 use crate::encoder::model::embeddings::Embeddings;

@@ -13,11 +13,12 @@ use ort::operator::{
 use ort::value::TensorElementType::{self, Float32, Int32, Uint8};
 use ort::value::{ValueRef, ValueRefMut};
 
-use super::builder::{Attribute, Builder, DOMAIN, Graph};
+use super::builder::{Builder, DOMAIN, Graph};
+use super::proto::Attribute;
 use crate::Result;
 use crate::encoder::kernels::fused::{self, Affine, Joint};
 use crate::encoder::kernels::gemm_avx2::{self, Narrow};
-use crate::encoder::model::folder::Config;
+use crate::encoder::model::config::Config;
 use crate::encoder::model::quantise::IntLinear;
 use crate::encoder::model::weights::{SITES, Site, Weights, transpose};
 

@@ -1,4 +1,6 @@
 //! An encoder's input: subwords, windows and batches.
 
+#[cfg(feature = "onnx")]
 pub(crate) mod subwords;
+pub(crate) mod tokenized;
 pub(crate) mod windows;

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use tokenizers::Tokenizer;
 
+use super::tokenized::{Subword, Subworded};
 use crate::text::{Folded, Gap, Units};
 use crate::util::cache::Memo;
 use crate::{Error, ErrorKind, Profile, Result};
@@ -18,52 +19,6 @@ const MAX_FIELD_UNITS: usize = 32;
 const MAX_UNIT_BYTES: usize = 64;
 /// A unit with more subwords keeps its first ones, so that any window has room for several units.
 const MAX_UNIT_SUBWORDS: usize = 16;
-const MEMO_BYTES: usize = 1 << 20;
-
-/// A subword, and the units of its field that it overlaps.
-#[derive(Clone, Copy)]
-struct Subword {
-    id: u32,
-    case: u8,
-    units: [u8; 2],
-}
-
-/// The subwords of any number of texts, without control tokens, in buffers that are reused.
-pub(crate) struct Subworded {
-    pub ids: Vec<u32>,
-    pub cases: Vec<u8>,
-    /// Each unit's subwords, never none. Neighbours share a subword that spans both.
-    pub units: Vec<Range<u32>>,
-    memo: Memo<Subword>,
-}
-
-impl Default for Subworded {
-    fn default() -> Self {
-        Self { ids: Vec::new(), cases: Vec::new(), units: Vec::new(), memo: Memo::new(MEMO_BYTES) }
-    }
-}
-
-impl Subworded {
-    /// Drops the texts but keeps what was remembered, which holds for one tokenizer only.
-    pub fn clear(&mut self) {
-        self.ids.clear();
-        self.cases.clear();
-        self.units.clear();
-    }
-
-    fn push_field(&mut self, unit_count: usize, subwords: &[Subword]) {
-        let first_unit = self.units.len();
-        self.units.resize(first_unit + unit_count, 0..0);
-        for subword in subwords {
-            let at = self.ids.len() as u32;
-            for unit in &mut self.units[first_unit..][usize::from(subword.units[0])..usize::from(subword.units[1])] {
-                *unit = if unit.end == 0 { at } else { unit.start }..at + 1;
-            }
-            self.ids.push(subword.id);
-            self.cases.push(subword.case);
-        }
-    }
-}
 
 /// One text as an encoder takes it, for training.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::subwords::Subworded;
+use super::tokenized::Subworded;
 use crate::util::simd::add_scaled;
 
 /// A stretch of one text. Ranges count units of a [`Subworded`].

@@ -1,15 +1,11 @@
 //! Which encoder is compiled in? The folder `models/builtin`, of which only the pages in use are ever read.
 
-use super::folder::{Config, Folder, Stored};
+use fsner_models::{CONFIG, FINGERPRINT, MANIFEST, TOKENIZER, WEIGHTS};
+
+use super::config::Config;
+use super::folder::{Folder, Stored};
 use super::tensors::Tensors;
 use crate::Result;
-
-static MANIFEST: &[u8] = include_bytes!("../../../models/builtin/encoder.toml");
-static TOKENIZER: &[u8] = include_bytes!("../../../models/builtin/tokenizer.json");
-static CONFIG: &[u8] = include_bytes!("../../../models/builtin/config.json");
-static WEIGHTS: &[u8] = include_bytes!("../../../models/builtin/model.safetensors");
-/// Hashed by the build script: at run time that would bring all the weights into memory.
-const FINGERPRINT: [u8; 32] = *include_bytes!(concat!(env!("OUT_DIR"), "/builtin.fingerprint"));
 
 pub(crate) fn folder() -> Result<Folder> {
     let stored = Stored::Tensors(Config::parse(CONFIG)?, Tensors::from_static(WEIGHTS)?);

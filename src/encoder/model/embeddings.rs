@@ -4,15 +4,12 @@
 use fearless_simd::{Level, dispatch};
 use safetensors::Dtype;
 
+use super::names::{CASES, EMBEDDING_NORM, POSITIONS, TOKEN_TYPES, WORDS};
 use super::tensors::Raw;
 use super::weights::{Norm, Weights};
 use crate::Result;
 use crate::error::fail;
 use crate::util::simd::{add_scaled, dot};
-
-pub(crate) const WORDS: &str = "embeddings.word_embeddings.weight";
-const CASES: &str = "embeddings.case_embeddings.weight";
-const TYPES: &str = "embeddings.token_type_embeddings.weight";
 
 pub(crate) struct Embeddings {
     words: Raw,
@@ -34,18 +31,18 @@ impl Embeddings {
             fail!(Encoder, "tokenizer.json has {vocabulary} subwords, but the model embeds {}", words.shape[0]);
         }
         let scales = (words.dtype == Dtype::I8).then(|| tensors.floats(&format!("{WORDS}_scale"), &words.shape[..1]));
-        let all_positions = tensors.floats("embeddings.position_embeddings.weight", &[0, width])?;
+        let all_positions = tensors.floats(POSITIONS, &[0, width])?;
         let first = config.first_position();
         let Some(mut positions) = all_positions.get(first * width..(first + window) * width).map(<[f32]>::to_vec)
         else {
             fail!(Encoder, "model.safetensors embeds fewer positions than config.json says");
         };
-        if tensors.has(TYPES) {
-            let types = tensors.floats(TYPES, &[0, width])?;
+        if tensors.has(TOKEN_TYPES) {
+            let types = tensors.floats(TOKEN_TYPES, &[0, width])?;
             positions.chunks_exact_mut(width).for_each(|position| add_scaled(position, 1.0, &types[..width]));
         }
         let cases = if tensors.has(CASES) { tensors.floats(CASES, &[5, width])? } else { vec![0.0; 5 * width] };
-        Ok(Self { words, scales: scales.transpose()?, positions, cases, norm: weights.norm("embeddings.LayerNorm")? })
+        Ok(Self { words, scales: scales.transpose()?, positions, cases, norm: weights.norm(EMBEDDING_NORM)? })
     }
 
     pub fn width(&self) -> usize {

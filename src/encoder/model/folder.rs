@@ -4,89 +4,28 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
+use super::config::Config;
+use super::manifest::Manifest;
 use super::tensors::Tensors;
 use crate::error::fail;
-use crate::{Error, ErrorKind, Result, Speed};
-
-/// The latest `format` in a manifest that this release reads.
-const FORMAT: u32 = 1;
-const DEFAULT_WINDOW: usize = 128;
-/// Room for three units of the most subwords, so that a window can always move on.
-const MIN_WINDOW: usize = 64;
-
-/// `encoder.toml`. A folder from Hugging Face has none, and gets the defaults.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Manifest {
-    #[serde(rename = "format")]
-    _format: u32,
-    name: Option<String>,
-    layers: Option<Vec<usize>>,
-    fast_layers: Option<Vec<usize>>,
-    window: Option<usize>,
-}
-
-/// What we need of Hugging Face's `config.json`. The aliases are DistilBERT's names.
-#[derive(Clone, Deserialize)]
-pub(crate) struct Config {
-    pub model_type: String,
-    #[serde(rename = "hidden_size", alias = "dim")]
-    pub width: usize,
-    #[serde(rename = "intermediate_size", alias = "hidden_dim")]
-    pub inner_width: usize,
-    #[serde(rename = "num_attention_heads", alias = "n_heads")]
-    pub heads: usize,
-    #[serde(rename = "num_hidden_layers", alias = "n_layers")]
-    pub depth: usize,
-    #[serde(rename = "hidden_act", alias = "activation")]
-    activation: String,
-    #[serde(rename = "layer_norm_eps", default = "default_epsilon")]
-    pub epsilon: f32,
-    max_position_embeddings: usize,
-    pad_token_id: Option<usize>,
-    position_embedding_type: Option<String>,
-}
-
-fn default_epsilon() -> f32 {
-    1e-12
-}
-
-impl Config {
-    /// RoBERTa counts positions from just past its padding token.
-    pub fn first_position(&self) -> usize {
-        if self.model_type.contains("roberta") { self.pad_token_id.unwrap_or(1).saturating_add(1) } else { 0 }
-    }
-
-    pub fn parse(json: &[u8]) -> Result<Self> {
-        let invalid = |cause| Error::new(ErrorKind::Encoder, format!("config.json: {cause}"));
-        let value: serde_json::Value = serde_json::from_slice(json).map_err(invalid)?;
-        let kind = &value["model_type"];
-        if !matches!(kind.as_str(), Some("bert" | "distilbert" | "roberta" | "xlm-roberta")) {
-            fail!(
-                Encoder,
-                "config.json: model_type is {kind}, but graphs are written for bert, distilbert, roberta and \
-                 xlm-roberta; export other models to model.onnx"
-            );
-        }
-        let config: Self = serde_json::from_value(value).map_err(invalid)?;
-        if config.activation != "gelu" || config.position_embedding_type.as_ref().is_some_and(|p| p != "absolute") {
-            fail!(Encoder, "config.json: only gelu and absolute positions are supported; export this to model.onnx");
-        }
-        let sizes = [config.width, config.inner_width, config.heads, config.depth];
-        if sizes.iter().any(|size| !(1..=1 << 16).contains(size)) || !config.width.is_multiple_of(config.heads) {
-            fail!(Encoder, "config.json: {} heads over a width of {} make no encoder", config.heads, config.width);
-        }
-        Ok(config)
-    }
-}
+use crate::{Error, Result, Speed};
 
 /// The weights, in one of the two forms that a folder may have.
 #[expect(clippy::large_enum_variant, reason = "there is one for each encoder, and only while it loads")]
 pub(crate) enum Stored {
     Tensors(Config, Tensors),
     Onnx(Vec<u8>),
+}
+
+impl Stored {
+    /// An ONNX file does not say.
+    fn num_layers(&self) -> usize {
+        if let Self::Tensors(config, _) = self { config.depth } else { 0 }
+    }
+
+    fn max_window(&self) -> usize {
+        if let Self::Tensors(config, _) = self { config.max_window() } else { 512 }
+    }
 }
 
 /// An encoder's files, checked but not yet loaded into a runtime.
@@ -131,8 +70,10 @@ impl Folder {
         tokenizer: Cow<'static, [u8]>,
         stored: Stored,
     ) -> Result<Self> {
-        let manifest = if manifest.is_empty() { Manifest::default() } else { parse_manifest(manifest)? };
-        Ok(Self { name: manifest.name.clone().unwrap_or(name), fingerprint, tokenizer, stored, manifest })
+        let manifest = Manifest::parse(manifest, stored.num_layers(), stored.max_window());
+        let manifest = manifest.map_err(|error| error.at("encoder.toml"))?;
+        let name = if manifest.name.is_empty() { name } else { manifest.name.clone() };
+        Ok(Self { name, fingerprint, tokenizer, stored, manifest })
     }
 
     /// The layers, counted from 1, whose outputs are averaged.
@@ -143,27 +84,18 @@ impl Folder {
                 Speed::Fast => fail!(Options, "an ONNX file has no early exit, so it cannot be used at speed fast"),
             };
         };
-        let layers = match speed {
-            Speed::Accurate => self.manifest.layers.clone().unwrap_or_else(|| (depth.max(4) - 3..=depth).collect()),
-            Speed::Fast => self.manifest.fast_layers.clone().unwrap_or_else(|| vec![depth.div_ceil(2)]),
+        let layers = match (speed, &self.manifest.fast_layers[..]) {
+            (Speed::Accurate, _) => self.manifest.layers.clone(),
+            (Speed::Fast, []) => vec![depth.div_ceil(2)],
+            (Speed::Fast, layers) => layers.to_vec(),
         };
-        if layers.is_empty() || layers.iter().any(|layer| !(1..=depth).contains(layer)) {
-            fail!(Encoder, "encoder.toml: the layers {layers:?} must be some of 1 to {depth}");
-        }
+        Manifest::check_layers(&layers, depth).map_err(|error| error.at("encoder.toml"))?;
         Ok(layers)
     }
 
     /// The most subwords that the encoder sees at once, control tokens included.
     pub fn window(&self) -> Result<usize> {
-        let most = match &self.stored {
-            Stored::Tensors(config, _) => config.max_position_embeddings.saturating_sub(config.first_position()),
-            Stored::Onnx(_) => 512,
-        };
-        let window = self.manifest.window.unwrap_or(DEFAULT_WINDOW.min(most));
-        if !(MIN_WINDOW..=most).contains(&window) {
-            fail!(Encoder, "a window of {window} subwords is not between {MIN_WINDOW} and the model's {most}");
-        }
-        Ok(window)
+        self.manifest.check_window(self.stored.max_window()).map(|()| self.manifest.window)
     }
 }
 
@@ -191,14 +123,4 @@ fn default_name(folder: &Path) -> String {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let name = |up| folder.ancestors().nth(up).and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     name(2).strip_prefix("models--").map_or_else(|| name(0).into_owned(), |model| model.replace("--", "/"))
-}
-
-fn parse_manifest(bytes: &[u8]) -> Result<Manifest> {
-    let invalid = |cause| Error::new(ErrorKind::Encoder, format!("encoder.toml: {cause}"));
-    // The format comes first: a later one may have keys that are unknown here.
-    let table: toml::Table = toml::from_slice(bytes).map_err(invalid)?;
-    if let Some(format) = table.get("format").and_then(toml::Value::as_integer).filter(|&n| n > i64::from(FORMAT)) {
-        fail!(Encoder, "encoder.toml is of format {format}, and this release reads up to {FORMAT}; update fsner");
-    }
-    toml::from_slice(bytes).map_err(invalid)
 }

@@ -8,6 +8,7 @@ use std::os::unix::fs::FileExt;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
+use super::names::PREFIXES;
 use crate::error::fail;
 use crate::{Error, ErrorKind, Result};
 
@@ -100,8 +101,8 @@ impl Tensors {
     fn info(&self, name: &str) -> Option<&TensorInfo> {
         // The first BERT checkpoints call a normalisation's weight and bias gamma and beta.
         let old = name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta");
-        let prefixes = ["", "bert.", "roberta.", "distilbert."];
-        prefixes.iter().find_map(|prefix| [name, &old].iter().find_map(|n| self.metadata.info(&format!("{prefix}{n}"))))
+        let mut prefixes = [""].iter().chain(&PREFIXES);
+        prefixes.find_map(|prefix| [name, &old].iter().find_map(|n| self.metadata.info(&format!("{prefix}{n}"))))
     }
 
     pub fn has(&self, name: &str) -> bool {

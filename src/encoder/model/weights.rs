@@ -2,7 +2,8 @@
 
 use safetensors::Dtype;
 
-use super::folder::Config;
+use super::config::Config;
+use super::names;
 use super::quantise::{Grid, IntLinear};
 use super::tensors::Tensors;
 use crate::Result;
@@ -48,10 +49,10 @@ impl Weights<'_> {
     /// The stored matrices that a site joins. Layers count from 0.
     pub fn names(&self, layer: usize, site: Site) -> Vec<String> {
         let parts: &[&str] = match (self.config.model_type == "distilbert", site) {
-            (false, Site::Attend) => &["attention.self.query", "attention.self.key", "attention.self.value"],
-            (false, Site::Mix) => &["attention.output.dense"],
-            (false, Site::Expand) => &["intermediate.dense"],
-            (false, Site::Contract) => &["output.dense"],
+            (false, Site::Attend) => &names::QKV,
+            (false, Site::Mix) => &[names::ATTN_OUT],
+            (false, Site::Expand) => &[names::FFN_UP],
+            (false, Site::Contract) => &[names::FFN_DOWN],
             (true, Site::Attend) => &["attention.q_lin", "attention.k_lin", "attention.v_lin"],
             (true, Site::Mix) => &["attention.out_lin"],
             (true, Site::Expand) => &["ffn.lin1"],
@@ -61,8 +62,10 @@ impl Weights<'_> {
     }
 
     fn in_layer(&self, layer: usize, part: &str) -> String {
-        let stack = if self.config.model_type == "distilbert" { "transformer" } else { "encoder" };
-        format!("{stack}.layer.{layer}.{part}")
+        match &*self.config.model_type {
+            "distilbert" => format!("transformer.layer.{layer}.{part}"),
+            _ => names::in_layer(layer, part),
+        }
     }
 
     /// `[outputs, inputs]` of each stored matrix of a site.
@@ -108,8 +111,8 @@ impl Weights<'_> {
     /// The normalisation that follows `Mix` or `Contract`.
     pub fn norm_after(&self, layer: usize, site: Site) -> Result<Norm> {
         let part = match (self.config.model_type == "distilbert", site == Site::Mix) {
-            (false, true) => "attention.output.LayerNorm",
-            (false, false) => "output.LayerNorm",
+            (false, true) => names::ATTN_NORM,
+            (false, false) => names::FFN_NORM,
             (true, true) => "sa_layer_norm",
             (true, false) => "output_layer_norm",
         };

@@ -1,6 +1,5 @@
 //! How do any number of callers share a few sessions? Each borrows one, and waits if none is free.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -8,9 +7,8 @@ use parking_lot::{Condvar, Mutex};
 
 use super::session::{Network, Session};
 use crate::Result;
-use crate::encoder::input::subwords::Subworded;
-use crate::encoder::input::windows::{Batch, Window};
-use crate::encoder::{Backend, Encoder};
+use crate::encoder::input::windows::Batch;
+use crate::encoder::model::embeddings::Embeddings;
 use crate::error::fail;
 use crate::util::pool::Pool;
 
@@ -18,8 +16,7 @@ use crate::util::pool::Pool;
 const FORKED_PATIENCE_MS: u32 = 2000;
 
 /// At most `limit` sessions of one encoder, made as they are needed.
-pub(crate) struct Sessions {
-    pub encoder: Arc<Encoder>,
+pub(crate) struct SessionPool {
     idle: Pool<Session>,
     /// How many more may be made.
     spare: AtomicUsize,
@@ -28,25 +25,20 @@ pub(crate) struct Sessions {
     process: u32,
 }
 
-impl Sessions {
-    /// Makes the first session at once, so that a graph that cannot run is found out here.
-    pub fn new(encoder: Arc<Encoder>, limit: usize) -> Result<Self> {
-        let idle = Pool::new(limit);
-        if let Backend::Sessions(network, _) = &encoder.backend {
-            idle.put(Box::new(network.session()?));
-        }
-        let (spare, process) = (AtomicUsize::new(limit - 1), std::process::id());
-        Ok(Self { encoder, idle, spare, waiting: Mutex::new(()), returned: Condvar::new(), process })
+impl SessionPool {
+    pub fn new(limit: usize) -> Self {
+        let (idle, spare, process) = (Pool::new(limit), AtomicUsize::new(limit - 1), std::process::id());
+        Self { idle, spare, waiting: Mutex::new(()), returned: Condvar::new(), process }
     }
 
-    /// Encodes as many of the first `windows` as suit one batch; `batch.len()` then says how many.
-    pub fn encode(&self, text: &Subworded, windows: &[Window], batch: &mut Batch) -> Result<()> {
-        let encoder = &*self.encoder;
-        batch.fill(text, windows, encoder.subwords.frame, encoder.budget());
-        let (network, embeddings) = match &encoder.backend {
-            Backend::Sessions(network, embeddings) => (network, embeddings.as_ref()),
-            Backend::Buckets(accelerator, embeddings) => return accelerator.run(embeddings, batch),
-        };
+    /// Makes the first session, so that a graph that cannot run is found out at once.
+    pub fn start(&self, network: &Network) -> Result<()> {
+        self.idle.put(Box::new(network.session()?));
+        Ok(())
+    }
+
+    /// Fills in `batch.states`.
+    pub fn run(&self, network: &Network, embeddings: Option<&Embeddings>, batch: &mut Batch) -> Result<()> {
         let forked = std::process::id() != self.process;
         let mut loan = Loan { sessions: self, session: None, forked };
         let session = loan.session.insert(if forked { self.borrow_after_fork()? } else { self.borrow(network) });
@@ -84,7 +76,7 @@ impl Sessions {
 
 /// Returns a session even if its borrower panics.
 struct Loan<'a> {
-    sessions: &'a Sessions,
+    sessions: &'a SessionPool,
     session: Option<Box<Session>>,
     forked: bool,
 }

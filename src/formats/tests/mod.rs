@@ -50,7 +50,7 @@ fn assert_reads(text: &str, expected: &[&str]) {
 
 #[track_caller]
 fn shown(reading: Result<Reading>) -> Vec<String> {
-    reading.unwrap().examples.iter().map(|example| to_markup(example).unwrap()).collect()
+    reading.unwrap().examples.iter().map(|example| example.to_markup().unwrap()).collect()
 }
 
 #[track_caller]
@@ -125,7 +125,7 @@ fn any_line_survives_printing_and_reading() {
             }
         }
         let example = Example::new(text, marks).unwrap();
-        let line = to_markup(&example).unwrap();
+        let line = example.to_markup().unwrap();
         let mut near_misses = Vec::new();
         assert_eq!(markup::parse(&line, &mut near_misses).unwrap(), example, "{line}");
         assert_eq!(near_misses, [""; 0], "{line}");
@@ -137,8 +137,8 @@ fn printing_escapes_only_where_needed_and_refuses_what_markup_cannot_say() {
     let line = "[[Mon 9:00](time)] sshd[[7](pid)]: C:\\x";
     assert_eq!(shown(read(line)), [line]);
     let mark = |start, end, label: &str| Mark { start, end, label: label.into() };
-    assert_eq!(to_markup(&Example::new("abc", vec![mark(0, 2, "x"), mark(1, 3, "y")]).unwrap()), None);
-    assert_eq!(to_markup(&Example::new("abc", vec![mark(0, 2, "first name")]).unwrap()), None);
+    assert_eq!(Example::new("abc", vec![mark(0, 2, "x"), mark(1, 3, "y")]).unwrap().to_markup(), None);
+    assert_eq!(Example::new("abc", vec![mark(0, 2, "first name")]).unwrap().to_markup(), None);
 }
 
 #[test]
@@ -181,7 +181,7 @@ fn damaged_files_give_examples_or_a_place_and_never_a_panic() {
                 let end = text.floor_char_boundary(start + rng.usize(..4));
                 text.replace_range(start..end, parts[rng.usize(..parts.len())]);
             }
-            let format = rng.choice(Format::NAMES).map(|(_, format)| format).filter(|_| rng.bool());
+            let format = rng.choice(Format::NAMES).map(|&(_, format)| format).filter(|_| rng.bool());
             if let Err(error) = read_with(&text, Hints { format, ..Hints::default() }) {
                 let message = error.to_string();
                 assert!(message.split(':').nth(1).is_some_and(|line| line.parse::<usize>().is_ok()), "{message}");

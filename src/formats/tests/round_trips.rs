@@ -65,7 +65,7 @@ fn cell(text: &str) -> String {
 type Writer = (&'static str, fn(&Sentence) -> String);
 
 const WRITERS: [Writer; 8] = [
-    ("", |it| to_markup(&it.example()).unwrap()),
+    ("", |it| it.example().to_markup().unwrap()),
     ("", |it| json!({"text": it.text(), "spans": it.spans(code_points)}).to_string()),
     ("", |it| json!({"text": it.text(), "label": it.spans(|text| text.encode_utf16().count())}).to_string()),
     ("", |it| json!({"tokens": it.0, "ner_tags": it.tags()}).to_string()),

@@ -3,6 +3,7 @@
 
 use super::prototype::PLAIN;
 use crate::Method;
+use crate::encoder::MarginStart;
 use crate::learn::samples::Sample;
 use crate::score::NEVER;
 use crate::score::features::mix;
@@ -19,13 +20,6 @@ const NEGATIVES: usize = 16;
 /// The paper's rate, but more than its three steps: on held-out five-shot tasks, forty score five points more.
 const RATE: f32 = 0.2;
 const STEPS: usize = 40;
-
-/// A meta-trained projection to start from.
-pub(crate) struct MarginStart {
-    /// `[projected, width]`.
-    pub weight: Vec<f32>,
-    pub radius: f32,
-}
 
 /// The examples' units.
 struct Points<'a> {

@@ -83,7 +83,7 @@ pub(super) fn induce(lines: &[&Line], labels: &Labels) -> Vec<Pattern> {
     let mut tallies = vec![(Vec::new(), 0); parser.patterns.fragments.len()];
     for line in lines {
         parser.each_fragment(line.text.as_bytes(), &mut |fragment, spans| {
-            let is_marked = |span: &crate::spans::RawSpan| {
+            let is_marked = |span: &crate::text::RawSpan| {
                 let marks = line.marks_over(&(span.start as usize..span.end as usize));
                 line.guessed.contains(&span.label) || matches!(marks, [mark] if (mark.start, mark.end, mark.label) == (span.start, span.end, span.label))
             };

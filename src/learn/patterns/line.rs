@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::patterns::time::is_month_or_weekday;
 use crate::patterns::{Kind, find_closer, opener_of};
-use crate::spans::RawSpan;
+use crate::text::RawSpan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Class {

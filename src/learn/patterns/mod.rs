@@ -17,7 +17,7 @@ use self::cluster::{Clustering, Role};
 use self::line::Line;
 use self::slots::Labels;
 use crate::patterns::{Kind, Match, Parse, Parser, Part, Pattern, Patterns, Slot};
-use crate::spans::RawSpan;
+use crate::text::RawSpan;
 
 /// After so many rounds of narrowing, a pattern that is still wrong is dropped.
 const NARROWING_ROUNDS: usize = 4;

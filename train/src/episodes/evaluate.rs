@@ -9,7 +9,8 @@ use std::ops::Range;
 use anyhow::Result;
 use candle_core::Tensor;
 use fastrand::Rng;
-use fsner::internal::{Pieces, Vectored, fit_and_tag};
+use fsner::eval::Counts;
+use fsner::internal::train::{Pieces, Vectored, fit_and_tag};
 
 use super::{Episode, Words};
 use crate::data::corpus::{Corpus, Mark};
@@ -138,9 +139,9 @@ impl<'a> Encoded<'a> {
             let mut counts = Counts::default();
             for (found, &example) in self.find(scorer, episode)?.iter().zip(&episode.query) {
                 let marks = &self.corpus.examples[example].marks;
-                counts.right += found.iter().filter(|span| marks.contains(span)).count();
-                counts.found += found.len();
-                counts.marked += marks.iter().filter(|mark| episode.labels.contains(&mark.label)).count();
+                let gold = marks.iter().filter(|mark| episode.labels.contains(&mark.label));
+                let place = |mark: &Mark| (mark.bytes.start, mark.bytes.end, mark.label);
+                counts += Counts::of(gold.map(place), found.iter().map(place));
             }
             Ok(counts)
         };
@@ -159,27 +160,6 @@ fn spans(tags: &[usize], words: &[Range<usize>], labels: &[usize]) -> Vec<Mark> 
     tags.chunk_by(|a, b| a == b).filter_map(span).collect()
 }
 
-#[derive(Clone, Copy, Default)]
-struct Counts {
-    right: usize,
-    found: usize,
-    marked: usize,
-}
-
-impl Counts {
-    fn pooled(all: impl Iterator<Item = Self>) -> Self {
-        all.fold(Self::default(), |a, b| Self {
-            right: a.right + b.right,
-            found: a.found + b.found,
-            marked: a.marked + b.marked,
-        })
-    }
-
-    fn f1(self) -> f64 {
-        200.0 * self.right as f64 / (self.found + self.marked).max(1) as f64
-    }
-}
-
 /// In percent.
 pub struct Score {
     pub precision: f64,
@@ -191,14 +171,13 @@ pub struct Score {
 
 impl Score {
     fn of(episodes: &[Counts]) -> Self {
-        let (all, mut rng) = (Counts::pooled(episodes.iter().copied()), Rng::with_seed(0));
-        let resample = |_| Counts::pooled(episodes.iter().map(|_| episodes[rng.usize(..episodes.len())])).f1();
+        let (all, mut rng) = (episodes.iter().copied().sum::<Counts>(), Rng::with_seed(0));
+        let resample = |_| 100.0 * episodes.iter().map(|_| episodes[rng.usize(..episodes.len())]).sum::<Counts>().f1();
         let resampled: Vec<f64> = (0..RESAMPLES).map(resample).collect();
-        let percent = |of: usize| 100.0 * all.right as f64 / of.max(1) as f64;
         Self {
-            precision: percent(all.found),
-            recall: percent(all.marked),
-            f1: all.f1(),
+            precision: 100.0 * all.precision(),
+            recall: 100.0 * all.recall(),
+            f1: 100.0 * all.f1(),
             spread: mean_and_deviation(&resampled).1,
         }
     }
@@ -222,9 +201,10 @@ mod tests {
 
     #[test]
     fn counts_are_pooled_before_they_are_divided() {
-        let score = Score::of(&[Counts { right: 1, found: 1, marked: 1 }, Counts { right: 1, found: 3, marked: 7 }]);
+        let score =
+            Score::of(&[Counts { correct: 1, predicted: 1, gold: 1 }, Counts { correct: 1, predicted: 3, gold: 7 }]);
         assert_eq!((score.precision, score.recall), (50.0, 25.0));
         assert!((score.f1 - 100.0 / 3.0).abs() < 1e-9 && score.spread > 10.0);
-        assert!(Score::of(&[Counts { right: 1, found: 2, marked: 2 }; 9]).spread < 1e-9);
+        assert!(Score::of(&[Counts { correct: 1, predicted: 2, gold: 2 }; 9]).spread < 1e-9);
     }
 }

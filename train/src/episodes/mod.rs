@@ -12,7 +12,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use candle_core::Tensor;
 use fastrand::Rng;
-use fsner::internal::Pieces;
+use fsner::internal::train::Pieces;
 
 use self::sampler::{Sampler, Size};
 use crate::data::corpus::{Example, is_ideograph};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fastrand::Rng;
-use fsner::internal::Pieces;
+use fsner::internal::train::Pieces;
 
 use super::tagging::Settings;
 use crate::data::corpus::Example;

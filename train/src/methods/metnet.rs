@@ -7,6 +7,8 @@
 use anyhow::{Result, ensure};
 use candle_core::{Device, Tensor, Var};
 use fastrand::Rng;
+use fsner::internal::train::Manifest;
+use fsner::internal::train::names::{MARGIN_RADIUS, MARGIN_WEIGHT};
 use serde::Deserialize;
 
 use super::prototypes::{self, Normalise};
@@ -14,8 +16,8 @@ use super::{Objective, rows_at};
 use crate::data::Part;
 use crate::episodes::sampler::Size;
 use crate::episodes::{Curriculum, Words};
-use crate::model::{Encoder, Manifest};
-use crate::recipe::check_range;
+use crate::model::Encoder;
+use crate::range::check_range;
 
 /// See `fitted_radius`.
 const REACH: f32 = 0.8;
@@ -219,8 +221,8 @@ impl Tagger {
     /// With the projection and radius stored in `encoder`, or else those that a run with `seed` starts from.
     pub fn new(settings: &Settings, encoder: &Encoder, seed: u64) -> Result<Self> {
         let hidden = encoder.config.hidden;
-        let (projection, radius) = match encoder.stored("margin.weight", &[0, hidden])? {
-            Some(projection) => (projection, encoder.stored("margin.radius", &[1])?),
+        let (projection, radius) = match encoder.stored(MARGIN_WEIGHT, &[0, hidden])? {
+            Some(projection) => (projection, encoder.stored(MARGIN_RADIUS, &[1])?),
             None => (settings.random_projection(hidden, seed, encoder.device())?, None),
         };
         let radius = radius.map_or(Ok(settings.radius), |radius| radius.get(0)?.to_scalar())?;
@@ -325,8 +327,8 @@ impl Objective for Metnet {
     /// A new label starts from the mean of the training labels' margins.
     fn exports(&self) -> Result<Vec<(String, Tensor)>> {
         Ok(vec![
-            ("margin.weight".to_owned(), self.projection.as_detached_tensor()),
-            ("margin.radius".to_owned(), self.margins.as_detached_tensor().mean_keepdim(0)?),
+            (MARGIN_WEIGHT.to_owned(), self.projection.as_detached_tensor()),
+            (MARGIN_RADIUS.to_owned(), self.margins.as_detached_tensor().mean_keepdim(0)?),
         ])
     }
 }

@@ -6,7 +6,7 @@
 
 use anyhow::Result;
 use candle_core::{DType, Tensor, Var};
-use fsner::internal::Pieces;
+use fsner::internal::train::Pieces;
 
 use super::group::{Task, tag_number};
 use super::{centred, cross_entropies, normalised};

@@ -6,13 +6,14 @@
 use anyhow::Result;
 use candle_core::{Tensor, Var};
 use fastrand::Rng;
+use fsner::internal::train::Manifest;
 use serde::Deserialize;
 
 use super::{Objective, cross_entropies, one_hot, rows_at};
 use crate::data::Part;
 use crate::episodes::sampler::Size;
 use crate::episodes::{Curriculum, Words};
-use crate::model::{Encoder, Manifest};
+use crate::model::Encoder;
 
 /// What is scaled to length 1. `Queries` and `Both` are the paper's ablations AB1 and AB2.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

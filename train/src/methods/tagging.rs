@@ -10,7 +10,7 @@ use std::num::NonZeroU64;
 use anyhow::{Result, ensure};
 use candle_core::{DType, Tensor, Var};
 use fastrand::Rng;
-use fsner::internal::Pieces;
+use fsner::internal::train::Pieces;
 use serde::Deserialize;
 
 use super::distil::Teacher;
@@ -20,7 +20,7 @@ use super::{Objective, cross_entropies, ridge};
 use crate::data::vary::Style;
 use crate::data::{Part, draw_weighted};
 use crate::model::{Encoder, stretch};
-use crate::recipe::check_range;
+use crate::range::check_range;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -7,78 +7,19 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::safetensors::Load;
 use candle_core::{DType, Device, Tensor, Var};
-use fsner::internal::Subwords;
+use fsner::internal::train::names::{
+    self, ATTN_OUT, EMBEDDING_NORM, FFN_DOWN, FFN_UP, POSITIONS, TOKEN_TYPES, WORDS, in_layer, without_prefix,
+};
+use fsner::internal::train::{Manifest, Subwords};
 use safetensors::{Dtype, SafeTensors};
-use serde::{Deserialize, Serialize};
 
 use super::adapter::rounded;
 use super::layer::Config;
 use super::{CASES, Encoder};
 use crate::kernels::matmul::Precision;
-use crate::recipe::check_range;
 
-const FORMAT: u32 = 1;
-const WINDOW: usize = 128;
-const LEAST_WINDOW: usize = 64;
-const WORDS: &str = "embeddings.word_embeddings.weight";
-const SEGMENTS: &str = "embeddings.token_type_embeddings.weight";
-const POSITIONS: &str = "embeddings.position_embeddings.weight";
-const CASE_ROWS: &str = "embeddings.case_embeddings.weight";
 /// What an adapter's file calls a layer's four products.
-const PRODUCTS: [&str; 4] = ["attention.self", "attention.output.dense", "intermediate.dense", "output.dense"];
-const NORM: [&str; 2] = ["embeddings.LayerNorm.weight", "embeddings.LayerNorm.bias"];
-
-/// `encoder.toml`.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
-pub struct Manifest {
-    pub format: u32,
-    pub name: String,
-    /// The 1-based layers whose outputs are averaged.
-    pub layers: Vec<usize>,
-    /// The same for the early exit.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub fast_layers: Vec<usize>,
-    /// The most subwords that the engine encodes at once.
-    pub window: usize,
-}
-
-impl Manifest {
-    /// What the file doesn't say, or a missing file, means what it does to the engine: the last four layers, and
-    /// windows of `WINDOW` subwords.
-    fn read(path: &Path, config: &Config) -> Result<Self> {
-        let mut manifest: Self =
-            toml::from_str(&if path.exists() { fs::read_to_string(path)? } else { String::new() })?;
-        ensure!(manifest.format <= FORMAT, "its format is {}, and this release reads up to {FORMAT}", manifest.format);
-        manifest.format = FORMAT;
-        if manifest.layers.is_empty() {
-            manifest.layers = (config.layers.saturating_sub(4) + 1..=config.layers).collect();
-        }
-        if manifest.window == 0 {
-            manifest.window = WINDOW.min(config.positions);
-        }
-        manifest.check(config)?;
-        Ok(manifest)
-    }
-
-    /// The layers of the full exit, then those of the early one if there is one.
-    pub fn exits(&self) -> Vec<&[usize]> {
-        [&self.layers[..], &self.fast_layers].into_iter().filter(|layers| !layers.is_empty()).collect()
-    }
-
-    pub fn check(&self, config: &Config) -> Result<()> {
-        ensure!(!self.layers.is_empty(), "`layers` is empty");
-        check_range("window", self.window, [LEAST_WINDOW, config.positions])?;
-        for layer in self.exits().concat() {
-            ensure!(
-                (1..=config.layers).contains(&layer),
-                "layer {layer} is asked for, of layers 1 to {}",
-                config.layers
-            );
-        }
-        Ok(())
-    }
-}
+const PRODUCTS: [&str; 4] = ["attention.self", ATTN_OUT, FFN_UP, FFN_DOWN];
 
 /// What a folder held, kept to be written out again.
 pub(super) struct Source {
@@ -151,18 +92,25 @@ fn read_tensors(bytes: &[u8], device: &Device) -> Result<HashMap<String, Tensor>
             view.load(device)?
         };
         // Checkpoints of whole task models prefix the encoder's tensors, and old ones have other names for a norm's.
-        let name = name.trim_start_matches("bert.").trim_start_matches("roberta.");
+        let name = without_prefix(name);
         tensors.insert(name.replace(".gamma", ".weight").replace(".beta", ".bias"), tensor);
     }
     Ok(tensors)
 }
 
-fn norm_tensors(config: &Config) -> [(String, Vec<usize>); 2] {
-    NORM.map(|name| (name.to_owned(), vec![config.hidden]))
+fn read_manifest(path: &Path, config: &Config) -> Result<Manifest> {
+    let manifest =
+        Manifest::parse(&if path.exists() { fs::read(path)? } else { Vec::new() }, config.layers, config.positions)?;
+    manifest.check(config.layers, config.positions)?;
+    Ok(manifest)
 }
 
-fn layer_tensors(config: &Config, index: usize) -> [(String, Vec<usize>); 16] {
-    config.layer_tensors().map(|(name, shape)| (format!("encoder.layer.{index}.{name}"), shape))
+fn norm_tensors(config: &Config) -> [(String, Vec<usize>); 2] {
+    ["weight", "bias"].map(|part| (format!("{EMBEDDING_NORM}.{part}"), vec![config.hidden]))
+}
+
+fn layer_tensors(config: &Config, index: usize) -> Vec<(String, Vec<usize>)> {
+    config.layer_tensors().into_iter().map(|(name, shape)| (in_layer(index, &name), shape)).collect()
 }
 
 impl Encoder {
@@ -174,7 +122,7 @@ impl Encoder {
     fn read(folder: &Path, device: &Device) -> Result<Self> {
         let source = Source::read(folder, device)?;
         let (config, first_position) = source.model_config().context("config.json")?;
-        let manifest = Manifest::read(&folder.join("encoder.toml"), &config).context("encoder.toml")?;
+        let manifest = read_manifest(&folder.join("encoder.toml"), &config).context("encoder.toml")?;
         let variable = |name, rows| anyhow::Ok(Var::from_tensor(&source.tensor(name, &[rows, config.hidden])?)?);
         Ok(Self {
             config,
@@ -182,11 +130,11 @@ impl Encoder {
             subwords: Subwords::from_json(&source.tokenizer)?,
             precision: Precision::default(),
             words: source.tensor(WORDS, &[0, config.hidden])?,
-            segment: source.tensor(SEGMENTS, &[0, config.hidden])?.get(0)?,
+            segment: source.tensor(TOKEN_TYPES, &[0, config.hidden])?.get(0)?,
             positions: variable(POSITIONS, first_position + config.positions)?,
             first_position: first_position as u32,
             bases: Vec::new(),
-            cases: source.tensors.contains_key(CASE_ROWS).then(|| variable(CASE_ROWS, CASES)).transpose()?,
+            cases: source.tensors.contains_key(names::CASES).then(|| variable(names::CASES, CASES)).transpose()?,
             norm: source.joined(&norm_tensors(&config))?,
             layers: (0..config.layers).map(|at| source.joined(&layer_tensors(&config, at))).collect::<Result<_>>()?,
             frozen: false,
@@ -209,7 +157,7 @@ impl Encoder {
             tensors.insert(name, stored(tensor)?);
         }
         if let Some(cases) = &self.cases {
-            tensors.insert(CASE_ROWS.to_owned(), stored(cases.as_detached_tensor())?);
+            tensors.insert(names::CASES.to_owned(), stored(cases.as_detached_tensor())?);
         }
         insert_parts(&mut tensors, &stored(self.norm.as_detached_tensor())?, &norm_tensors(&self.config))?;
         let mut adapter = HashMap::new();
@@ -217,8 +165,8 @@ impl Encoder {
             let (mut flat, parts) = (stored(layer.as_detached_tensor())?, layer_tensors(&self.config, at));
             if let Some(base) = self.bases.get(at) {
                 for (product, [down, up]) in PRODUCTS.iter().zip(base.factors(&flat, &self.config)?) {
-                    adapter.insert(format!("encoder.layer.{at}.{product}.lora_A"), down);
-                    adapter.insert(format!("encoder.layer.{at}.{product}.lora_B"), up);
+                    adapter.insert(in_layer(at, &format!("{product}.lora_A")), down);
+                    adapter.insert(in_layer(at, &format!("{product}.lora_B")), up);
                 }
                 flat = base.merged(&flat, &self.config)?;
             }
@@ -231,7 +179,7 @@ impl Encoder {
             save(&halved.collect::<Result<_>>()?, &folder.join("adapter.safetensors"))?;
         }
         tensors.insert(WORDS.to_owned(), self.words.clone());
-        tensors.insert(SEGMENTS.to_owned(), self.source.tensor(SEGMENTS, &[0, 0])?);
+        tensors.insert(TOKEN_TYPES.to_owned(), self.source.tensor(TOKEN_TYPES, &[0, 0])?);
         tensors.insert(POSITIONS.to_owned(), self.positions.as_detached_tensor());
         let write = |name, bytes: &[u8]| write_atomically(&folder.join(name), |path| Ok(fs::write(path, bytes)?));
         write("config.json", &self.source.config)?;

@@ -3,6 +3,7 @@
 //! This is the definition, in candle's own operations, which run on any device. On the CPU, `fused` stands in for it.
 
 use candle_core::{D, Device, Result, Tensor};
+use fsner::internal::train::names::{ATTN_NORM, ATTN_OUT, FFN_DOWN, FFN_NORM, FFN_UP, QKV};
 use serde::Deserialize;
 
 /// Which of a layer's six parts its four matrix products are.
@@ -28,26 +29,19 @@ pub struct Config {
 
 impl Config {
     /// A layer's stored tensors, in the order in which they are joined into its one flat variable.
-    pub fn layer_tensors(&self) -> [(&'static str, Vec<usize>); 16] {
+    pub fn layer_tensors(&self) -> Vec<(String, Vec<usize>)> {
         let Self { hidden, inner, .. } = *self;
-        [
-            ("attention.self.query.weight", vec![hidden, hidden]),
-            ("attention.self.key.weight", vec![hidden, hidden]),
-            ("attention.self.value.weight", vec![hidden, hidden]),
-            ("attention.self.query.bias", vec![hidden]),
-            ("attention.self.key.bias", vec![hidden]),
-            ("attention.self.value.bias", vec![hidden]),
-            ("attention.output.dense.weight", vec![hidden, hidden]),
-            ("attention.output.dense.bias", vec![hidden]),
-            ("attention.output.LayerNorm.weight", vec![hidden]),
-            ("attention.output.LayerNorm.bias", vec![hidden]),
-            ("intermediate.dense.weight", vec![inner, hidden]),
-            ("intermediate.dense.bias", vec![inner]),
-            ("output.dense.weight", vec![hidden, inner]),
-            ("output.dense.bias", vec![hidden]),
-            ("output.LayerNorm.weight", vec![hidden]),
-            ("output.LayerNorm.bias", vec![hidden]),
-        ]
+        let weight = |part: &str, shape: &[usize]| (format!("{part}.weight"), shape.to_vec());
+        let bias = |part: &str, len: usize| (format!("{part}.bias"), vec![len]);
+        let others: [(&str, &[usize]); 5] = [
+            (ATTN_OUT, &[hidden, hidden]),
+            (ATTN_NORM, &[hidden]),
+            (FFN_UP, &[inner, hidden]),
+            (FFN_DOWN, &[hidden, inner]),
+            (FFN_NORM, &[hidden]),
+        ];
+        let qkv = QKV.map(|part| weight(part, &[hidden, hidden])).into_iter().chain(QKV.map(|part| bias(part, hidden)));
+        qkv.chain(others.into_iter().flat_map(|(part, shape)| [weight(part, shape), bias(part, shape[0])])).collect()
     }
 
     /// The lengths of that variable's six parts: projection to queries, keys and values; mixing of the heads; norm;

@@ -12,12 +12,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use candle_core::{DType, Device, Tensor, Var};
-use fsner::internal::{Pieces, Subwords};
+use fsner::internal::train::{Manifest, Pieces, Subwords};
 
-use adapter::Base;
-pub use folder::{Manifest, write_atomically};
-use layer::Config;
-
+use self::adapter::Base;
+pub use self::folder::write_atomically;
+use self::layer::Config;
 use crate::kernels::matmul::Precision;
 
 /// In place of an index, makes candle's `index_select` give a row of zeros.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Encoder;
 use super::layer::parts_of;
-use crate::recipe::check_range;
+use crate::range::check_range;
 
 /// A recipe's `[prune]`.
 #[derive(Clone, Debug, Deserialize)]

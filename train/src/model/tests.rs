@@ -112,7 +112,7 @@ fn assert_engine_agrees(folder: &std::path::Path, mut encoder: Encoder, toleranc
 
     let options = fsner::Options::default();
     for (speed, layers) in [fsner::Speed::Accurate, fsner::Speed::Fast].into_iter().zip(manifest.exits()) {
-        let engine = fsner::internal::Vectoriser::open(Some(folder), speed, &options).unwrap();
+        let engine = fsner::internal::train::Vectoriser::open(Some(folder), speed, &options).unwrap();
         let ours = encoder.encode(&pieces(&encoder).each_ref(), layers).unwrap();
         for (theirs, ours) in engine.vectors(&TEXTS).unwrap().iter().zip(&ours) {
             assert_close(theirs, &numbers(ours), tolerance);
@@ -129,7 +129,7 @@ fn a_compacted_encoder_is_read_back_with_nearly_the_same_vectors() {
         numbers(&encoder.forward(&pieces(&encoder).each_ref(), &[&[2]]).unwrap()[0])
     };
     let before = vectors();
-    fsner::internal::compact(folder.path()).unwrap();
+    fsner::internal::train::compact(folder.path()).unwrap();
     let after = vectors();
     assert_ne!(after, before);
     assert_close(&after, &before, 0.15);

@@ -62,9 +62,9 @@ pub fn parse<P: Parser>() -> Result<P> {
 
 /// Each key with its line, in the file's order.
 fn read(path: &Path) -> Result<Vec<(usize, String, Value)>> {
-    let bytes = crate::io::input::read_small(path, "config", MAX_BYTES)?;
+    let text = crate::io::input::read_small_text(path, "config", MAX_BYTES);
     let text =
-        fsner::internal::decode(&path.display().to_string(), &bytes).map_err(|error| Usage(error.to_string()))?;
+        text.map_err(|error| if error.is::<fsner::Error>() { Usage(error.to_string()).into() } else { error })?;
     let line_of = |at: usize| 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
     let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
         let line = line_of(error.span().map_or(0, |span| span.start));

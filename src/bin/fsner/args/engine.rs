@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueHint;
-use fsner::internal::{check_trust, uses_builtin_encoder};
-use fsner::{Device, EncoderChoice, Engine, Options, Precision, Spans, Table};
+use fsner::{Device, EncoderChoice, Engine, Options, Precision, Table};
 
 use super::config::ConfigArgs;
 use super::trust::TrustArgs;
 use super::values::{one_of, share, size};
 use crate::files::fetch::hub;
-use crate::io::terminal::{Counting, progress};
+use crate::files::runtime::with_runtime;
 
 /// What learning and tagging both take.
 #[derive(clap::Args)]
@@ -123,7 +122,7 @@ impl EngineArgs {
             (Some(EncoderChoice::None), Some(name)) => {
                 bail!("the table needs the encoder {name}; learn it again with --encoder none")
             }
-            (None, Some(name)) if cfg!(feature = "onnx") && !uses_builtin_encoder(table) && hub::is_name(name) => {
+            (None, Some(name)) if cfg!(feature = "onnx") && !table.uses_builtin_encoder() && hub::is_name(name) => {
                 // A name with no owner may be that of a private folder, which the hub is not to hear.
                 if name.contains('/') { Some(hub::folder(name)?) } else { hub::cached(name) }
             }
@@ -136,7 +135,7 @@ impl EngineArgs {
         let Some(name) = table.encoder_name() else { return Ok(EncoderChoice::None) };
         match self.encoder_folder(table)? {
             Some(path) => Ok(EncoderChoice::Folder { path, name: Some(name.into()) }),
-            None if uses_builtin_encoder(table) => Ok(EncoderChoice::Builtin),
+            None if table.uses_builtin_encoder() => Ok(EncoderChoice::Builtin),
             None => bail!("the table was made with the encoder {name}; give its folder with --encoder"),
         }
     }
@@ -144,7 +143,7 @@ impl EngineArgs {
     /// An engine for `table`, with what it needs fetched. `options` build on [`Self::options`].
     pub fn open(&self, table: Table, mut options: Options) -> Result<Engine> {
         // Nothing is downloaded on the word of a table that is not trusted.
-        check_trust(&table, &options, None)?;
+        options.check_trust(&table, None)?;
         if let Some(folder) = self.encoder_folder(&table)? {
             options = options.encoder(folder);
         }
@@ -158,28 +157,4 @@ impl TaggerArgs {
             self.engine.options().cache(!self.cache.no_cache).min_score(self.score.min_score).multiline(self.multiline);
         self.engine.open(table, self.trust.apply(options)?)
     }
-}
-
-/// Does `work`, and if that finds no ONNX Runtime, fetches it and tries again.
-pub fn with_runtime<T>(work: impl Fn() -> fsner::Result<T>) -> Result<T> {
-    match work() {
-        #[cfg(feature = "onnx")]
-        Err(error) if error.kind() == fsner::ErrorKind::RuntimeMissing => {
-            log::debug!("{error}");
-            crate::files::fetch::runtime::fetch()?;
-            Ok(work()?)
-        }
-        result => Ok(result?),
-    }
-}
-
-/// Tags texts that are all at hand, showing progress.
-pub fn tag_all(engine: &Engine, texts: &[&str]) -> Result<Vec<Spans>> {
-    let bar = progress("Tagging", Counting::Items(texts.len()));
-    let mut results = Vec::with_capacity(texts.len());
-    for texts in texts.chunks(512) {
-        results.extend(engine.tag_batch(texts).into_iter().collect::<fsner::Result<Vec<_>>>()?);
-        bar.inc(texts.len() as u64);
-    }
-    Ok(results)
 }

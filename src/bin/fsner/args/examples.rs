@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fsner::Example;
-use fsner::internal::{Format, Hints, annotations_beside, parse_examples, read_path};
+use fsner::{Example, ExampleReader, Format};
 
 use crate::io::input::{is_stdin, name_of};
 use crate::io::terminal;
@@ -30,7 +29,7 @@ pub struct ExampleArgs {
 
 fn format() -> impl TypedValueParser<Value = Format> {
     let find = |name: String| Format::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, format)| format);
-    PossibleValuesParser::new(Format::NAMES.map(|(name, _)| name))
+    PossibleValuesParser::new(Format::NAMES.iter().map(|(name, _)| name))
         .try_map(move |name| find(name).ok_or("no such format"))
 }
 
@@ -42,16 +41,17 @@ impl ExampleArgs {
 
     /// The same, with the number of warnings.
     pub fn read_counting(&self, paths: &[PathBuf]) -> Result<(Vec<Example>, usize)> {
-        let hints = Hints { format: self.from, field: self.field.as_deref(), tag_names: &self.tag_names };
+        let reader = self.from.into_iter().fold(ExampleReader::new().tag_names(&self.tag_names), ExampleReader::format);
+        let reader = self.field.iter().fold(reader, ExampleReader::field);
         let (mut examples, mut warnings) = (Vec::new(), 0);
         for path in paths {
             // `brat/*` names each document twice.
-            if annotations_beside(path).is_some_and(|annotations| paths.contains(&annotations)) {
+            if ExampleReader::annotations_beside(path).is_some_and(|annotations| paths.contains(&annotations)) {
                 continue;
             }
             let reading = match is_stdin(path) {
-                true => parse_examples(&name_of(path), crate::io::input::open(path)?, hints)?,
-                false => read_path(path, hints)?,
+                true => reader.read(&name_of(path), crate::io::input::open(path)?)?,
+                false => reader.open(path)?,
             };
             terminal::warn_of(&reading.warnings);
             if reading.examples.is_empty() {

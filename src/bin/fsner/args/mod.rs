@@ -3,5 +3,6 @@
 pub mod config;
 pub mod engine;
 pub mod examples;
+pub mod output;
 pub mod trust;
 pub mod values;

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use fsner::internal::{Block, pipeline};
-use fsner::{Engine, Table};
+use fsner::{Block, Engine, Table};
 use serde_json::json;
 
 use crate::args::engine::{CacheArgs, EngineArgs};
 use crate::io::lines::{Line, Lines};
 use crate::io::terminal::{Counting, progress};
+use crate::output::batch;
 
 /// The most of the file that is held and used.
 const MAX_BYTES: usize = 64 << 20;
@@ -105,24 +105,25 @@ fn refill(block: &mut Block, engine: &Engine, texts: &Block, next: &mut usize, d
 
 /// Tags on all the engine's threads, and returns how many texts that was.
 fn stream(engine: &Engine, texts: &Block, patience: Duration) -> Result<usize> {
-    let (mut inlet, outlet) = pipeline::<Block>(engine)?;
+    let (mut inlet, outlet) = batch::stream(engine)?;
     std::thread::scope(|scope| {
         let feeding = scope.spawn(move || -> fsner::Result<usize> {
             let (mut next, deadline) = (0, Instant::now() + patience);
             loop {
-                let mut block = inlet.parcel()?;
-                if !refill(&mut block, engine, texts, &mut next, deadline) {
+                let mut batch = inlet.parcel()?;
+                if !refill(&mut batch.block, engine, texts, &mut next, deadline) {
                     return Ok(next);
                 }
-                let bytes = block.bytes();
-                inlet.send(block, bytes)?;
+                let bytes = batch.block.bytes();
+                inlet.send(batch, bytes)?;
             }
         });
         // The outlet ends with this closure, which frees the feeder if a text fails.
         let mut outlet = { outlet };
-        while let Some(block) = outlet.recv()? {
+        while let Some(batch) = outlet.recv()? {
+            let block = &batch.block;
             (0..block.len()).try_for_each(|text| block.result(text).map(drop).map_err(Clone::clone))?;
-            outlet.recycle(block);
+            outlet.recycle(batch);
         }
         Ok(feeding.join().map_err(|_| anyhow!("the thread that feeds the stream died"))??)
     })

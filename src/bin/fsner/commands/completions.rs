@@ -1,7 +1,7 @@
 //! `fsner completions`: a script that teaches a shell our commands and flags.
 
 use anyhow::Result;
-use clap::{CommandFactory, ValueEnum};
+use clap::{Command, ValueEnum};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,13 +16,13 @@ enum Shell {
     Fish,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: Args, mut program: Command) -> Result<()> {
     let shell = match args.shell {
         Shell::Bash => clap_complete::Shell::Bash,
         Shell::Zsh => clap_complete::Shell::Zsh,
         Shell::Fish => clap_complete::Shell::Fish,
     };
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::Cli::command(), "fsner", &mut script);
+    clap_complete::generate(shell, &mut program, "fsner", &mut script);
     crate::io::print(script)
 }

@@ -22,9 +22,8 @@ pub fn run(args: Args) -> Result<()> {
     for example in args.reading.read(&args.examples)? {
         let marks = example.marks().iter().map(|mark| (mark.start..mark.end, &*mark.label));
         let spans: Vec<_> =
-            marks.map(|(at, label)| Found { shown: at.clone(), original: at, label, index: 0, score: None }).collect();
-        let answer =
-            Answer { text: example.text(), spans: &spans, verdict: Default::default(), table: None, error: None };
+            marks.map(|(at, label)| Found { shown: at.clone(), original: at, label, score: None }).collect();
+        let answer = Answer::untagged(example.text(), &spans);
         json::Style::default().write_record(&mut out, &answer);
         out.push(b'\n');
         if out.len() >= BLOCK_BYTES {

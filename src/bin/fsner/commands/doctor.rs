@@ -4,9 +4,8 @@ use std::ffi::c_int;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fsner::internal::{GPU_RUNTIME_ADVICE, check_device, driver, load_runtime};
-use fsner::{Device, Options};
 
+use crate::files::runtime;
 use crate::io::terminal::harmless;
 
 #[derive(clap::Args)]
@@ -41,38 +40,14 @@ pub fn run(args: Args) -> Result<()> {
         ("fsner", env!("CARGO_PKG_VERSION").to_owned()),
         ("processor", format!("{}, {cores} usable cores; {}", std::env::consts::ARCH, features().join(" "))),
     ];
-    match load_runtime(args.runtime.as_deref()) {
-        Ok(runtime) => {
-            let held = [Device::Cpu, Device::Cuda, Device::TensorRt].into_iter().filter(|&d| runtime.has_provider(d));
-            facts.push(("runtime", format!("ONNX Runtime {}, {}", runtime.version, runtime.path.display())));
-            facts.push(("providers", held.map(|device| device.to_string()).collect::<Vec<_>>().join(", ")));
-            facts.push(("device cpu", "ready".into()));
-        }
-        Err(error) => {
-            facts.push(("runtime", error.to_string()));
-            facts.push(("device cpu", "ready for tables with no encoder; `fsner runtime` fetches the runtime".into()));
-        }
-    }
-    let said = driver().map(|driver| {
-        format!("up to CUDA {}.{}, {} GPUs", driver.version / 1000, driver.version % 1000 / 10, driver.gpus)
-    });
-    facts.push(("driver", said.unwrap_or_else(|cause| format!("{cause}; a GPU needs release 525 or later"))));
+    facts.extend(runtime::facts(args.runtime.as_deref()));
     for (name, version, package) in &LIBRARIES {
         facts.push((
             name,
             look_at(name, version).unwrap_or_else(|| format!("not on the library path: install {package}")),
         ));
     }
-    let options = args.runtime.iter().fold(Options::new(), Options::runtime);
-    for (name, device) in [("device cuda", Device::Cuda), ("device tensorrt", Device::TensorRt)] {
-        let verdict =
-            check_device(&options.clone().device(device)).map_or_else(|error| error.to_string(), |()| "ready".into());
-        facts.push((
-            name,
-            verdict.replace("; `fsner doctor` says more", "").replace(&format!(" ({GPU_RUNTIME_ADVICE})"), ""),
-        ));
-    }
-    facts.push(("GPU runtime", GPU_RUNTIME_ADVICE.into()));
+    facts.extend(runtime::device_facts(args.runtime.as_deref()));
     crate::io::print(facts.iter().map(|(name, fact)| format!("{name:22} {}\n", harmless(fact))).collect::<String>())
 }
 

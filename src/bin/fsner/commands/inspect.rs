@@ -4,11 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use fsner::Table;
-use fsner::internal::{field_types, patterns_of, to_markup};
 use serde_json::json;
 
 use crate::io::terminal::{count, harmless};
-use crate::output::json::write_verbatim;
 
 /// So many of the examples behind a pattern are numbered, and so many are shown.
 const NUMBERED: usize = 12;
@@ -31,11 +29,11 @@ pub fn run(args: Args) -> Result<()> {
     if args.patterns {
         return print_patterns(&table, args.json);
     }
-    let types = table.labels().iter().zip(field_types(&table));
-    let patterns = patterns_of(&table).map(|patterns| patterns.len());
+    let types = table.labels().iter().zip(table.field_types());
+    let patterns = table.patterns().map(|patterns| patterns.len());
     let holds_examples = !table.examples()?.is_empty();
     let encoder = table.encoder_name().zip(table.encoder_fingerprint());
-    let (always, never) = fsner::internal::rules_of(&table);
+    let (always, never) = (table.always_rules(), table.never_rules());
     if args.json {
         let facts = json!({
             "name": table.name(),
@@ -49,12 +47,12 @@ pub fn run(args: Args) -> Result<()> {
             "encoder": encoder.map(|(name, fingerprint)| json!({"name": name, "fingerprint": fingerprint})),
             "examples": table.example_count(),
             "holds_examples": holds_examples,
-            "always": always.iter().map(|(label, regex)| json!({"label": label, "regex": regex})).collect::<Vec<_>>(),
-            "never": never,
+            "always": always.map(|(label, regex)| json!({"label": label, "regex": regex})).collect::<Vec<_>>(),
+            "never": Vec::from_iter(never),
             "signer": table.signer().map(|key| key.to_string()),
             "bytes": table.as_bytes().len(),
         });
-        return print_json(&facts);
+        return crate::io::json::print(&facts);
     }
     let held = if holds_examples { "the table holds their text" } else { "their text was left out" };
     let facts = [
@@ -73,23 +71,16 @@ pub fn run(args: Args) -> Result<()> {
         ("signer", table.signer().map_or("none".into(), |key| key.to_string())),
         ("size", format!("{} bytes", table.as_bytes().len())),
     ];
-    let always = always.iter().map(|(label, regex)| ("always", format!("{label}={regex}")));
-    let facts = facts.into_iter().chain(always).chain(never.iter().map(|regex| ("never", regex.clone())));
+    let always = always.map(|(label, regex)| ("always", format!("{label}={regex}")));
+    let facts = facts.into_iter().chain(always).chain(never.map(|regex| ("never", regex.to_owned())));
     crate::io::print(facts.map(|(name, value)| format!("{name:9} {}\n", harmless(&value))).collect::<String>())
 }
 
-fn print_json(value: &serde_json::Value) -> Result<()> {
-    let mut out = Vec::new();
-    write_verbatim(&mut out, &value.to_string());
-    out.push(b'\n');
-    crate::io::print(out)
-}
-
 fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
-    let patterns = patterns_of(table)
-        .context("the table has no patterns: it is for prose, or needs `fsner upgrade` to get them")?;
+    let patterns =
+        table.patterns().context("the table has no patterns: it is for prose, or needs `fsner upgrade` to get them")?;
     if as_json {
-        return print_json(&json!({ "patterns": patterns }));
+        return crate::io::json::print(&json!({ "patterns": patterns }));
     }
     let (examples, mut out) = (table.examples()?, String::new());
     for listed in &patterns {
@@ -104,8 +95,10 @@ fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
         );
         let shown = if listed.part == "key" { 0 } else { SHOWN };
         for example in listed.examples.iter().take(shown).filter_map(|&number| examples.get(number as usize - 1)) {
-            out +=
-                &format!("           {}\n", harmless(&to_markup(example).unwrap_or_else(|| example.text().to_owned())));
+            out += &format!(
+                "           {}\n",
+                harmless(&example.to_markup().unwrap_or_else(|| example.text().to_owned()))
+            );
         }
     }
     crate::io::print(out)

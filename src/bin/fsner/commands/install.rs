@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<()> {
     let _turn = wait_for_turn(&args.dest);
     let old = installed(&args.dest)?;
     let try_out = || -> Result<()> {
-        fsner::internal::check_trust(&new, &options, old.as_ref())?;
+        options.check_trust(&new, old.as_ref())?;
         let engine = args.engine.open(new.clone(), options)?;
         // A reload tags a trial text before it swaps.
         Ok(engine.replace(engine.table())?)

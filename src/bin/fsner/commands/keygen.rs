@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use fsner::internal::SecretKey;
+use fsner::SecretKey;
 
 #[derive(clap::Args)]
 pub struct Args {

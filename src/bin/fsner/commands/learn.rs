@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use fsner::internal::{has_patterns, patterns_of};
 use fsner::{Example, Learner, Method, Report, Speed, Table};
 
-use crate::args::engine::{EngineArgs, with_runtime};
+use crate::args::engine::EngineArgs;
 use crate::args::examples::{ExampleArgs, FILES_HELP};
 use crate::args::values::{ProfileChoice, one_of, profile};
+use crate::files::runtime::with_runtime;
 use crate::io::terminal::{self, Counting, count, width};
 
 #[derive(clap::Args)]
@@ -139,14 +139,14 @@ fn tell(table: &Table, report: &Report, args: &Args) {
     for label in &report.labels {
         let _ = write!(seen, "\n  {:wide$}  {:5}  {:8}", label.name, label.marks, label.examples);
     }
-    if let Some(patterns) = patterns_of(table) {
+    if let Some(patterns) = table.patterns() {
         let _ = write!(seen, "\nIt has {}; `fsner inspect --patterns` prints them.", count(patterns.len(), "pattern"));
     }
     log::info!("{seen}");
     warn_of_report(report);
     let held = match args.no_examples {
         false => "It holds the text of the examples; --no-examples leaves that out.",
-        true if has_patterns(table) => {
+        true if table.has_patterns() => {
             "It does not hold the text of the examples, but its patterns hold their unmarked words."
         }
         true => "It does not hold the text of the examples.",

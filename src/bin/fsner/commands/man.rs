@@ -1,7 +1,7 @@
 //! `fsner man`: one manual page for all commands, made from the same definitions as `--help`.
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::Command;
 use clap_mangen::Man;
 
 const ENDING: &str = r".SH EXIT STATUS
@@ -28,16 +28,15 @@ A command that tags a stream reads its table again.
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_: Args) -> Result<()> {
-    let mut program = crate::Cli::command().disable_help_subcommand(true);
+pub fn run(_: Args, program: Command) -> Result<()> {
+    let mut program = program.disable_help_subcommand(true);
     program.build();
+    let description = program.get_after_help().map(ToString::to_string).unwrap_or_default();
     let (man, mut page) = (Man::new(program.clone()), Vec::new());
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;
     man.render_synopsis_section(&mut page)?;
-    page.extend(
-        format!(".SH DESCRIPTION\n.nf\n{}\n.fi\n.SH COMMANDS\n", crate::AFTER_HELP.replace('-', r"\-")).bytes(),
-    );
+    page.extend(format!(".SH DESCRIPTION\n.nf\n{}\n.fi\n.SH COMMANDS\n", description.replace('-', r"\-")).bytes());
     for command in program.get_subcommands_mut().filter(|command| !command.is_hide_set()) {
         let usage = command.render_usage().to_string().replace("Usage: ", "").replace('-', r"\-");
         let (man, mut sections) = (Man::new(command.clone()), Vec::new());

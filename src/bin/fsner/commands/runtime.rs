@@ -4,12 +4,11 @@ use std::os::unix::ffi::OsStrExt;
 
 use anyhow::Result;
 
-use crate::args::engine::with_runtime;
+use crate::files::runtime;
 
 #[derive(clap::Args)]
 pub struct Args {}
 
 pub fn run(_: Args) -> Result<()> {
-    let runtime = with_runtime(|| fsner::internal::load_runtime(None))?;
-    crate::io::print([runtime.path.as_os_str().as_bytes(), b"\n"].concat())
+    crate::io::print([runtime::path()?.as_os_str().as_bytes(), b"\n"].concat())
 }

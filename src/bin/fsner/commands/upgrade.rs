@@ -4,7 +4,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fsner::internal::{has_patterns, uses_builtin_encoder};
 use fsner::{EncoderChoice, Learner, Profile, Report, Table};
 
 use super::learn::{learn, warn_of_report};
@@ -41,10 +40,10 @@ pub fn run(args: Args) -> Result<()> {
 
 /// `None` if the table has the encoder and the patterns already. It then keeps its bytes, and so its revision and signature.
 fn refit(old: &Table, engine: &EngineArgs) -> Result<Option<(Table, Report)>> {
-    let lacks_patterns = old.profile() == Profile::Logs && !has_patterns(old);
+    let lacks_patterns = old.profile() == Profile::Logs && !old.has_patterns();
     let encoder = match engine.encoder()? {
         Some(encoder) => encoder,
-        None if uses_builtin_encoder(old) => EncoderChoice::Builtin,
+        None if old.uses_builtin_encoder() => EncoderChoice::Builtin,
         None if lacks_patterns => engine.encoder_of(old)?,
         None => return Ok(None),
     };

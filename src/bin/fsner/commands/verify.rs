@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use fsner::Options;
-use fsner::internal::check_trust;
 
 use crate::args::config::ConfigArgs;
 use crate::args::trust::TrustArgs;
@@ -28,7 +27,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let options = args.trust.apply(Options::new())?;
     let (table, path) = (crate::files::tables::open(&args.table)?, crate::io::input::name_of(&args.table));
-    check_trust(&table, &options, None).with_context(|| path.clone())?;
+    options.check_trust(&table, None).with_context(|| path.clone())?;
     let signer = table.signer().context("the table is not signed")?;
     let verdict = format!("{path}: {:?}, revision {}, signed by {signer}", table.name(), table.revision());
     crate::io::print(format!("{}\n", harmless(&verdict)))

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use fsner::PublicKey;
-use fsner::internal::{SecretKey, decode};
+use fsner::{PublicKey, SecretKey};
 
 const MAX_FILE_BYTES: usize = 1 << 16;
 
@@ -14,7 +13,7 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(decode(&path.display().to_string(), &read_bytes(path)?)?)
+    crate::io::input::read_small_text(path, "key", MAX_FILE_BYTES)
 }
 
 pub fn secret(path: &Path) -> Result<SecretKey> {

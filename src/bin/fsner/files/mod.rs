@@ -2,5 +2,6 @@
 
 pub mod fetch;
 pub mod keys;
+pub mod runtime;
 pub mod tables;
 pub mod watch;

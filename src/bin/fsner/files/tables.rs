@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use fsner::Table;
-use fsner::internal::{MAX_TABLE_BYTES, is_table};
 
 use crate::io::Usage;
 use crate::io::input::{self, is_stdin, name_of};
@@ -19,7 +18,7 @@ pub fn is_at(path: &Path) -> bool {
     let mut head = Vec::new();
     path.is_file()
         && File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).is_ok()
-        && is_table(&head)
+        && head.starts_with(Table::MAGIC)
 }
 
 /// The table in a file, or for `-` on standard input. That is read where it is open: `/dev/stdin` cannot be opened
@@ -28,13 +27,7 @@ pub fn open(path: &Path) -> Result<Table> {
     if !is_stdin(path) {
         return Ok(Table::open(path)?);
     }
-    let (mut source, mut bytes) = (input::open(path)?, Vec::new());
-    let failed = || format!("cannot read {}", name_of(path));
-    source.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).with_context(failed)?;
-    if is_table(&bytes) {
-        source.take(MAX_TABLE_BYTES).read_to_end(&mut bytes).with_context(failed)?;
-    }
-    Table::from_bytes(&bytes).with_context(|| name_of(path))
+    Ok(Table::from_reader(&name_of(path), input::open(path)?)?)
 }
 
 /// For a command whose first argument is a table, and whose others are not.

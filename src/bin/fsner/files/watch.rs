@@ -17,7 +17,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use fsner::{Engine, Table};
 use signal_hook::consts::SIGHUP;
 
-use crate::args::engine::with_runtime;
+use super::runtime::with_runtime;
 
 const POLL: Duration = Duration::from_millis(200);
 

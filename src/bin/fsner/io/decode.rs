@@ -3,7 +3,8 @@
 
 use std::io::{self, Cursor, Read};
 
-use fsner::internal::{Utf16, is_table};
+use fsner::Table;
+use fsner::internal::cli::Utf16;
 
 const UTF8_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
@@ -45,7 +46,7 @@ fn doubt_about(head: &[u8]) -> Option<&'static str> {
             "is compressed; unpack it into a pipe, as zcat does"
         }
         [b'P', b'K', 3, 4, ..] | [b'%', b'P', b'D', b'F', b'-', ..] => "is an archive or a document; save it as text",
-        _ if is_table(head) => "is a table, and no text",
+        _ if head.starts_with(Table::MAGIC) => "is a table, and no text",
         _ if head.first_chunk().is_some_and(is_half_zeros) => {
             "looks like UTF-16 with no byte-order mark; save it as UTF-8"
         }

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, RecvTimeoutError, bounded};
 use fsner::Engine;
-use fsner::internal::EventStarts;
 use regex::bytes::Regex;
 
 use super::lines::{Line, Lines};
@@ -35,7 +34,6 @@ struct Chunk {
 pub struct Events {
     args: EventArgs,
     engine: Engine,
-    starts: EventStarts,
     chunks: Receiver<Result<Chunk>>,
     /// Only a pipe can pause, so files give the same events however slow the disk is.
     may_pause: bool,
@@ -69,11 +67,10 @@ impl Events {
                 }
             }
         })?;
-        let (starts, lines) = (EventStarts::default(), Vec::new().into_iter().peekable());
+        let lines = Vec::new().into_iter().peekable();
         Ok(Self {
             args,
             engine,
-            starts,
             chunks,
             may_pause,
             lines,
@@ -131,7 +128,7 @@ impl Events {
                 {
                     self.is_due = match &self.args.event_start {
                         Some(start) => start.is_match(line),
-                        None => self.starts.is_start(&self.engine, line),
+                        None => self.engine.starts_event(&line),
                     };
                     if self.is_due {
                         break;

@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use fsner::internal::cli::decode;
 
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -37,4 +38,9 @@ pub fn read_small(path: &Path, what: &str, most: usize) -> Result<Vec<u8>> {
         .with_context(|| format!("cannot read the {what} {}", path.display()))?;
     ensure!(bytes.len() <= most, "{} is no {what}: it has over {most} bytes", path.display());
     Ok(bytes)
+}
+
+/// The same as text, with LF line ends.
+pub fn read_small_text(path: &Path, what: &str, most: usize) -> Result<String> {
+    Ok(decode(&path.display().to_string(), &read_small(path, what, most)?)?)
 }

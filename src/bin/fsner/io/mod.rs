@@ -3,6 +3,7 @@
 mod decode;
 pub mod events;
 pub mod input;
+pub mod json;
 pub mod lines;
 mod stdout;
 pub mod terminal;

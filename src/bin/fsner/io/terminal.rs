@@ -102,6 +102,20 @@ pub fn progress(doing: &str, counting: Counting) -> ProgressBar {
     bar
 }
 
+/// Does `work` on a few of `items` at a time, showing progress, and joins the results.
+pub fn in_chunks<T, R>(
+    doing: &str,
+    items: &[T],
+    work: impl Fn(&[T]) -> fsner::Result<Vec<R>>,
+) -> anyhow::Result<Vec<R>> {
+    let (bar, mut results) = (progress(doing, Counting::Items(items.len())), Vec::with_capacity(items.len()));
+    for items in items.chunks(512) {
+        results.extend(work(items)?);
+        bar.inc(items.len() as u64);
+    }
+    Ok(results)
+}
+
 /// Spells out what would move the cursor, start an escape sequence or turn the line around: `\u{1b}`. Tabs stay.
 pub fn harmless(text: &str) -> Cow<'_, str> {
     let is_harmful =

@@ -2,23 +2,43 @@
 
 use std::ops::Range;
 
-use fsner::Table;
-use fsner::internal::{SpansRef, Verdict};
+use fsner::SpansRef;
 
 pub struct Answer<'a> {
     pub text: &'a str,
     /// Sorted. None overlaps another, unless they are an example's marks on their way to JSON.
     pub spans: &'a [Found<'a>],
-    pub verdict: Verdict,
-    /// The table that tagged the line, if one did.
-    pub table: Option<&'a Table>,
+    /// The line's own bytes and the engine's result, if it was tagged.
+    pub tagged: Option<(&'a [u8], SpansRef<'a>)>,
     /// Why the line could not be tagged.
     pub error: Option<String>,
 }
 
 impl<'a> Answer<'a> {
+    /// Spans that no table gave.
+    pub fn untagged(text: &'a str, spans: &'a [Found<'a>]) -> Self {
+        Self { text, spans, tagged: None, error: None }
+    }
+
     pub fn failed(text: &'a str, cause: String) -> Self {
-        Self { text, spans: &[], verdict: Verdict::default(), table: None, error: Some(cause) }
+        Self { error: Some(cause), ..Self::untagged(text, &[]) }
+    }
+
+    /// A table with no patterns says nothing of it.
+    #[inline]
+    pub fn exact(&self) -> Option<bool> {
+        self.tagged.filter(|(_, spans)| spans.table().has_patterns()).map(|(_, spans)| spans.is_exact())
+    }
+
+    #[inline]
+    pub fn is_unfamiliar(&self) -> bool {
+        self.tagged.is_some_and(|(_, spans)| spans.is_unfamiliar())
+    }
+
+    /// Keeps the first `len` spans.
+    pub fn truncate(&mut self, len: usize) {
+        self.spans = &self.spans[..len];
+        self.tagged = self.tagged.map(|(text, spans)| (text, spans.truncated(len)));
     }
 }
 
@@ -28,8 +48,6 @@ pub struct Found<'a> {
     /// Bytes of the input, which differ after invalid UTF-8.
     pub original: Range<usize>,
     pub label: &'a str,
-    /// The label's place among the table's.
-    pub index: u32,
     /// `None` for a mark.
     pub score: Option<f32>,
 }
@@ -46,16 +64,16 @@ impl<'a> Tagged<'a> {
     #[inline]
     pub fn answer(&mut self, text: &'a [u8], result: Result<SpansRef<'a>, &fsner::Error>, strict: bool) -> Answer<'_> {
         self.spans.clear();
-        if let Some(spans) = result.ok().filter(|spans| !strict || spans.verdict().exact == Some(true)) {
-            self.spans.extend(spans.iter().zip(spans.raw()).map(|(span, raw)| Found {
+        let result = result.map(|spans| if strict && !spans.is_exact() { spans.truncated(0) } else { spans });
+        if let Ok(spans) = result {
+            self.spans.extend(spans.iter().map(|span| Found {
                 shown: span.start..span.end,
                 original: span.start..span.end,
                 label: span.label,
-                index: raw.label,
                 score: Some(span.score),
             }));
         }
-        let text = match str::from_utf8(text) {
+        let shown = match str::from_utf8(text) {
             Ok(text) => text,
             Err(_) => {
                 mend(text, &mut self.mended, &mut self.spans);
@@ -63,10 +81,8 @@ impl<'a> Tagged<'a> {
             }
         };
         match result {
-            Ok(spans) => {
-                Answer { text, spans: &self.spans, verdict: spans.verdict(), table: Some(spans.table()), error: None }
-            }
-            Err(error) => Answer::failed(text, error.to_string()),
+            Ok(spans) => Answer { text: shown, spans: &self.spans, tagged: Some((text, spans)), error: None },
+            Err(error) => Answer::failed(shown, error.to_string()),
         }
     }
 }

@@ -4,9 +4,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fsner::internal::{Block, FieldError, Located, Parcel, locate, unescape};
+use fsner::internal::cli::{Inlet, Outlet, Parcel, job_stream};
+use fsner::{Block, Engine};
 
 use super::{Answer, Object, Renderer, Tagged};
+use crate::io::json::{FieldError, Located, read_field};
 use crate::io::lines::Line;
 
 /// A buffer that one huge line has stretched past this many bytes is given back.
@@ -17,7 +19,7 @@ pub struct Batch {
     renderer: Option<Arc<Renderer>>,
     entries: Vec<Entry>,
     /// The texts to tag, one for each entry that has one.
-    block: Block,
+    pub block: Block,
     /// The lines that are not themselves tagged: those under `--field`, and refused ones.
     objects: String,
     field_text: Vec<u8>,
@@ -25,6 +27,18 @@ pub struct Batch {
     pub output: Vec<u8>,
     /// How many of them could not be tagged.
     pub failed: usize,
+    /// The name of the file, if the batch holds one whole.
+    pub document: Option<String>,
+    /// What takes the batch once it is tagged, on the thread that tagged it. Without one, `output` is written.
+    pub on_tagged: Option<Box<dyn FnOnce(Self) + Send>>,
+}
+
+pub type BatchSender = Inlet<Batch>;
+pub type BatchReceiver = Outlet<Batch>;
+
+/// Starts the engine's threads on a stream of batches.
+pub fn stream(engine: &Engine) -> fsner::Result<(BatchSender, BatchReceiver)> {
+    job_stream(engine)
 }
 
 /// An `index` is that of the entry's text in the block.
@@ -45,6 +59,13 @@ impl Batch {
         self.objects.clear();
         self.output.clear();
         self.failed = 0;
+    }
+
+    /// Does on the caller's thread what a stream would do.
+    pub fn tag(&mut self, engine: &Engine) {
+        self.unpack();
+        engine.tag_block(&mut self.block);
+        self.pack();
     }
 
     pub fn len(&self) -> usize {
@@ -117,10 +138,8 @@ impl Parcel for Batch {
         for entry in &mut self.entries {
             let Entry::Object { line, located, index } = entry else { continue };
             let line = &self.objects[line.clone()];
-            *located = locate(line, &field.name, &field.into);
-            if let Ok(Located { field: Ok(quoted), .. }) = located {
-                self.field_text.clear();
-                unescape(&line[quoted.clone()], &mut self.field_text);
+            *located = read_field(line, &field.name, &field.into, &mut self.field_text);
+            if let Ok(Located { field: Ok(_), .. }) = located {
                 *index = self.block.len();
                 self.block.push(&self.field_text);
             }
@@ -128,6 +147,9 @@ impl Parcel for Batch {
     }
 
     fn pack(&mut self) {
+        if let Some(take) = self.on_tagged.take() {
+            return take(std::mem::take(self));
+        }
         let (mut output, mut failed) = (std::mem::take(&mut self.output), 0);
         self.for_each_answer(|renderer, object, answer| {
             failed += usize::from(answer.error.is_some());

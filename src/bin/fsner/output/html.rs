@@ -62,9 +62,9 @@ impl Html {
         if let Some(error) = &answer.error {
             write_attribute(out, "class", "error");
             write_attribute(out, "data-error", error);
-        } else if answer.verdict.unfamiliar {
+        } else if answer.is_unfamiliar() {
             write_attribute(out, "class", "unfamiliar");
-        } else if answer.verdict.exact == Some(false) {
+        } else if answer.exact() == Some(false) {
             write_attribute(out, "class", "inexact");
         }
         out.push(b'>');

@@ -1,6 +1,7 @@
 //! How is an answer written as JSON? By hand, because at a million lines a second this is half of all the work.
 
 use super::{Answer, Found, Offsets};
+use crate::io::json::{is_plain, write_part, write_string, write_unquoted};
 
 #[derive(Clone, Copy, Default)]
 pub struct Style {
@@ -13,7 +14,7 @@ impl Style {
     /// `{"text": ..., "spans": [...]}`
     #[inline]
     pub fn write_record(self, out: &mut Vec<u8>, answer: &Answer) {
-        let plain = is_plain(answer.text);
+        let plain = is_plain(answer.text.as_bytes());
         out.extend_from_slice(b"{\"text\":\"");
         write_part(out, answer.text, plain);
         out.extend_from_slice(b"\",");
@@ -23,7 +24,7 @@ impl Style {
     /// The same without the text.
     pub fn write_findings(self, out: &mut Vec<u8>, answer: &Answer) {
         out.push(b'{');
-        self.write_members(out, answer, is_plain(answer.text));
+        self.write_members(out, answer, is_plain(answer.text.as_bytes()));
     }
 
     #[inline]
@@ -71,10 +72,9 @@ impl Style {
     }
 }
 
-/// A table with no patterns says nothing of it.
 #[inline]
 pub fn write_exact(out: &mut Vec<u8>, answer: &Answer) {
-    if let Some(exact) = answer.verdict.exact {
+    if let Some(exact) = answer.exact() {
         out.extend_from_slice(if exact { b",\"exact\":true" } else { b",\"exact\":false" });
     }
 }
@@ -82,7 +82,7 @@ pub fn write_exact(out: &mut Vec<u8>, answer: &Answer) {
 /// `"unfamiliar"` and `"error"`, where they hold.
 #[inline]
 pub fn write_doubts(out: &mut Vec<u8>, answer: &Answer) {
-    if answer.verdict.unfamiliar {
+    if answer.is_unfamiliar() {
         out.extend_from_slice(b",\"unfamiliar\":true");
     }
     if let Some(error) = &answer.error {
@@ -130,80 +130,63 @@ fn write_values(out: &mut Vec<u8>, answer: &Answer, plain: bool) {
     out.push(b'}');
 }
 
-/// Printable ASCII with nothing to escape. With no early exit, the compiler makes vector code of this.
-#[inline]
-fn is_plain(text: &str) -> bool {
-    text.bytes().fold(true, |plain, byte| plain & is_plain_byte(byte))
-}
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
 
-#[inline]
-fn is_plain_byte(byte: u8) -> bool {
-    (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\')
-}
+    use super::*;
+    use crate::output::answer;
 
-#[inline]
-fn write_part(out: &mut Vec<u8>, text: &str, plain: bool) {
-    if plain { out.extend_from_slice(text.as_bytes()) } else { write_escaped(out, text) }
-}
-
-pub fn write_string(out: &mut Vec<u8>, text: &str) {
-    out.push(b'"');
-    write_unquoted(out, text);
-    out.push(b'"');
-}
-
-#[inline]
-pub fn write_unquoted(out: &mut Vec<u8>, text: &str) {
-    write_part(out, text, is_plain(text));
-}
-
-fn write_escaped(out: &mut Vec<u8>, text: &str) {
-    write_replacing(
-        out,
-        text,
-        |byte| !is_plain_byte(byte),
-        |out, c| match c {
-            '"' | '\\' => out.extend_from_slice(&[b'\\', c as u8]),
-            '\n' => out.extend_from_slice(b"\\n"),
-            '\r' => out.extend_from_slice(b"\\r"),
-            '\t' => out.extend_from_slice(b"\\t"),
-            _ => write_char(out, c),
-        },
-    );
-}
-
-/// Passes on text that is JSON already. A tab or CR can only be white space there, and other controls only in strings.
-pub fn write_verbatim(out: &mut Vec<u8>, json: &str) {
-    let is_special = |byte| !(b' '..=b'~').contains(&byte);
-    if !json.bytes().fold(false, |any, byte| any | is_special(byte)) {
-        return out.extend_from_slice(json.as_bytes());
-    }
-    write_replacing(out, json, is_special, |out, c| if c < ' ' { out.push(b' ') } else { write_char(out, c) });
-}
-
-/// Copies `text`, but hands `write` each character that begins with a special byte.
-fn write_replacing(
-    out: &mut Vec<u8>,
-    mut text: &str,
-    is_special: impl Fn(u8) -> bool,
-    write: impl Fn(&mut Vec<u8>, char),
-) {
-    while let Some(at) = text.bytes().position(&is_special) {
-        out.extend_from_slice(&text.as_bytes()[..at]);
-        let mut rest = text[at..].chars();
-        rest.next().into_iter().for_each(|c| write(out, c));
-        text = rest.as_str();
-    }
-    out.extend_from_slice(text.as_bytes());
-}
-
-/// JSON allows DEL, the C1 controls and the Unicode line ends as they are, but terminals and line splitters act on them.
-#[inline]
-fn write_char(out: &mut Vec<u8>, c: char) {
-    if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {
-        out.extend_from_slice(b"\\u");
-        out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[(c as usize >> shift) & 15]));
-    } else {
-        out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+    #[test]
+    fn offsets_hold_for_any_bytes_in_each_unit() {
+        let parts: [&[u8]; 12] = [
+            b"a",
+            b"0123456789",
+            b"\"",
+            b"\\",
+            b"\0\r\x7F",
+            b"\xFF",
+            b"\xE2\x82 ",
+            "é".as_bytes(),
+            "İß".as_bytes(),
+            "😀".as_bytes(),
+            "\u{9B}".as_bytes(),
+            "\u{2028}".as_bytes(),
+        ];
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..2000 {
+            let (mut bytes, mut spans) = (Vec::new(), Vec::new());
+            for _ in 0..rng.usize(..40) {
+                let start = bytes.len();
+                bytes.extend(parts[rng.usize(..parts.len())]);
+                if rng.bool() {
+                    spans.push(Found {
+                        shown: start..bytes.len(),
+                        original: start..bytes.len(),
+                        label: "\"",
+                        score: Some(1.0),
+                    });
+                }
+            }
+            let mut text = String::new();
+            answer::mend(&bytes, &mut text, &mut spans);
+            for offsets in [Offsets::Chars, Offsets::Bytes, Offsets::Utf16] {
+                let mut out = Vec::new();
+                let answer = Answer::untagged(&text, &spans);
+                Style { offsets, values: false }.write_record(&mut out, &answer);
+                assert!(!str::from_utf8(&out).unwrap().contains(|c: char| c.is_control() || c == '\u{2028}'));
+                let count = |end: usize| match offsets {
+                    Offsets::Chars => String::from_utf8_lossy(&bytes[..end]).chars().count(),
+                    Offsets::Utf16 => String::from_utf8_lossy(&bytes[..end]).encode_utf16().count(),
+                    Offsets::Bytes => end,
+                };
+                let expected = spans.iter().map(|Found { original, .. }| {
+                let text = String::from_utf8_lossy(&bytes[original.clone()]);
+                json!({"start": count(original.start), "end": count(original.end), "label": "\"", "text": text, "score": 1.0})
+            });
+                let expected = json!({"text": String::from_utf8_lossy(&bytes), "spans": expected.collect::<Vec<_>>()});
+                assert_eq!(serde_json::from_slice::<Value>(&out).unwrap(), expected);
+            }
+        }
     }
 }

@@ -2,9 +2,7 @@
 
 use std::sync::Once;
 
-use fsner::internal::Located;
-
-use super::json;
+use crate::io::json::{self, Located};
 
 /// The field to tag, and the key for what we add.
 pub struct Field {

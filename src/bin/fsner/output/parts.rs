@@ -1,25 +1,7 @@
 //! What do the services need of an answer? Its parts as JSON, redacted or not, to put in envelopes of their own.
 
-use anyhow::Result;
-
-use super::{Answer, Format, Offsets, RenderArgs, Renderer, Style, json};
-use crate::io::Usage;
-
-impl RenderArgs {
-    /// Whether redaction is meant, even if by flags that will be refused for lack of `--format redact`.
-    pub fn redacts(&self) -> bool {
-        let has_flags = !self.redact_labels.is_empty() || self.redact_key.is_some() || self.withhold_unfamiliar;
-        self.format.map_or(has_flags, |format| format == Format::Redact)
-    }
-
-    /// A renderer whose output is the same whether or not there is a terminal.
-    pub fn renderer_for_programs(self, labels: &[String]) -> Result<Renderer> {
-        if !matches!(self.format, None | Some(Format::Jsonl | Format::Fields | Format::Redact)) {
-            Err(Usage("this command answers programs, so its --format is jsonl, fields or redact".into()))?;
-        }
-        self.renderer_for(labels, false)
-    }
-}
+use super::{Answer, Offsets, Renderer, Style, fields, json};
+use crate::io::json::write_string;
 
 #[cfg_attr(not(all(feature = "serve", feature = "nats")), allow(dead_code))]
 impl Renderer {
@@ -49,7 +31,7 @@ impl Renderer {
                 out.push(b',');
                 redactor.write_members(out, answer);
             }
-            (Style::Fields(fields), _) => fields.write(out, answer, false),
+            (Style::Fields(fields), _) => fields::write(fields, out, answer, false),
             _ => self.json_style().write_record(out, answer),
         }
     }
@@ -61,7 +43,7 @@ impl Renderer {
                 out.push(b'{');
                 redactor.write_members(out, answer);
             }
-            Style::Fields(fields) => fields.write(out, answer, true),
+            Style::Fields(fields) => fields::write(fields, out, answer, true),
             _ => self.json_style().write_findings(out, answer),
         }
     }
@@ -70,7 +52,7 @@ impl Renderer {
     pub fn write_text(&self, out: &mut Vec<u8>, answer: &Answer) {
         match &self.style {
             Style::Redact(redactor) => redactor.write_string(out, answer),
-            _ => json::write_string(out, answer.text),
+            _ => write_string(out, answer.text),
         }
     }
 }

@@ -42,9 +42,9 @@ impl Pretty {
             done = span.shown.end;
         }
         paint(Style::new(), &answer.text[done..]);
-        if answer.verdict.unfamiliar {
+        if answer.is_unfamiliar() {
             paint(Style::new().dimmed(), "  <unfamiliar>");
-        } else if answer.verdict.exact == Some(false) {
+        } else if answer.exact() == Some(false) {
             paint(Style::new().dimmed(), "  <not exact>");
         }
         if let Some(error) = &answer.error {

@@ -16,8 +16,9 @@ use anyhow::Result;
 use fsner::{Engine, Table};
 
 use crate::args::engine::TaggerArgs;
+use crate::args::output::RenderArgs;
 use crate::files::watch::{WatchArgs, Watcher};
-use crate::output::{RenderArgs, Renderer};
+use crate::output::Renderer;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| format.help("jsonl, fields or redact [default: jsonl]").hide_possible_values(true)))]

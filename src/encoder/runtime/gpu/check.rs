@@ -6,7 +6,7 @@ use libloading::Library;
 use ort::ep::{self, ExecutionProvider};
 
 use super::providers::{self, Build};
-use crate::encoder::{Runtime, load_runtime};
+use crate::encoder::runtime::loader::{Runtime, load_runtime};
 use crate::error::fail;
 use crate::{Device, Error, ErrorKind, Options, Result};
 

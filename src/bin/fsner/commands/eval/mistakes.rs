@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use fsner::Example;
+use fsner::{Example, Mark};
 use serde_json::{Value, json};
 
-use super::scores::Exact;
 use crate::io::terminal::harmless;
 
 /// Characters shown on either side.
@@ -20,9 +19,14 @@ pub struct Mistake<'a> {
     found: Vec<Exact<'a>>,
 }
 
-pub fn between<'a>(example: &'a Example, marks: &BTreeSet<Exact<'a>>, spans: &BTreeSet<Exact<'a>>) -> Vec<Mistake<'a>> {
+/// Start, end and label.
+type Exact<'a> = (usize, usize, &'a str);
+
+pub fn between<'a>(example: &'a Example, found: &'a [Mark]) -> Vec<Mistake<'a>> {
+    let [marks, spans]: [BTreeSet<Exact>; 2] =
+        [example.marks(), found].map(|side| side.iter().map(|mark| (mark.start, mark.end, &*mark.label)).collect());
     let mut mistakes: Vec<Mistake> = Vec::new();
-    for &exact @ (start, end, _) in marks.symmetric_difference(spans) {
+    for &exact @ (start, end, _) in marks.symmetric_difference(&spans) {
         let fresh = || Mistake { example, range: start..end, marked: Vec::new(), found: Vec::new() };
         let mut mistake = mistakes.pop_if(|last| start < last.range.end).unwrap_or_else(fresh);
         mistake.range.end = mistake.range.end.max(end);
@@ -84,13 +88,12 @@ impl Mistake<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::commands::eval::marks_of;
 
     #[test]
     fn overlapping_differences_are_one_mistake() {
         let marked = Example::from_markup("[é](x) [b c](x) [d](x) e [f](x)\n").unwrap().with_origin("in:3");
         let found = Example::from_markup("é [b](x) [c](x) [d](y) [e](x) [f](x)\n").unwrap();
-        let mistakes = between(&marked, &marks_of(&marked), &marks_of(&found));
+        let mistakes = between(&marked, found.marks());
         assert_eq!(
             Vec::from_iter(mistakes.iter().map(Mistake::kind)),
             ["missed", "wrong edges", "wrong label", "not marked"]

@@ -1,25 +1,23 @@
 //! `fsner eval`: how well does a table do on examples, or how well would one learnt from them do on others?
 
-mod folds;
 mod mistakes;
-mod scores;
+mod report;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use fsner::internal::{Lesson, borrow_spans, has_events, lessons_of};
-use fsner::{Example, Spans, Table};
+use fsner::eval::{self, Prediction, Scores};
+use fsner::{Example, Learner, Options, Table};
 
 use self::mistakes::Mistake;
-use self::scores::{Exact, Scores};
-use crate::args::engine::{EngineArgs, ScoreArgs, tag_all};
+use crate::args::engine::{EngineArgs, ScoreArgs};
 use crate::args::examples::{ExampleArgs, FILES_HELP};
 use crate::args::values::share;
+use crate::files::runtime::with_runtime;
 use crate::files::tables;
-use crate::io::Usage;
-use crate::io::terminal::harmless_lines;
-use crate::output::json::write_verbatim;
+use crate::io::terminal::{Counting, count, harmless_lines, in_chunks, progress};
+use crate::io::{Usage, json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,33 +49,23 @@ pub struct Args {
 }
 
 impl Args {
-    fn tag(&self, table: Table, texts: &[&str]) -> Result<Vec<Spans>> {
-        let options =
-            self.engine.options().min_score(self.score.min_score).multiline(self.multiline || has_events(&table));
-        tag_all(&self.engine.open(table, options)?, texts)
+    fn options(&self) -> Options {
+        self.engine.options().min_score(self.score.min_score).multiline(self.multiline)
     }
 }
 
 pub fn run(args: Args) -> Result<()> {
     tables::check_order(&args.table, &args.examples)?;
-    let (lessons, results) = match args.folds {
+    let predictions = match args.folds {
         Some(folds) => cross_validate(&args, folds.into())?,
         None => test(&args)?,
     };
-    let (mut scores, mut mistakes) = (Scores::default(), Vec::new());
-    let examples = lessons.iter().flat_map(|lesson| lesson.examples.iter().map(|example| (example, &lesson.labels)));
-    for ((example, marked_for), spans) in examples.zip(&results) {
-        let exact = borrow_spans(spans).verdict().exact;
-        let spans = spans.iter().filter(|span| marked_for.iter().any(|label| label == span.label));
-        let (marks, spans) = (marks_of(example), spans.map(|span| (span.start, span.end, span.label)).collect());
-        scores.add(&marks, &spans, exact);
-        if args.errors {
-            mistakes.extend(mistakes::between(example, &marks, &spans));
-        }
-    }
-    print(&args, &scores, &mistakes)?;
-    match args.min_f1.filter(|&least| (scores.f1() as f32) < least) {
-        Some(least) => bail!("F1 is {:.4}, which is under --min-f1 {least}", scores.f1()),
+    let scores = Scores::of(&predictions);
+    let shown = predictions.iter().filter(|_| args.errors);
+    print(&args, &scores, &Vec::from_iter(shown.flat_map(|one| mistakes::between(&one.example, &one.found))))?;
+    let f1 = scores.total().f1();
+    match args.min_f1.filter(|&least| (f1 as f32) < least) {
+        Some(least) => bail!("F1 is {f1:.4}, which is under --min-f1 {least}"),
         None => Ok(()),
     }
 }
@@ -85,43 +73,31 @@ pub fn run(args: Args) -> Result<()> {
 fn print(args: &Args, scores: &Scores, mistakes: &[Mistake]) -> Result<()> {
     if !args.json {
         let listed = mistakes.iter().map(|mistake| mistake.to_lines() + "\n");
-        return crate::io::print(harmless_lines(&listed.chain([scores.to_table()]).collect::<String>()));
+        return crate::io::print(harmless_lines(&listed.chain([report::to_table(scores)]).collect::<String>()));
     }
-    let (mut report, mut out) = (scores.to_json(), Vec::new());
+    let mut report = report::to_json(scores);
     if args.errors {
         report["errors"] = mistakes.iter().map(Mistake::to_json).collect();
     }
-    write_verbatim(&mut out, &report.to_string());
-    out.push(b'\n');
-    crate::io::print(out)
+    json::print(&report)
 }
 
-fn marks_of(example: &Example) -> BTreeSet<Exact<'_>> {
-    example.marks().iter().map(|mark| (mark.start, mark.end, &*mark.label)).collect()
-}
-
-/// Examples that are marked for the labels that occur in them.
-fn lesson_of(examples: Vec<Example>) -> Lesson {
-    let labels: BTreeSet<&String> = examples.iter().flat_map(Example::marks).map(|mark| &mark.label).collect();
-    Lesson { labels: labels.into_iter().cloned().collect(), examples }
-}
-
-fn test(args: &Args) -> Result<(Vec<Lesson>, Vec<Spans>)> {
+fn test(args: &Args) -> Result<Vec<Prediction>> {
     if args.examples.is_empty() {
         Err(Usage("name the examples to score after the table; with no test set, cross-validate by --folds 5".into()))?;
     }
     let table = Table::open(&args.table)?;
-    let Lesson { labels: mut unknown, examples } = lesson_of(args.reading.read(&args.examples)?);
+    let examples = args.reading.read(&args.examples)?;
     ensure!(!examples.is_empty(), "there are no examples to score");
-    unknown.retain(|label| !table.labels().contains(label));
+    let mut unknown: BTreeSet<&str> = examples.iter().flat_map(Example::marks).map(|mark| &*mark.label).collect();
+    unknown.retain(|&label| !table.labels().iter().any(|known| known == label));
     if !unknown.is_empty() {
-        log::warn!("marks count as missed for labels that the table lacks: {}", unknown.join(", "));
+        log::warn!("marks count as missed for labels that the table lacks: {}", Vec::from_iter(unknown).join(", "));
     }
     warn_of_learnt(&table, &examples)?;
-    // A test set is marked for all that the table finds, so every span counts.
-    let labels = table.labels().to_vec();
-    let results = args.tag(table, &Vec::from_iter(examples.iter().map(Example::text)))?;
-    Ok((vec![Lesson { labels, examples }], results))
+    let options = args.options().multiline(args.multiline || table.has_events());
+    let engine = args.engine.open(table, options)?;
+    in_chunks("Tagging", &examples, |examples| eval::predict(&engine, examples))
 }
 
 /// A few shared lines are chance, above all in logs. A tenth flatters the scores.
@@ -136,14 +112,22 @@ fn warn_of_learnt(table: &Table, examples: &[Example]) -> Result<()> {
 }
 
 /// A table lends its options, and its examples unless others are named.
-fn cross_validate(args: &Args, folds: usize) -> Result<(Vec<Lesson>, Vec<Spans>)> {
+fn cross_validate(args: &Args, folds: usize) -> Result<Vec<Prediction>> {
     let table = tables::is_at(&args.table).then(|| Table::open(&args.table)).transpose()?;
-    let lessons = match &table {
-        Some(table) if args.examples.is_empty() => lessons_of(table)?,
-        Some(_) => vec![lesson_of(args.reading.read(&args.examples)?)],
-        None => vec![lesson_of(args.reading.read(&[std::slice::from_ref(&args.table), &args.examples].concat())?)],
+    let (learner, examples) = match &table {
+        Some(table) if args.examples.is_empty() => {
+            let path = args.table.display();
+            ensure!(!table.examples()?.is_empty(), "{path} was saved without its examples; name their files after it");
+            (Learner::extending(table)?, Vec::new())
+        }
+        Some(table) => (Learner::like(table), args.reading.read(&args.examples)?),
+        None => (Learner::new(), args.reading.read(&[std::slice::from_ref(&args.table), &args.examples].concat())?),
     };
-    ensure!(!lessons.is_empty(), "{} was saved without its examples; name their files after it", args.table.display());
-    let results = folds::tag_held_out(&lessons, folds, table.as_ref(), args)?;
-    Ok((lessons, results))
+    let of_table = table.as_ref().map(|table| args.engine.encoder_of(table)).transpose()?;
+    let learner =
+        args.engine.encoder()?.or(of_table).into_iter().fold(learner.options(args.options()), Learner::encoder);
+    let bar = progress("Cross-validating", Counting::Items(folds));
+    let predictions = with_runtime(|| eval::cross_validate(&learner, &examples, folds, || bar.inc(1)))?;
+    log::info!("Cross-validated {} in {folds} folds.", count(predictions.len(), "example"));
+    Ok(predictions)
 }

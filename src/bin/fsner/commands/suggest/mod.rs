@@ -9,16 +9,15 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use fsner::internal::{ADDED_KEY, FieldError, fold, has_patterns, is_markup_label, locate, to_markup, unescape};
-use fsner::{Example, Mark, Profile, Spans, Table};
+use fsner::{Engine, Example, Mark, Profile, Spans, Table};
 
 use self::choose::Chooser;
 use self::pool::Pool;
-use crate::args::engine::{EngineArgs, tag_all};
+use crate::args::engine::EngineArgs;
 use crate::args::values::{ProfileChoice, profile};
+use crate::io::json::{self, ADDED_KEY, FieldError};
 use crate::io::lines::{Line, Lines};
-use crate::io::terminal::{self, Counting, count};
-use crate::output::json;
+use crate::io::terminal::{self, Counting, count, in_chunks};
 
 /// Nobody marks a longer line by hand.
 const MAX_LINE_BYTES: usize = 64 << 10;
@@ -65,14 +64,17 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut chooser = Chooser::new(&groups);
     let examples = table.iter().flat_map(|table| table.examples().unwrap_or_default());
-    let examples: Vec<Vec<u64>> = examples.map(|example| fold(profile, example.text().as_bytes())).collect();
+    let examples: Vec<Vec<u64>> = examples.map(|example| pool::units_of(profile, example.text())).collect();
     examples.iter().for_each(|units| chooser.cover(units));
     let wanted = args.count.get();
-    let tag =
-        |engine, indices: &[usize]| tag_all(engine, &Vec::from_iter(indices.iter().map(|&index| &*groups[index].text)));
+    let tag = |engine: &Engine, indices: &[usize]| {
+        in_chunks("Tagging", indices, |indices| {
+            engine.tag_batch(indices.iter().map(|&index| &groups[index].text)).into_iter().collect()
+        })
+    };
     let mut shortlist: Vec<usize> = (0..groups.len()).collect();
     let (mut chosen, mut results) = (Vec::new(), Vec::new());
-    if let Some(engine) = engine.as_ref().filter(|engine| has_patterns(&engine.table())) {
+    if let Some(engine) = engine.as_ref().filter(|engine| engine.table().has_patterns()) {
         let all = tag(engine, &shortlist)?;
         let inexact: Vec<usize> = shortlist.iter().copied().filter(|&index| !all[index].is_exact()).collect();
         let lines = |indices: &[usize]| indices.iter().map(|&index| groups[index].lines).sum::<u64>() as f64;
@@ -122,9 +124,8 @@ type Candidate<'a> = (String, Option<(&'a str, &'a str)>);
 fn candidate<'a>(line: &'a str, field: Option<&str>) -> Result<Candidate<'a>, FieldError> {
     let Some(field) = field else { return Ok((line.to_owned(), None)) };
     let line = line.strip_prefix('\u{FEFF}').unwrap_or(line);
-    let quoted = locate(line, field, ADDED_KEY)?.field?;
     let mut text = Vec::new();
-    unescape(&line[quoted.clone()], &mut text);
+    let quoted = json::read_field(line, field, ADDED_KEY, &mut text)?.field?;
     Ok((String::from_utf8_lossy(&text).into_owned(), Some((&line[..quoted.start], &line[quoted.end..]))))
 }
 
@@ -167,8 +168,13 @@ fn doubt(spans: &Spans) -> f32 {
     if spans.is_unfamiliar() { 1.0 } else { (2.0 * (1.0 - lowest)).clamp(0.0, 1.0) }
 }
 
+fn is_markup_label(label: &str) -> bool {
+    let mark = Mark { start: 0, end: 1, label: label.into() };
+    Example::new("x", vec![mark]).is_ok_and(|example| example.to_markup().is_some())
+}
+
 fn mark(text: &str, spans: Option<&Spans>) -> Result<String> {
     let spans = spans.into_iter().flat_map(Spans::iter).filter(|span| is_markup_label(span.label));
     let marks = spans.map(|span| Mark { start: span.start, end: span.end, label: span.label.into() });
-    Ok(to_markup(&Example::new(text, marks.collect())?).expect("spans never overlap, and their labels can be spelt"))
+    Ok(Example::new(text, marks.collect())?.to_markup().expect("spans never overlap, and their labels can be spelt"))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use fsner::Profile;
-use fsner::internal::{detect_profile, fold};
+use fsner::internal::cli::for_each_unit;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// When the groups hold more than this, the rarer half goes.
@@ -27,6 +27,13 @@ impl Group {
         // Each unit comes to several features when lines are chosen.
         size_of::<Self>() + self.text.len() + around + 32 * self.units.len()
     }
+}
+
+/// A hash of each folded unit of `text`: equal for units that a table cannot tell apart.
+pub fn units_of(profile: Profile, text: &str) -> Vec<u64> {
+    let mut hashes = Vec::new();
+    for_each_unit(profile, text.as_bytes(), |_, folded| hashes.push(xxh3_64(folded)));
+    hashes
 }
 
 pub struct Pool {
@@ -53,7 +60,7 @@ impl Pool {
             }
             return;
         };
-        let units = fold(profile, text.as_bytes());
+        let units = units_of(profile, &text);
         if units.is_empty() {
             return;
         }
@@ -71,7 +78,7 @@ impl Pool {
 
     /// Tells the profile, if it is still open, and takes in the lines that waited for it.
     pub fn settle(&mut self) -> Profile {
-        let profile = *self.profile.get_or_insert_with(|| detect_profile(self.sample.iter().map(|(text, _)| text)));
+        let profile = *self.profile.get_or_insert_with(|| Profile::detect(self.sample.iter().map(|(text, _)| text)));
         for (text, around) in std::mem::take(&mut self.sample) {
             self.add(text, around.as_ref().map(|(before, after)| (&**before, &**after)));
         }

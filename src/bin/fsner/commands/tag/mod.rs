@@ -11,19 +11,19 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use fsner::Engine;
-use fsner::internal::{Block, Parcel, has_patterns, pipeline};
 use indicatif::ProgressBar;
 
 use self::tally::Tally;
 use crate::args::engine::TaggerArgs;
+use crate::args::output::RenderArgs;
 use crate::files::watch::WatchArgs;
 use crate::io::Usage;
 use crate::io::events::{EventArgs, Events};
 use crate::io::input::{is_stdin, name_of, or_stdin};
 use crate::io::lines::{Line, Lines};
 use crate::io::terminal::{self, Counting};
-use crate::output::batch::Batch;
-use crate::output::{RenderArgs, Renderer};
+use crate::output::Renderer;
+use crate::output::batch::{self, Batch};
 
 /// What a line weighs in a batch beyond its bytes, so that a run of empty ones is bounded too.
 const LINE_WEIGHT: usize = 16;
@@ -60,10 +60,11 @@ pub fn run(mut args: Args) -> Result<()> {
     args.tagger.multiline |= args.events.event_start.is_some();
     // A document or a field is one text already.
     let joins = args.tagger.multiline && !args.documents && args.render.field.is_none();
-    if joins && args.events.event_start.is_none() && !has_patterns(&table) {
+    if joins && args.events.event_start.is_none() && !table.has_patterns() {
         Err(Usage("this table has no patterns to tell where an event starts; give --event-start".into()))?;
     }
     let renderer = Arc::new(args.render.for_files(args.documents).for_events(joins).renderer(table.labels())?);
+    renderer.admission()(&table)?;
     let limit = args.max_line_bytes.get();
     let lines = Lines::open(&args.files, limit)?;
     refuse_to_read_the_output(&args.files)?;
@@ -133,52 +134,29 @@ fn progress(lines: &Lines) -> ProgressBar {
 }
 
 fn in_turns(engine: &Engine, mut reader: Reader, writer: &Writer) -> Result<()> {
-    let mut load = Load::default();
-    while reader.fill(&mut load)?.is_some() {
-        load.unpack();
-        engine.tag_block(load.block());
-        load.pack();
-        writer.write(&load)?;
+    let mut batch = Batch::default();
+    while reader.fill(&mut batch)?.is_some() {
+        batch.tag(engine);
+        writer.write(&batch)?;
     }
     Ok(())
 }
 
 fn side_by_side(engine: &Engine, mut reader: Reader, writer: &Writer) -> Result<()> {
-    let (mut inlet, mut outlet) = pipeline::<Load>(engine)?;
+    let (mut inlet, mut outlet) = batch::stream(engine)?;
     // Not scoped: when the output fails, this thread may be waiting for input that never comes.
     let reading = std::thread::Builder::new().name("fsner-read".into()).spawn(move || -> Result<()> {
         loop {
-            let mut load = inlet.parcel()?;
-            let Some(bytes) = reader.fill(&mut load)? else { return Ok(()) };
-            inlet.send(load, bytes)?;
+            let mut batch = inlet.parcel()?;
+            let Some(bytes) = reader.fill(&mut batch)? else { return Ok(()) };
+            inlet.send(batch, bytes)?;
         }
     })?;
-    while let Some(load) = outlet.recv()? {
-        writer.write(&load)?;
-        outlet.recycle(load);
+    while let Some(batch) = outlet.recv()? {
+        writer.write(&batch)?;
+        outlet.recycle(batch);
     }
     reading.join().map_err(|_| anyhow!("the thread that reads the input died"))?
-}
-
-/// A batch of lines, or of one document.
-#[derive(Default)]
-struct Load {
-    batch: Batch,
-    document: Option<String>,
-}
-
-impl Parcel for Load {
-    fn block(&mut self) -> &mut Block {
-        self.batch.block()
-    }
-
-    fn unpack(&mut self) {
-        self.batch.unpack();
-    }
-
-    fn pack(&mut self) {
-        self.batch.pack();
-    }
 }
 
 /// What a text is.
@@ -199,11 +177,11 @@ struct Reader {
 impl Reader {
     /// Waits for a line, takes those that have come in, up to a batch's worth, and waits for no more. Returns their
     /// weight, or `None` at the end.
-    fn fill(&mut self, load: &mut Load) -> Result<Option<usize>> {
-        load.batch.start(&self.renderer);
+    fn fill(&mut self, batch: &mut Batch) -> Result<Option<usize>> {
+        batch.start(&self.renderer);
         let mut push = |line: Line| {
             let weight = LINE_WEIGHT + if let Line::Text(text) = line { text.len() } else { 0 };
-            load.batch.push(line, self.limit);
+            batch.push(line, self.limit);
             weight
         };
         let mut bytes = 0;
@@ -215,11 +193,11 @@ impl Reader {
                 bytes = match text {
                     Line::Text(_) => push(text),
                     Line::TooLong => {
-                        load.batch.push_refused("", format!("the file is longer than {} bytes", self.limit));
+                        batch.push_refused("", format!("the file is longer than {} bytes", self.limit));
                         LINE_WEIGHT
                     }
                 };
-                load.document = Some(name);
+                batch.document = Some(name);
                 lines.position()
             }
             Source::Lines(lines) => {
@@ -249,9 +227,9 @@ struct Writer {
 
 impl Writer {
     /// A batch is large while input flows and small when it pauses, so writing each at once serves both.
-    fn write(&self, Load { batch, document }: &Load) -> Result<()> {
+    fn write(&self, batch: &Batch) -> Result<()> {
         self.tally.add(batch);
-        match document {
+        match &batch.document {
             Some(name) => crate::io::print(self.renderer.name_document(name, &batch.output)),
             None => crate::io::print(&batch.output),
         }

@@ -8,7 +8,6 @@ use std::time::Instant;
 
 use anyhow::Result;
 use fsner::Engine;
-use fsner::internal::has_patterns;
 use parking_lot::Once;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::low_level::{emulate_default_handler, pipe};
@@ -68,7 +67,7 @@ impl Tally {
             (0, 0) => String::new(),
             (done, failed) => format!("; tables reloaded {done}, refused {failed}"),
         };
-        let exact = if has_patterns(&self.engine.table()) {
+        let exact = if self.engine.table().has_patterns() {
             format!("exact {:.1}%, ", percent(stats.exact))
         } else {
             String::new()

@@ -23,10 +23,10 @@ const WHEELS: [(&str, &str); 2] = [
 
 const NOTICES: [&str; 2] = ["LICENSE", "ThirdPartyNotices.txt"];
 
-/// Puts the library in the cache, and returns its path.
-pub fn fetch() -> Result<PathBuf> {
+/// Puts the library at `path`, its place in the cache if there is one.
+pub fn fetch(path: Option<PathBuf>) -> Result<()> {
     super::check_allowed().context("ONNX Runtime was not found; pass as --runtime what `fsner runtime` prints")?;
-    let path = fsner::internal::cached_runtime_path().context(
+    let path = path.context(
         "ONNX Runtime was not found, and there is no home folder to fetch it into; set FSNER_RUNTIME to its path",
     )?;
     let wheel = WHEELS.iter().find(|(processor, _)| *processor == std::env::consts::ARCH);
@@ -48,7 +48,7 @@ pub fn fetch() -> Result<PathBuf> {
         )
     })?;
     log::info!("ONNX Runtime is now in {}", path.display());
-    Ok(path)
+    Ok(())
 }
 
 fn library_in_wheel() -> String {

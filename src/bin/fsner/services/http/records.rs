@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use fsner::internal::unescape;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::reply::Refusal;
+use crate::io::json::unescape;
 use crate::io::lines::Line;
 use crate::output::batch::Batch;
 

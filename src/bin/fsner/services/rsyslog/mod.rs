@@ -8,12 +8,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fsner::internal::{Block, FieldError, locate, unescape};
+use fsner::Block;
 
 pub use self::failure::explain_usage;
 use self::pipe::{MAX_LINE_BYTES, Pipe};
 use self::reply::Replier;
 use super::{Service, ServiceArgs};
+use crate::io::json::{FieldError, read_field};
 use crate::io::lines::Line;
 use crate::output::Tagged;
 
@@ -82,13 +83,9 @@ fn text_of<'a>(line: Line<'a>, path: &str, is_json: bool, unescaped: &'a mut Vec
         return Ok(line);
     }
     let json = String::from_utf8_lossy(line);
-    let find = |path| locate(&json, path, "").and_then(|located| located.field);
-    match find(path) {
-        Ok(quoted) if is_json || find("rawmsg").is_ok() => {
-            unescaped.clear();
-            unescape(&json[quoted], unescaped);
-            Ok(unescaped)
-        }
+    let find = |path, text: &mut Vec<u8>| read_field(&json, path, "", text).and_then(|located| located.field);
+    match find(path, unescaped) {
+        Ok(_) if is_json || find("rawmsg", &mut Vec::new()).is_ok() => Ok(unescaped),
         Err(cause @ (FieldError::NotJson(_) | FieldError::NotObject)) if is_json => {
             Err(format!("{cause}; --field needs interface.input=\"fulljson\""))
         }

@@ -1,9 +1,9 @@
 //! What do we tell rsyslog of a message? The properties to set, in one line that is never too long for it.
 
 use anyhow::Result;
-use fsner::internal::ADDED_KEY;
 
 use crate::io::Usage;
+use crate::io::json::{ADDED_KEY, write_string};
 use crate::output::{Answer, Renderer, json};
 
 /// Where `fulljson` keeps the message's variables, as the start of a dotted path.
@@ -68,7 +68,7 @@ impl Replier {
                 let cause = format!("the reply would take {} bytes, which is over --max-reply-bytes", out.len());
                 return self.write_failure(out, &cause);
             }
-            answer.spans = &answer.spans[..answer.spans.len() * self.max_bytes / out.len()];
+            answer.truncate(answer.spans.len() * self.max_bytes / out.len());
         }
     }
 
@@ -76,7 +76,7 @@ impl Replier {
         let cause = &cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)];
         self.write_line(
             out,
-            |out| json::write_string(out, &format!("<error: {cause}>")),
+            |out| write_string(out, &format!("<error: {cause}>")),
             |out| json::Style::default().write_findings(out, &Answer::failed("", cause.into())),
         );
     }
@@ -85,7 +85,7 @@ impl Replier {
     fn write_line(&self, out: &mut Vec<u8>, text: impl Fn(&mut Vec<u8>), findings: impl Fn(&mut Vec<u8>)) {
         let rewrite = |out: &mut Vec<u8>, name: &str| {
             if self.redacts {
-                json::write_string(out, name);
+                write_string(out, name);
                 out.push(b':');
                 text(out);
                 out.push(b',');
@@ -100,7 +100,7 @@ impl Replier {
         if let Some(name) = self.variable() {
             rewrite(out, name);
         }
-        json::write_string(out, &self.into);
+        write_string(out, &self.into);
         out.push(b':');
         findings(out);
         out.extend_from_slice(b"}}\n");

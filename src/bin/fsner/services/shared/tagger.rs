@@ -8,12 +8,11 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use crossbeam_channel as ring;
 use fsner::Engine;
-use fsner::internal::{Block, Inlet, Outlet, Parcel, pipeline};
 use tokio::sync::{mpsc, oneshot};
 
 use super::throughput::{Pace, Timing};
 use crate::output::Renderer;
-use crate::output::batch::Batch;
+use crate::output::batch::{self, Batch, BatchReceiver, BatchSender};
 use crate::services::Service;
 
 /// What a record weighs beyond its bytes, so that a run of empty ones is bounded too.
@@ -49,7 +48,7 @@ pub struct Tagger {
     pub engine: Engine,
     pub renderer: Arc<Renderer>,
     pub pace: Pace,
-    queue: mpsc::Sender<Order>,
+    queue: mpsc::Sender<(Batch, usize)>,
     /// Batches that are done, whose buffers serve again.
     spare: (ring::Sender<Batch>, ring::Receiver<Batch>),
 }
@@ -66,9 +65,10 @@ impl Feeder {
 
 impl Tagger {
     pub fn start(Service { engine, renderer }: Service) -> Result<(Self, Feeder)> {
-        let (queue, orders) = mpsc::channel(engine.threads());
-        let (stream, own) = (pipeline(&engine)?, engine.clone());
-        let thread = std::thread::Builder::new().name("fsner-feed".into()).spawn(move || feed(&own, stream, orders))?;
+        let (queue, batches) = mpsc::channel(engine.threads());
+        let (stream, own) = (batch::stream(&engine)?, engine.clone());
+        let thread =
+            std::thread::Builder::new().name("fsner-feed".into()).spawn(move || feed(&own, stream, batches))?;
         let spare = ring::bounded(4 * engine.threads());
         Ok((Self { pace: Pace::of(&engine), engine, renderer, queue, spare }, Feeder(thread)))
     }
@@ -80,13 +80,15 @@ impl Tagger {
     }
 
     /// Queues a batch that holds about `weight` bytes, once it is its turn.
-    pub async fn submit(&self, batch: Batch, weight: usize, form: Form) -> Pending {
+    pub async fn submit(&self, mut batch: Batch, weight: usize, form: Form) -> Pending {
         let (answers, pending) = oneshot::channel();
         if let Ok(place) = self.queue.reserve().await {
             let (timing, spare) = (self.pace.time(weight), self.spare.0.clone());
             // What an outsize text has stretched is not kept.
             let spare = (weight <= 2 * self.engine.block_bytes()).then_some(spare);
-            place.send(Order { batch, delivery: Some(Delivery { form, answers, timing, spare }) });
+            let delivery = Delivery { form, answers, timing, spare };
+            batch.on_tagged = Some(Box::new(|batch| delivery.deliver(batch)));
+            place.send((batch, weight));
         }
         pending
     }
@@ -97,38 +99,35 @@ impl Tagger {
     }
 }
 
-fn feed(engine: &Engine, mut stream: (Inlet<Order>, Outlet<Order>), mut orders: mpsc::Receiver<Order>) -> Result<()> {
-    while let Some(order) = orders.blocking_recv() {
+fn feed(
+    engine: &Engine,
+    mut stream: (BatchSender, BatchReceiver),
+    mut batches: mpsc::Receiver<(Batch, usize)>,
+) -> Result<()> {
+    while let Some((batch, weight)) = batches.blocking_recv() {
         // What kills a stage costs the batches that were under way, which their senders can send again.
         if let Err(error) = make_room(&mut stream) {
             log::error!("{error}; starting the stages anew");
-            stream = pipeline(engine)?;
+            stream = batch::stream(engine)?;
         }
-        let weight = order.delivery.as_ref().map_or(0, |delivery| delivery.timing.weight);
-        stream.0.send(order, weight)?;
+        stream.0.send(batch, weight)?;
     }
     Ok(())
 }
 
-/// Waits until the pipeline takes another order. Workers deliver the answers, so only empty orders come out.
-fn make_room((inlet, outlet): &mut (Inlet<Order>, Outlet<Order>)) -> fsner::Result<()> {
+/// Waits until the pipeline takes another batch. Workers deliver the answers, so only empty batches come out.
+fn make_room((inlet, outlet): &mut (BatchSender, BatchReceiver)) -> fsner::Result<()> {
     loop {
-        while let Some(order) = outlet.try_recv()? {
-            outlet.recycle(order);
+        while let Some(batch) = outlet.try_recv()? {
+            outlet.recycle(batch);
         }
         if inlet.parcel_within(Some(Duration::ZERO))?.is_some() {
             return Ok(());
         }
-        if let Some(order) = outlet.recv()? {
-            outlet.recycle(order);
+        if let Some(batch) = outlet.recv()? {
+            outlet.recycle(batch);
         }
     }
-}
-
-#[derive(Default)]
-struct Order {
-    batch: Batch,
-    delivery: Option<Delivery>,
 }
 
 struct Delivery {
@@ -138,24 +137,15 @@ struct Delivery {
     spare: Option<ring::Sender<Batch>>,
 }
 
-impl Parcel for Order {
-    fn block(&mut self) -> &mut Block {
-        self.batch.block()
-    }
-
-    fn unpack(&mut self) {
-        self.batch.unpack();
-    }
-
-    fn pack(&mut self) {
-        let Self { batch, delivery: Some(delivery) } = std::mem::take(self) else { return };
-        let bytes = Vec::with_capacity(ANSWER_GROWTH * delivery.timing.weight);
+impl Delivery {
+    fn deliver(self, batch: Batch) {
+        let bytes = Vec::with_capacity(ANSWER_GROWTH * self.timing.weight);
         let mut answers = Answers { bytes, ends: Vec::with_capacity(batch.len()), errors: Vec::new() };
         batch.for_each_answer(|renderer, object, answer| {
             if let Some(error) = &answer.error {
                 answers.errors.push((answers.ends.len(), error.clone()));
             }
-            match (delivery.form, object) {
+            match (self.form, object) {
                 #[cfg(feature = "serve")]
                 (Form::Json, None) => {
                     renderer.write_record(&mut answers.bytes, answer);
@@ -165,8 +155,8 @@ impl Parcel for Order {
             }
             answers.ends.push(answers.bytes.len() - 1);
         });
-        _ = delivery.spare.map(|spare| spare.try_send(batch).is_ok());
+        _ = self.spare.map(|spare| spare.try_send(batch).is_ok());
         // Whoever asked may have left.
-        _ = delivery.answers.send(answers);
+        _ = self.answers.send(answers);
     }
 }

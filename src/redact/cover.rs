@@ -15,8 +15,8 @@ const ADDRESS_COLONS: usize = 5;
 ///
 /// Spans in one word become one cover, with the first one's label, unless they differ in label and only punctuation
 /// parts them: `<user>@<host>`.
-pub fn covers<'a>(
-    text: &'a str,
+pub(super) fn covers<'a>(
+    text: &str,
     spans: impl Iterator<Item = (Range<usize>, &'a str)>,
 ) -> impl Iterator<Item = (Range<usize>, &'a str)> {
     let mut spans = spans.peekable();
@@ -153,5 +153,5 @@ fn is_joiner(c: char) -> bool {
 
 /// In these scripts the next letter is as likely the next word, and widening would take the whole sentence.
 fn is_unspaced(c: char) -> bool {
-    c.is_alphanumeric() && fsner::internal::is_unspaced(c)
+    c.is_alphanumeric() && crate::text::is_unspaced(c)
 }

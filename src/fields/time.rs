@@ -1,8 +1,9 @@
-//! Timestamps in RFC 3339, with the year and the time zone that a log leaves out taken from flags.
+//! Timestamps in RFC 3339, with the year and the time zone that a log leaves out supplied.
 
-use fsner::internal::{Timestamp, Zone};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{Offset, TimeZone};
+
+use crate::patterns::time::{Timestamp, Zone};
 
 /// Abbreviations that stand for one offset only, in hours.
 const ZONES: [(&str, i16); 12] = [
@@ -20,7 +21,7 @@ const ZONES: [(&str, i16); 12] = [
     ("PDT", -7),
 ];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Year {
     Given(i16),
     /// The year that puts the date nearest before now.
@@ -43,14 +44,14 @@ pub fn zone(text: &str) -> Result<TimeZone, &'static str> {
     ))
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug, Default)]
 pub struct Clock {
     pub year: Option<Year>,
     pub zone: Option<TimeZone>,
 }
 
 impl Clock {
-    /// Writes `text` as a JSON string in RFC 3339, unless it and the flags say too little for that.
+    /// Writes `text` as a JSON string in RFC 3339, unless it and the clock say too little for that.
     #[inline]
     pub fn write(&self, out: &mut Vec<u8>, text: &str) -> bool {
         let Some(stamp) = Timestamp::parse(text.as_bytes()) else { return false };

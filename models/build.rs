@@ -1,15 +1,12 @@
-//! Fingerprints the built-in encoder, as `Folder::open` would at run time.
+//! Fingerprints the built-in encoder, as the library would its folder. At run time that would bring all the weights
+//! into memory.
 
 use std::error::Error;
 use std::path::Path;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=build.rs");
-    if std::env::var_os("CARGO_FEATURE_BUILTIN_ENCODER").is_none() {
-        return Ok(());
-    }
-    println!("cargo::rerun-if-changed=models/builtin");
-    let read = |name: &str| std::fs::read(Path::new("models/builtin").join(name));
+    println!("cargo::rerun-if-changed=builtin");
+    let read = |name: &str| std::fs::read(Path::new("builtin").join(name));
     let mut hasher = blake3::Hasher::new();
     for name in ["encoder.toml", "tokenizer.json", "config.json"] {
         let bytes = read(name)?;

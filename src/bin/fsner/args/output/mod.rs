@@ -1,0 +1,174 @@
+//! The flags that choose the output format, and the renderer that they make.
+
+#[cfg(test)]
+mod tests;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use clap::ValueEnum;
+use clap::builder::NonEmptyStringValueParser;
+use fsner::fields::FieldWriter;
+use fsner::redact::Redactor;
+
+use crate::files::keys;
+use crate::io::Usage;
+use crate::io::json::ADDED_KEY;
+use crate::output::{Field, Html, Offsets, Palette, Pretty, Redaction, Renderer, Screen, Style, json};
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Output")]
+pub struct RenderArgs {
+    /// What is printed for each line [default: pretty on a terminal, else jsonl]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// What JSON offsets count
+    #[arg(long, value_enum, default_value_t)]
+    offsets: Offsets,
+    /// Print JSON, with the values by label: "fields": {"ip": ["10.2.3.4"]}
+    #[arg(long)]
+    values: bool,
+    /// Give no spans to a log line that is not exact, and withhold it under redaction
+    #[arg(long)]
+    strict: bool,
+    /// With --format fields, the year of a time that has none, or `current`
+    #[arg(long, value_parser = year)]
+    year: Option<String>,
+    /// With --format fields, the time zone of a time that has none: UTC, +01:00, Europe/Oslo or `local`
+    #[arg(long, value_parser = zone, allow_hyphen_values = true)]
+    zone: Option<String>,
+    /// Each line is a JSON object: tag this key or dotted path, and return the object whole
+    #[arg(long, value_name = "NAME")]
+    pub field: Option<String>,
+    /// With --field, the key that gets all we add [default: fsner]
+    #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    pub into: Option<String>,
+    /// Redact only these labels [default: all]
+    #[arg(long, value_name = "LABEL,...", value_delimiter = ',')]
+    redact_labels: Vec<String>,
+    /// Redact to pseudonyms, keyed by the secret in this file
+    #[arg(long, value_name = "FILE")]
+    redact_key: Option<PathBuf>,
+    /// Redact the whole of a line that is unlike any example
+    #[arg(long)]
+    withhold_unfamiliar: bool,
+    #[arg(skip)]
+    can_make_page: bool,
+    #[arg(skip)]
+    documents: bool,
+    #[arg(skip)]
+    events: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// A JSON object for each line
+    Jsonl,
+    /// A JSON object of typed values for each line, nested by dotted label
+    Fields,
+    /// The line with its spans marked, for reading
+    Pretty,
+    /// A page that needs nothing else, for a browser
+    Html,
+    /// The line with its spans replaced
+    Redact,
+}
+
+impl RenderArgs {
+    /// For a command that writes [`Renderer::opening`] and [`Renderer::closing`] too. With `documents`, its texts are
+    /// whole files, and keep their line ends.
+    pub fn for_files(self, documents: bool) -> Self {
+        Self { can_make_page: true, documents, ..self }
+    }
+
+    /// For texts that are events of several lines, which keep their line ends.
+    pub fn for_events(self, events: bool) -> Self {
+        Self { events, ..self }
+    }
+
+    /// `labels` are the table's.
+    pub fn renderer(self, labels: &[impl AsRef<str>]) -> Result<Renderer> {
+        self.renderer_for(labels, std::io::stdout().is_terminal())
+    }
+
+    fn renderer_for(self, labels: &[impl AsRef<str>], on_terminal: bool) -> Result<Renderer> {
+        let documents = self.documents || self.events;
+        let labels: Vec<&str> = labels.iter().map(AsRef::as_ref).collect();
+        if !self.redact_labels.is_empty() || self.redact_key.is_some() || self.withhold_unfamiliar {
+            let needs = "--redact-labels, --redact-key and --withhold-unfamiliar need --format redact";
+            match self.format {
+                None => Err(Usage(needs.into()))?,
+                Some(Format::Redact) => {}
+                // A flag may have overridden the config's format, to look at what it would redact.
+                Some(_) => log::warn!("nothing is redacted: {needs}"),
+            }
+        }
+        let format = self.format.unwrap_or(if on_terminal && !self.values { Format::Pretty } else { Format::Jsonl });
+        if self.values && format != Format::Jsonl {
+            log::warn!("--values is left out: it is for --format jsonl");
+        }
+        if (self.year.is_some() || self.zone.is_some()) && format != Format::Fields {
+            log::warn!("--year and --zone are left out: they are for --format fields");
+        }
+        let style = match format {
+            Format::Fields => {
+                let writer = self.year.as_deref().into_iter().try_fold(FieldWriter::new(), FieldWriter::year)?;
+                Style::Fields(self.zone.as_deref().into_iter().try_fold(writer, FieldWriter::zone)?)
+            }
+            Format::Jsonl => Style::Json(json::Style { offsets: self.offsets, values: self.values }),
+            Format::Pretty => Style::Pretty(Pretty::new(Palette::new(&labels), documents)),
+            Format::Html if !self.can_make_page => Err(Usage("--format html is for `fsner tag`".into()))?,
+            Format::Html => Style::Html(Html(Palette::new(&labels))),
+            Format::Redact => Style::Redact(Redaction {
+                redactor: self.redactor()?,
+                screen: on_terminal.then_some(Screen { documents }),
+            }),
+        };
+        let field = match (self.field, self.into) {
+            (None, None) => None,
+            (Some(_), _) if self.documents => Err(Usage("--field reads lines, and --documents whole files".into()))?,
+            (None, Some(_)) => Err(Usage("--into needs --field".into()))?,
+            (Some(name), into) => Some(Field { name, into: into.unwrap_or_else(|| ADDED_KEY.into()) }),
+        };
+        if let Some(Field { name, into }) = &field
+            && name.strip_prefix(into).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        {
+            Err(Usage(format!(
+                "adding under {into:?} would overwrite the field {name:?}; name another key with --into"
+            )))?;
+        }
+        Ok(Renderer { style, field, strict: self.strict })
+    }
+
+    fn redactor(&self) -> Result<Redactor> {
+        let redactor = Redactor::new()
+            .labels(&self.redact_labels)
+            .withhold_unfamiliar(self.withhold_unfamiliar)
+            .strict(self.strict);
+        let Some(path) = &self.redact_key else { return Ok(redactor) };
+        redactor.secret(keys::read_bytes(path)?).map_err(|error| anyhow!("the key {}: {error}", path.display()))
+    }
+
+    /// Whether redaction is meant, even if by flags that will be refused for lack of `--format redact`.
+    pub fn redacts(&self) -> bool {
+        let has_flags = !self.redact_labels.is_empty() || self.redact_key.is_some() || self.withhold_unfamiliar;
+        self.format.map_or(has_flags, |format| format == Format::Redact)
+    }
+
+    /// A renderer whose output is the same whether or not there is a terminal.
+    pub fn renderer_for_programs(self, labels: &[String]) -> Result<Renderer> {
+        if !matches!(self.format, None | Some(Format::Jsonl | Format::Fields | Format::Redact)) {
+            Err(Usage("this command answers programs, so its --format is jsonl, fields or redact".into()))?;
+        }
+        self.renderer_for(labels, false)
+    }
+}
+
+fn year(text: &str) -> fsner::Result<String> {
+    FieldWriter::new().year(text).map(|_| text.to_owned())
+}
+
+fn zone(text: &str) -> fsner::Result<String> {
+    FieldWriter::new().zone(text).map(|_| text.to_owned())
+}

@@ -1,0 +1,63 @@
+//! An encoder for tests, which needs no runtime.
+
+use std::ops::Range;
+
+use super::input::tokenized::{Subword, Subworded};
+use super::input::windows::{self, Batch, Window};
+use super::interface::{Encoder, MarginStart};
+use crate::error::fail;
+use crate::score::features::{mix, word_hash};
+use crate::table::EncoderId;
+use crate::text::Folded;
+use crate::{Result, Speed};
+
+const HIDDEN_SIZE: u64 = 32;
+const WINDOW: usize = 64;
+const FAILING: u32 = u32::MAX;
+
+/// Each unit is one subword, whose state is a hash of its text. A batch that holds the word `fail` fails.
+pub(crate) struct FakeEncoder(EncoderId);
+
+impl Default for FakeEncoder {
+    fn default() -> Self {
+        Self(EncoderId { name: "fake".into(), fingerprint: "0".repeat(64), builtin: false })
+    }
+}
+
+impl Encoder for FakeEncoder {
+    fn id(&self) -> &EncoderId {
+        &self.0
+    }
+
+    fn speed(&self) -> Speed {
+        Speed::Accurate
+    }
+
+    fn margin(&self) -> Option<&MarginStart> {
+        None
+    }
+
+    fn batch_size(&self) -> usize {
+        2 * WINDOW
+    }
+
+    fn tokenize(&self, text: Folded<'_>, subworded: &mut Subworded, windows: &mut Vec<Window>) -> Result<Range<usize>> {
+        let first = subworded.units.len();
+        for unit in text.iter() {
+            let id = if unit.text == b"fail" { FAILING } else { word_hash(unit) as u32 >> 1 };
+            subworded.push_field(1, &[Subword { id, case: 0, units: [0, 1] }]);
+        }
+        windows::plan(subworded, first..subworded.units.len(), WINDOW, windows);
+        Ok(first..subworded.units.len())
+    }
+
+    fn encode(&self, subworded: &Subworded, windows: &[Window], batch: &mut Batch) -> Result<()> {
+        batch.fill(subworded, windows, [0, 0], self.batch_size());
+        if batch.ids.contains(&FAILING) {
+            fail!(Runtime, "the fake encoder was told to fail");
+        }
+        let state = |&id: &u32| (0..HIDDEN_SIZE).map(move |at| (mix(id.into(), at) % 200) as f32 / 100.0 - 1.0);
+        batch.states = batch.ids.iter().flat_map(state).collect();
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! The `Encoder` trait, and what is built on it: vectors for whole texts, and the probe that checks them.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::input::tokenized::Subworded;
+use super::input::windows::{Batch, Window};
+use crate::error::fail;
+use crate::table::EncoderId;
+use crate::text::{Folded, Units};
+use crate::util::simd::agreement;
+use crate::{Profile, Result, Speed, Table};
+
+/// Tables hold this text's vectors, so it never changes.
+const PROBE: &str = "Ana Berg flew to Oslo on 3 May.";
+/// Precisions and processors differ by far less than this allows; a wrong kernel, by far more.
+const MIN_PROBE_AGREEMENT: f32 = 0.8;
+
+/// A meta-trained projection to start from.
+pub(crate) struct MarginStart {
+    /// `[projected, width]`.
+    pub weight: Vec<f32>,
+    pub radius: f32,
+}
+
+/// Which encoder to open.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "onnx"), allow(dead_code, reason = "such a build opens none"))]
+pub(crate) struct Request<'a> {
+    /// Its folder or its ONNX file; none for the built-in one.
+    pub path: Option<&'a Path>,
+    /// What tables are to call it, if not what its manifest or folder does.
+    pub name: Option<&'a str>,
+    /// The one that a table was made with, whose fingerprint it must have.
+    pub expected: Option<&'a EncoderId>,
+    pub speed: Speed,
+}
+
+impl Request<'_> {
+    pub fn builtin(speed: Speed) -> Self {
+        Self { path: None, name: None, expected: None, speed }
+    }
+}
+
+/// What gives each subword of a text a hidden state. Any number of threads may share one.
+pub(crate) trait Encoder: Send + Sync {
+    fn id(&self) -> &EncoderId;
+
+    fn speed(&self) -> Speed;
+
+    fn margin(&self) -> Option<&MarginStart>;
+
+    /// The subwords that make one batch.
+    fn batch_size(&self) -> usize;
+
+    /// Appends the subwords and windows of `text`, and returns the indices of its units in `subworded`.
+    fn tokenize(&self, text: Folded<'_>, subworded: &mut Subworded, windows: &mut Vec<Window>) -> Result<Range<usize>>;
+
+    /// Encodes as many of the first `windows` as suit one batch; `batch.len()` then says how many.
+    fn encode(&self, subworded: &Subworded, windows: &[Window], batch: &mut Batch) -> Result<()>;
+}
+
+impl dyn Encoder {
+    /// Whether a reload can keep this encoder for `table`.
+    pub fn serves(&self, table: &Table) -> bool {
+        table.encoder_fingerprint() == Some(&self.id().fingerprint) && table.speed() == self.speed()
+    }
+
+    pub fn check_probe(&self, table: &Table) -> Result<()> {
+        let (here, there) = (self.probe()?, table.probe());
+        let width = here.len() / Units::of(Profile::Prose, PROBE.as_bytes()).len();
+        let cosine = if here.len() == there.len() && width == table.about().width {
+            agreement(there, &here, width)
+        } else {
+            0.0
+        };
+        if cosine >= MIN_PROBE_AGREEMENT {
+            return Ok(());
+        }
+        fail!(
+            EncoderMismatch,
+            "the encoder {} computes other vectors here than where the table was learnt (cosine {cosine:.2}); try \
+             precision fp32, or another ONNX Runtime",
+            self.id()
+        )
+    }
+
+    pub fn probe(&self) -> Result<Vec<f32>> {
+        self.vectors([Units::of(Profile::Prose, PROBE.as_bytes()).all()])
+    }
+
+    /// A vector for each unit of each text: `[units, width]`.
+    pub fn vectors<'a>(&self, texts: impl IntoIterator<Item = Folded<'a>>) -> Result<Vec<f32>> {
+        let (mut subworded, mut windows) = (Subworded::default(), Vec::new());
+        for text in texts {
+            self.tokenize(text, &mut subworded, &mut windows)?;
+        }
+        let (mut rest, mut batch, mut vectors) = (&windows[..], Batch::default(), Vec::new());
+        while !rest.is_empty() {
+            self.encode(&subworded, rest, &mut batch)?;
+            for (index, window) in rest[..batch.len()].iter().enumerate() {
+                batch.pool(index, window, &subworded, window.owned.clone(), &mut vectors);
+            }
+            rest = &rest[batch.len()..];
+        }
+        if !vectors.iter().all(|value| value.is_finite()) {
+            fail!(Encoder, "the encoder gave a value that is not finite; its weights are damaged");
+        }
+        Ok(vectors)
+    }
+
+    /// The text that makes a few batches, at about four bytes a subword.
+    pub fn block_bytes(&self) -> usize {
+        32 * self.batch_size()
+    }
+}

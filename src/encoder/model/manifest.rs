@@ -1,0 +1,86 @@
+//! `encoder.toml`, the manifest of an encoder's folder.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::fail;
+use crate::{Error, ErrorKind, Result};
+
+/// The latest `format` that this release reads, and the one that it writes.
+const FORMAT: u32 = 1;
+const DEFAULT_WINDOW: usize = 128;
+/// Room for three units of the most subwords, so that a window can always move on.
+const MIN_WINDOW: usize = 64;
+
+/// A manifest, with defaults for what its file leaves out.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Manifest {
+    /// The version of the folder's format.
+    pub format: u32,
+    /// What tables call the encoder. If it is empty, they take the folder's name.
+    pub name: String,
+    /// The layers, counted from 1, whose outputs are averaged.
+    pub layers: Vec<usize>,
+    /// The same for the early exit, if one was trained.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fast_layers: Vec<usize>,
+    /// The most subwords that are encoded at once, control tokens included.
+    pub window: usize,
+}
+
+/// What the file states.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stated {
+    #[serde(rename = "format")]
+    _format: u32,
+    name: Option<String>,
+    layers: Option<Vec<usize>>,
+    fast_layers: Option<Vec<usize>>,
+    window: Option<usize>,
+}
+
+impl Manifest {
+    /// Reads the manifest of a model with these sizes. `bytes` is empty for a folder from Hugging Face, which has none.
+    pub fn parse(bytes: &[u8], num_layers: usize, max_window: usize) -> Result<Self> {
+        let invalid = |cause: toml::de::Error| Error::new(ErrorKind::Encoder, cause.to_string());
+        // The format comes first: a later one may have keys that are unknown here.
+        let table: toml::Table = toml::from_slice(bytes).map_err(invalid)?;
+        if let Some(format) = table.get("format").and_then(toml::Value::as_integer).filter(|&n| n > i64::from(FORMAT)) {
+            fail!(Encoder, "it is of format {format}, and this release reads up to {FORMAT}; update fsner");
+        }
+        let stated: Stated =
+            if bytes.is_empty() { Stated::default() } else { toml::from_slice(bytes).map_err(invalid)? };
+        Ok(Self {
+            format: FORMAT,
+            name: stated.name.unwrap_or_default(),
+            layers: stated.layers.unwrap_or_else(|| (num_layers.max(4) - 3..=num_layers).collect()),
+            fast_layers: stated.fast_layers.unwrap_or_default(),
+            window: stated.window.unwrap_or(DEFAULT_WINDOW.min(max_window)),
+        })
+    }
+
+    /// The layers of the full exit, then those of the early one if there is one.
+    pub fn exits(&self) -> Vec<&[usize]> {
+        [&self.layers[..]].into_iter().chain(Some(&self.fast_layers[..]).filter(|layers| !layers.is_empty())).collect()
+    }
+
+    /// Checks all of it against a model with these sizes.
+    pub fn check(&self, num_layers: usize, max_window: usize) -> Result<()> {
+        self.exits().iter().try_for_each(|layers| Self::check_layers(layers, num_layers))?;
+        self.check_window(max_window)
+    }
+
+    pub(super) fn check_layers(layers: &[usize], num_layers: usize) -> Result<()> {
+        if layers.is_empty() || layers.iter().any(|layer| !(1..=num_layers).contains(layer)) {
+            fail!(Encoder, "the layers {layers:?} must be some of 1 to {num_layers}");
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_window(&self, max: usize) -> Result<()> {
+        if !(MIN_WINDOW..=max).contains(&self.window) {
+            fail!(Encoder, "a window of {} subwords is not between {MIN_WINDOW} and the model's {max}", self.window);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! The encoder that ONNX Runtime runs: finding its files, sharing it within the process, and feeding it.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, Weak};
+
+use super::input::tokenized::Subworded;
+use super::input::windows::{self, Batch, Window};
+use super::interface::{Encoder, MarginStart, Request};
+use super::model::folder::Folder;
+use super::runtime::gpu::check_device;
+use super::runtime::loader::load_runtime;
+use super::runtime::pool::SessionPool;
+use super::transformer::{Backend, Transformer};
+use crate::error::fail;
+use crate::options::Hardware;
+use crate::table::EncoderId;
+use crate::text::Folded;
+use crate::util::fork::ColdLock;
+use crate::{Options, Result, Speed};
+
+/// The subwords in a batch for a device: enough to fill a large bucket of each usual length.
+const DEVICE_BATCH_SIZE: usize = 12_288;
+
+/// A transformer, and one engine's sessions of it.
+pub(super) struct OnnxEncoder {
+    id: EncoderId,
+    speed: Speed,
+    sessions: SessionPool,
+    transformer: Arc<Transformer>,
+}
+
+impl OnnxEncoder {
+    pub fn open(request: Request<'_>, options: &Options) -> Result<Self> {
+        let Request { path, name, expected, speed } = request;
+        let source = match (path, expected) {
+            (None, Some(wanted)) => match Source::open(None) {
+                Ok(builtin) if wanted.builtin || builtin.id().fingerprint == wanted.fingerprint => builtin,
+                _ => fail!(EncoderMissing, "the table was made with the encoder {wanted}; give that encoder's folder"),
+            },
+            _ => Source::open(path)?,
+        };
+        let mut id = source.id();
+        if let Some(wanted) = expected.filter(|wanted| wanted.fingerprint != id.fingerprint) {
+            fail!(EncoderMismatch, "the table was made with the encoder {wanted}, and this one is {id}");
+        }
+        id.name = name.map_or(id.name, str::to_owned);
+        let (transformer, sessions) = (source.load(speed, options)?, SessionPool::new(options.thread_count()));
+        if let Backend::Sessions(network, _) = &transformer.backend {
+            sessions.start(network)?;
+        }
+        Ok(Self { id, speed, sessions, transformer })
+    }
+}
+
+impl Encoder for OnnxEncoder {
+    fn id(&self) -> &EncoderId {
+        &self.id
+    }
+
+    fn speed(&self) -> Speed {
+        self.speed
+    }
+
+    fn margin(&self) -> Option<&MarginStart> {
+        self.transformer.margin.as_ref()
+    }
+
+    fn batch_size(&self) -> usize {
+        match &self.transformer.backend {
+            Backend::Sessions(network, _) => network.budget(),
+            Backend::Buckets(..) => DEVICE_BATCH_SIZE,
+        }
+    }
+
+    fn tokenize(&self, text: Folded<'_>, subworded: &mut Subworded, windows: &mut Vec<Window>) -> Result<Range<usize>> {
+        let first = subworded.units.len();
+        self.transformer.subwords.split(text, subworded)?;
+        windows::plan(subworded, first..subworded.units.len(), self.transformer.window, windows);
+        Ok(first..subworded.units.len())
+    }
+
+    fn encode(&self, subworded: &Subworded, windows: &[Window], batch: &mut Batch) -> Result<()> {
+        batch.fill(subworded, windows, self.transformer.subwords.frame, self.batch_size());
+        match &self.transformer.backend {
+            Backend::Sessions(network, embeddings) => self.sessions.run(network, embeddings.as_ref(), batch),
+            Backend::Buckets(accelerator, embeddings) => accelerator.run(embeddings, batch),
+        }
+    }
+}
+
+/// An encoder's files, read and fingerprinted. Comparing it with a table takes no runtime.
+struct Source {
+    folder: Folder,
+    builtin: bool,
+}
+
+impl Source {
+    /// The encoder at `path`, or the built-in one.
+    fn open(path: Option<&Path>) -> Result<Self> {
+        match path {
+            Some(path) => {
+                Ok(Self { folder: Folder::open(path).map_err(|error| error.at(path.display()))?, builtin: false })
+            }
+            #[cfg(feature = "builtin-encoder")]
+            None => Ok(Self { folder: super::model::builtin::folder()?, builtin: true }),
+            #[cfg(not(feature = "builtin-encoder"))]
+            None => fail!(EncoderMissing, "this build has no built-in encoder; name an encoder's folder"),
+        }
+    }
+
+    fn id(&self) -> EncoderId {
+        let fingerprint = blake3::Hash::from_bytes(self.folder.fingerprint).to_hex().to_string();
+        EncoderId { name: self.folder.name.clone(), fingerprint, builtin: self.builtin }
+    }
+
+    /// Loads the encoder, or shares the copy that another engine in this process has loaded.
+    fn load(self, speed: Speed, options: &Options) -> Result<Arc<Transformer>> {
+        type Key = ([u8; 32], Speed, Hardware);
+        static LOADED: ColdLock<Vec<(Key, Weak<Transformer>)>> = ColdLock::new(Vec::new());
+        let key = (self.folder.fingerprint, speed, options.hardware);
+        LOADED.with(|loaded| {
+            loaded.retain(|(_, encoder)| encoder.strong_count() > 0);
+            if let Some(encoder) = loaded.iter().filter(|(other, _)| *other == key).find_map(|(_, weak)| weak.upgrade())
+            {
+                return Ok(encoder);
+            }
+            check_device(options)?;
+            let runtime = load_runtime(options.runtime.as_deref())?;
+            let place = format!("the encoder {}", self.folder.name);
+            let encoder =
+                Arc::new(Transformer::new(self.folder, &runtime, speed, options).map_err(|error| error.at(place))?);
+            loaded.push((key, Arc::downgrade(&encoder)));
+            Ok(encoder)
+        })
+    }
+}

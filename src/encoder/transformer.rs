@@ -1,0 +1,116 @@
+//! Loading of a transformer into ONNX Runtime: the choice of graph, precision and device.
+
+use super::calibrate::calibration::{Calibration, MIN_AGREEMENT, Parts};
+use super::graph::builder::Graph;
+use super::graph::float::{self, Form};
+use super::graph::int8;
+use super::input::subwords::Subwords;
+use super::interface::MarginStart;
+use super::model::embeddings::Embeddings;
+use super::model::folder::{Folder, Stored};
+use super::model::names::{MARGIN_RADIUS, MARGIN_WEIGHT};
+use super::model::weights::Weights;
+use super::runtime::gpu::Accelerator;
+use super::runtime::loader::Runtime;
+use super::runtime::session::{Layout, Network};
+use crate::error::fail;
+use crate::options::Hardware;
+use crate::{Device, Options, Precision, Result, Speed};
+
+/// A loaded model: all that its sessions share.
+pub(crate) struct Transformer {
+    pub margin: Option<MarginStart>,
+    pub subwords: Subwords,
+    pub window: usize,
+    pub backend: Backend,
+}
+
+/// What turns a batch's subwords into states.
+pub(crate) enum Backend {
+    /// Sessions on their callers' threads. A user's ONNX graph has embeddings of its own.
+    Sessions(Network, Option<Embeddings>),
+    /// Fixed buckets on a device's thread.
+    Buckets(Accelerator, Embeddings),
+}
+
+impl Transformer {
+    pub fn new(folder: Folder, runtime: &Runtime, speed: Speed, options: &Options) -> Result<Self> {
+        let subwords = Subwords::from_json(&folder.tokenizer)?;
+        let (window, layers, all_layers) = (folder.window()?, folder.layers(speed)?, folder.layers(Speed::Accurate)?);
+        let Hardware { device, precision, .. } = options.hardware;
+        let (config, tensors) = match folder.stored {
+            Stored::Tensors(config, tensors) => (config, tensors),
+            Stored::Onnx(_) if device != Device::Cpu => {
+                fail!(Device, "an ONNX file runs on the CPU only; the device {device} needs model.safetensors")
+            }
+            Stored::Onnx(_) if matches!(precision, Precision::Int8 | Precision::Fp16) => {
+                fail!(Options, "an ONNX file runs as it was exported; {precision} can be asked of safetensors only")
+            }
+            Stored::Onnx(bytes) => {
+                let alone = regex::bytes::Regex::new("DynamicQuantize|QAttention").is_ok_and(|r| r.is_match(&bytes));
+                let network = Network::new(runtime, Graph { bytes, weights: Vec::new() }, Layout::Ids { alone });
+                return Ok(Self { margin: None, subwords, window, backend: Backend::Sessions(network, None) });
+            }
+        };
+        let weights = Weights { config: &config, tensors: &tensors };
+        let embeddings = Embeddings::read(weights, window, subwords.vocabulary())?;
+        let backend = if device != Device::Cpu || precision == Precision::Fp16 {
+            let half = precision != Precision::Fp32;
+            let graph = float::write(weights, &layers, Form::Whole { half })?.bytes;
+            Backend::Buckets(
+                Accelerator::new(runtime, options.hardware, graph, half, [window, config.width])?,
+                embeddings,
+            )
+        } else {
+            let parts =
+                Parts { runtime, weights, embeddings: &embeddings, subwords: &subwords, layers: &all_layers, window };
+            let network = match int8_network(parts, &layers, folder.fingerprint, precision)? {
+                Some(network) => network,
+                None => Network::new(runtime, float::write(weights, &layers, Form::Shared)?, Layout::Padded),
+            };
+            Backend::Sessions(network, Some(embeddings))
+        };
+        let mut margin = None;
+        if tensors.has(MARGIN_WEIGHT) {
+            let weight = tensors.floats(MARGIN_WEIGHT, &[0, config.width])?;
+            margin = Some(MarginStart { weight, radius: tensors.floats(MARGIN_RADIUS, &[1])?[0] });
+        }
+        Ok(Self { margin, subwords, window, backend })
+    }
+}
+
+/// The int8 graph, unless fp32 was asked for or is called for.
+fn int8_network(
+    parts: Parts<'_>,
+    layers: &[usize],
+    fingerprint: [u8; 32],
+    asked: Precision,
+) -> Result<Option<Network>> {
+    let Parts { runtime, weights, .. } = parts;
+    if asked == Precision::Fp32 {
+        return Ok(None);
+    }
+    if !int8::suits(weights.config) {
+        let reason = "int8 needs widths that are multiples of 64, and heads of 16";
+        if asked == Precision::Int8 {
+            fail!(Options, "{reason}");
+        }
+        log::warn!("the encoder runs in fp32: {reason}");
+        return Ok(None);
+    }
+    if weights.are_compact() {
+        let (graph, operators) = int8::write(weights, layers, |layer, site| weights.int_linear(layer, site))?;
+        return Ok(Some(Network::new(runtime, graph, Layout::Packed(operators))));
+    }
+    let calibration = Calibration::of(parts, fingerprint)?;
+    log::debug!("int8 and fp32 vectors have a mean cosine of {:.4}", calibration.agreement);
+    if asked == Precision::Auto && calibration.agreement < MIN_AGREEMENT {
+        log::warn!(
+            "the encoder runs in fp32: its int8 vectors stray (mean cosine {:.3}, below {MIN_AGREEMENT}); \
+             ask for precision int8 to use them anyway",
+            calibration.agreement
+        );
+        return Ok(None);
+    }
+    calibration.network(parts, layers).map(Some)
+}

@@ -1,0 +1,213 @@
+//! Typed fields: a JSON object of a text's values, nested by dotted label, for a database to take.
+//!
+//! ```
+//! use fsner::fields::FieldWriter;
+//! # use fsner::{EncoderChoice, Engine, Example, Learner, Options};
+//! # let examples = [Example::from_markup("sshd: login from [10.2.3.4](source.ip) port=[22](port)")?];
+//! # let engine = Engine::new(Learner::new().encoder(EncoderChoice::None).learn(&examples)?.0, &Options::new())?;
+//!
+//! let (line, mut json) = (b"sshd: login from 192.0.2.7 port=2222", Vec::new());
+//! FieldWriter::new().write(line, engine.tag(line)?.view(), &mut json);
+//! assert_eq!(json, br#"{"port":2222,"source":{"ip":"192.0.2.7"},"fsner":{"exact":true}}"#);
+//! # Ok::<(), fsner::Error>(())
+//! ```
+
+mod layout;
+mod time;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arc_swap::ArcSwapOption;
+
+use self::layout::{Field, layout};
+use self::time::Clock;
+use crate::formats::ADDED_KEY;
+use crate::table::is_number;
+pub use crate::table::{FieldType, ValueType};
+use crate::text::RawSpan;
+use crate::util::json;
+use crate::{Error, ErrorKind, Result, SpansRef, Table};
+
+/// In a flat object, these stand beside the fields.
+const OWN_KEYS: [&str; 6] = ["exact", "unfamiliar", "unfit", "error", "omitted", "text"];
+
+/// Writes a text's spans as fields. Each label has the one JSON type that [`Table::field_types`] gives, and a value that
+/// does not fit it is listed under `unfit`. Any number of threads may share a writer.
+#[derive(Default)]
+pub struct FieldWriter {
+    clock: Clock,
+    /// For the table that was last seen.
+    layouts: ArcSwapOption<Layouts>,
+}
+
+/// Where each label goes in an object of its own, and in a flat one.
+struct Layouts {
+    table: Table,
+    alone: Vec<Field>,
+    flat: Vec<Field>,
+}
+
+/// Writes a number that [`is_number`] holds as JSON spells it.
+#[inline]
+fn write_number(out: &mut Vec<u8>, text: &str) {
+    out.extend(text.starts_with('-').then_some(b'-'));
+    let text = text.trim_start_matches(['+', '-']).trim_start_matches(['0', ',']);
+    out.extend((!text.starts_with(|c: char| c.is_ascii_digit())).then_some(b'0'));
+    out.extend(text.bytes().filter(|&byte| byte != b','));
+}
+
+impl FieldWriter {
+    /// A writer that puts a time into RFC 3339 only if its text has the year and the zone.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The year of a time that has none: one such as `2026`, or `current`.
+    pub fn year(mut self, year: &str) -> Result<Self> {
+        self.clock.year = Some(time::year(year).map_err(|cause| Error::new(ErrorKind::Options, cause))?);
+        Ok(self)
+    }
+
+    /// The time zone of a time that has none: `UTC`, `+01:00`, `Europe/Oslo` or `local`.
+    pub fn zone(mut self, zone: &str) -> Result<Self> {
+        self.clock.zone = Some(time::zone(zone).map_err(|cause| Error::new(ErrorKind::Options, cause))?);
+        Ok(self)
+    }
+
+    /// Appends the object for `text`, which `spans` were found in. Under the key `fsner` it says whether the text was
+    /// exact, and if not, it gives the text.
+    ///
+    /// # Panics
+    /// If `spans` are those of a longer text.
+    pub fn write(&self, text: &[u8], spans: SpansRef<'_>, out: &mut Vec<u8>) {
+        self.write_object(text, spans, false, out);
+    }
+
+    /// The same for an object that goes inside a record which has the text already. `exact` and the like stand beside
+    /// the fields, and a label of such a name gets an underscore.
+    pub fn write_flat(&self, text: &[u8], spans: SpansRef<'_>, out: &mut Vec<u8>) {
+        self.write_object(text, spans, true, out);
+    }
+
+    fn write_object(&self, text: &[u8], spans: SpansRef<'_>, is_flat: bool, out: &mut Vec<u8>) {
+        let (table, mut layouts, mut unfit) = (spans.table(), self.layouts.load(), Vec::new());
+        if layouts.as_ref().is_none_or(|known| !std::ptr::eq(known.table.as_bytes(), table.as_bytes())) {
+            let types = table.field_types();
+            let (alone, flat) = (layout(table, &types, &[ADDED_KEY]), layout(table, &types, &OWN_KEYS));
+            layouts = arc_swap::Guard::from_inner(Some(Arc::new(Layouts { table: table.clone(), alone, flat })));
+            self.layouts.store(layouts.clone());
+        }
+        out.push(b'{');
+        if let Some(layouts) = layouts.as_ref() {
+            self.write_values(out, text, spans.raw, if is_flat { &layouts.flat } else { &layouts.alone }, &mut unfit);
+        }
+        if !is_flat {
+            out.extend_from_slice(b"\"fsner\":{");
+        }
+        out.extend_from_slice(if spans.is_exact() { b"\"exact\":true" } else { b"\"exact\":false" });
+        if !spans.is_exact() && !is_flat {
+            out.extend_from_slice(b",\"text\":");
+            json::write_string(out, &String::from_utf8_lossy(text));
+        }
+        if !unfit.is_empty() {
+            out.extend_from_slice(b",\"unfit\":[");
+            for span in unfit {
+                out.extend_from_slice(b"{\"label\":");
+                json::write_string(out, &table.labels()[span.label as usize]);
+                out.extend_from_slice(b",\"text\":");
+                json::write_string(out, &String::from_utf8_lossy(&text[span.start as usize..span.end as usize]));
+                out.extend_from_slice(b"},");
+            }
+            out.last_mut().into_iter().for_each(|comma| *comma = b']');
+        }
+        if spans.is_unfamiliar() {
+            out.extend_from_slice(b",\"unfamiliar\":true");
+        }
+        out.extend_from_slice(if is_flat { b"}" } else { b"}}" });
+    }
+
+    /// Writes the members for all values that fit their fields' types, each with a comma after it.
+    #[inline]
+    fn write_values(
+        &self,
+        out: &mut Vec<u8>,
+        line: &[u8],
+        spans: &[RawSpan],
+        fields: &[Field],
+        unfit: &mut Vec<RawSpan>,
+    ) {
+        let valid = str::from_utf8(line).ok();
+        // Most labels are absent from a line if the table has many.
+        let present = spans.iter().fold([0u64; 16], |mut present, span| {
+            present[span.label as usize / 64 % 16] |= 1 << (span.label % 64);
+            present
+        });
+        let mut open: &[Vec<u8>] = &[];
+        let close = |out: &mut Vec<u8>, objects: usize| {
+            for _ in 0..objects {
+                out.last_mut().into_iter().for_each(|comma| *comma = b'}');
+                out.push(b',');
+            }
+        };
+        for Field { label, of_type, path } in
+            fields.iter().filter(|field| present[field.label as usize / 64 % 16] >> (field.label % 64) & 1 == 1)
+        {
+            let mut written = 0;
+            for span in spans.iter().filter(|span| span.label == *label) {
+                let range = span.start as usize..span.end as usize;
+                let text = valid.and_then(|line| line.get(range.clone()));
+                let text = &*text.map_or_else(|| String::from_utf8_lossy(&line[range]), Cow::Borrowed);
+                if written > 0 && !of_type.list || of_type.value == ValueType::Number && !is_number(text) {
+                    unfit.push(*span);
+                    continue;
+                }
+                if written == 0 {
+                    let shared = open.iter().zip(path).take_while(|(a, b)| a == b).count();
+                    close(out, open.len() - shared);
+                    open = &path[..path.len() - 1];
+                    for parent in &open[shared..] {
+                        out.extend_from_slice(parent);
+                        out.push(b'{');
+                    }
+                    out.extend_from_slice(&path[open.len()]);
+                    out.extend(of_type.list.then_some(b'['));
+                }
+                match of_type.value {
+                    ValueType::Number => write_number(out, text),
+                    ValueType::Time if self.clock.write(out, text) => {}
+                    _ => json::write_string(out, text),
+                }
+                out.push(b',');
+                written += 1;
+            }
+            if written > 0 && of_type.list {
+                out.last_mut().into_iter().for_each(|comma| *comma = b']');
+                out.push(b',');
+            }
+        }
+        close(out, open.len());
+    }
+}
+
+impl std::fmt::Debug for FieldWriter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("FieldWriter").field("clock", &self.clock).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_spelt_as_json_spells_them() {
+        for (text, expected) in
+            [("0", "0"), ("+007", "7"), ("-00.50", "-0.50"), ("1,204,377", "1204377"), ("1.5e-3", "1.5e-3")]
+        {
+            let mut out = Vec::new();
+            write_number(&mut out, text);
+            assert_eq!(String::from_utf8(out).unwrap(), expected);
+        }
+    }
+}

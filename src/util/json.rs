@@ -1,0 +1,82 @@
+//! Escaping of JSON strings. Unlike serde_json's, it also escapes what terminals and line splitters act on.
+
+/// Printable ASCII with nothing to escape. With no early exit, the compiler makes vector code of this.
+#[inline]
+pub fn is_plain(text: &[u8]) -> bool {
+    text.iter().fold(true, |plain, &byte| plain & is_plain_byte(byte))
+}
+
+#[inline]
+fn is_plain_byte(byte: u8) -> bool {
+    (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\')
+}
+
+/// Appends `text` for the inside of a string. `plain` is what [`is_plain`] says of it, or of a text that holds it.
+#[inline]
+pub fn write_part(out: &mut Vec<u8>, text: &str, plain: bool) {
+    if plain { out.extend_from_slice(text.as_bytes()) } else { write_escaped(out, text) }
+}
+
+/// Appends `text` as a string.
+pub fn write_string(out: &mut Vec<u8>, text: &str) {
+    out.push(b'"');
+    write_unquoted(out, text);
+    out.push(b'"');
+}
+
+/// The same without the quotes.
+#[inline]
+pub fn write_unquoted(out: &mut Vec<u8>, text: &str) {
+    write_part(out, text, is_plain(text.as_bytes()));
+}
+
+fn write_escaped(out: &mut Vec<u8>, text: &str) {
+    write_replacing(
+        out,
+        text,
+        |byte| !is_plain_byte(byte),
+        |out, c| match c {
+            '"' | '\\' => out.extend_from_slice(&[b'\\', c as u8]),
+            '\n' => out.extend_from_slice(b"\\n"),
+            '\r' => out.extend_from_slice(b"\\r"),
+            '\t' => out.extend_from_slice(b"\\t"),
+            _ => write_char(out, c),
+        },
+    );
+}
+
+/// Passes on text that is JSON already. A tab or CR can only be white space there, and other controls only in strings.
+pub fn write_verbatim(out: &mut Vec<u8>, json: &str) {
+    let is_special = |byte| !(b' '..=b'~').contains(&byte);
+    if !json.bytes().fold(false, |any, byte| any | is_special(byte)) {
+        return out.extend_from_slice(json.as_bytes());
+    }
+    write_replacing(out, json, is_special, |out, c| if c < ' ' { out.push(b' ') } else { write_char(out, c) });
+}
+
+/// Copies `text`, but hands `write` each character that begins with a special byte.
+fn write_replacing(
+    out: &mut Vec<u8>,
+    mut text: &str,
+    is_special: impl Fn(u8) -> bool,
+    write: impl Fn(&mut Vec<u8>, char),
+) {
+    while let Some(at) = text.bytes().position(&is_special) {
+        out.extend_from_slice(&text.as_bytes()[..at]);
+        let mut rest = text[at..].chars();
+        rest.next().into_iter().for_each(|c| write(out, c));
+        text = rest.as_str();
+    }
+    out.extend_from_slice(text.as_bytes());
+}
+
+/// JSON allows DEL, the C1 controls and the Unicode line ends as they are, but terminals and line splitters act on them.
+#[inline]
+fn write_char(out: &mut Vec<u8>, c: char) {
+    if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {
+        out.extend_from_slice(b"\\u");
+        out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[(c as usize >> shift) & 15]));
+    } else {
+        out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+    }
+}
