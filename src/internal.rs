@@ -4,7 +4,7 @@
 pub mod cli {
     #[cfg(feature = "onnx")]
     pub use crate::encoder::{GPU_RUNTIME_ADVICE, cached_runtime_path, check_device, driver, load_runtime};
-    pub use crate::formats::{ADDED_KEY, FieldError, Located, Utf16, decode, locate, unescape};
+    pub use crate::formats::{ADDED_KEY, FieldError, Located, decode, locate, unescape};
     pub use crate::stream::{Inlet, Outlet};
     pub use crate::tagger::Parcel;
     pub use crate::text::for_each_unit;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::decode::decode_verbatim;
+use super::decode::decode_examples;
 use super::file::has_extension;
 use super::offsets::{Counting, Placed, Ruler, is_quote_of};
 use super::{File, Format, Hints, Reading, excerpt, read_file, read_path};
@@ -22,7 +22,7 @@ fn beside(path: &Path, extension: &str) -> Option<PathBuf> {
     paths.into_iter().find(|other| other != path && other.is_file())
 }
 
-pub(super) fn read_folder(folder: &Path) -> Result<Reading> {
+pub(super) fn read_folder(folder: &Path, hints: Hints) -> Result<Reading> {
     let list = || std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
     let mut paths = list().map_err(|cause| Error::io("read", folder, cause))?;
     paths.retain(|path| has_extension(path, "ann") && path.is_file());
@@ -33,7 +33,7 @@ pub(super) fn read_folder(folder: &Path) -> Result<Reading> {
     let mut all = Reading::default();
     for path in paths {
         let Reading { examples, warnings } =
-            read_path(&path, Hints { format: Some(Format::Brat), ..Hints::default() })?;
+            read_path(&path, Hints { format: Some(Format::Brat), encoding: hints.encoding, ..Hints::default() })?;
         all.examples.extend(examples);
         all.warnings.extend(warnings);
     }
@@ -97,7 +97,7 @@ pub(super) fn read(file: &mut File, path: Option<&Path>) -> Result<()> {
         file.warn(1, "skipped, as the document has no annotations");
         return Ok(());
     }
-    let saved = decode_verbatim(&path.display().to_string(), &read_file(&path)?)?;
+    let saved = decode_examples(&path.display().to_string(), &read_file(&path)?, file.hints.encoding)?;
     let (text, marks) = fit(&saved, &entities).map_err(|(line, cause)| file.error(line, cause))?;
     if marks.len() > entities.len() {
         let line = entities.iter().find(|(_, entity)| entity.fragments.len() > 1).map_or(1, |(line, _)| *line);

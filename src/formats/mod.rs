@@ -20,7 +20,7 @@ use std::io::Read;
 use std::path::Path;
 
 use self::brat::annotations_beside;
-pub use self::decode::{Utf16, decode};
+pub use self::decode::decode;
 pub use self::field::{ADDED_KEY, FieldError, Located, locate, unescape};
 use self::file::File;
 pub use self::format::Format;
@@ -40,6 +40,8 @@ pub(crate) struct Hints<'a> {
     pub field: Option<&'a str>,
     /// What numbered tags stand for, from 0 on.
     pub tag_names: &'a [String],
+    /// For a file with no byte-order mark.
+    pub encoding: Option<&'static encoding_rs::Encoding>,
 }
 
 /// What a file of examples gave.
@@ -55,7 +57,7 @@ pub struct Reading {
 /// Reads a file, or a folder of brat documents. A brat document may be named by either of its two files.
 fn read_path(path: &Path, hints: Hints) -> Result<Reading> {
     if path.is_dir() {
-        return brat::read_folder(path);
+        return brat::read_folder(path, hints);
     }
     let annotations = annotations_beside(path).filter(|_| matches!(hints.format, None | Some(Format::Brat)));
     let hints = Hints { format: annotations.as_ref().map(|_| Format::Brat).or(hints.format), ..hints };
@@ -91,7 +93,7 @@ fn parse(name: &str, path: Option<&Path>, bytes: &[u8], hints: Hints) -> Result<
     if bytes.starts_with(Table::MAGIC) {
         return read_table(name, bytes).map_err(|error| error.at(name));
     }
-    let text = decode(name, bytes)?;
+    let text = decode::with_lf(decode::decode_examples(name, bytes, hints.encoding)?);
     let mut file = File::new(name, &text, hints);
     detect::read(&mut file, path)?;
     Ok(file.finish())

@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use encoding_rs::Encoding;
+
 use super::{Format, Hints, Reading, brat, parse_examples, read_path};
 use crate::{Example, Result};
 
@@ -38,6 +40,7 @@ pub struct ExampleReader {
     format: Option<Format>,
     field: Option<String>,
     tag_names: Vec<String>,
+    encoding: Option<&'static Encoding>,
 }
 
 impl ExampleReader {
@@ -61,6 +64,12 @@ impl ExampleReader {
         Self { tag_names: names.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// Names the encoding of files that have no byte-order mark, by a label of the WHATWG Encoding Standard such as
+    /// `latin1`. The default is UTF-8, or UTF-16 where that is plain to see.
+    pub fn encoding(self, label: &str) -> Result<Self> {
+        Ok(Self { encoding: Some(super::decode::encoding_for(label)?), ..self })
+    }
+
     /// Reads a file, or a folder of brat documents. A brat document may be named by either of its two files.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Reading> {
         read_path(path.as_ref(), self.hints())
@@ -77,6 +86,6 @@ impl ExampleReader {
     }
 
     fn hints(&self) -> Hints<'_> {
-        Hints { format: self.format, field: self.field.as_deref(), tag_names: &self.tag_names }
+        Hints { format: self.format, field: self.field.as_deref(), tag_names: &self.tag_names, encoding: self.encoding }
     }
 }

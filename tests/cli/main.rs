@@ -1,6 +1,7 @@
 //! The program, run as its users run it.
 
 mod config;
+mod encoding;
 mod eval;
 #[cfg(feature = "onnx")]
 mod fetch;

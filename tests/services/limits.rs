@@ -23,7 +23,6 @@ fn malformed_requests_are_refused_with_their_cause() {
     let packed = gzip(json!({"texts": [LINE]}).to_string());
     server.ask("POST /v1/tag", GZIP, &packed[..packed.len() - 3]).refuses(400, "cannot be decompressed");
     server.ask("POST /v1/tag", "", &packed).refuses(400, "lacks `Content-Encoding: gzip`");
-    server.ask("POST /v1/tag", "", b"\xFF\xFE{\0}\0").refuses(400, "UTF-16");
     server.ask("POST /v1/tag", "Content-Encoding: zstd\r\n", "{}").refuses(415, "is gzip");
     server.ask("POST /v1/relay", "", "{}").refuses(404, "needs --forward");
     assert_eq!(server.get("/v1/tag").headers["allow"], "POST");

@@ -171,3 +171,14 @@ fn sigterm_finishes_what_was_accepted_and_takes_no_more() {
     assert_eq!(Message::read(&accepted).unwrap().json()["results"].as_array().unwrap().len(), 5000);
     server.process.ends_well();
 }
+
+#[test]
+fn a_body_is_decoded_by_its_mark_or_else_by_the_flag() {
+    let (server, line) = (Server::start(&Desk::new(), "--encoding latin1"), LINE.replace("carol", "zoë"));
+    let body = json!({"texts": [line]}).to_string();
+    let marked = format!("\u{FEFF}{body}");
+    let wide = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [body.chars().map(|c| c as u8).collect::<Vec<u8>>(), wide, marked.into()] {
+        assert_eq!(server.ask("POST /v1/tag", "", &bytes).json()["results"][0]["text"], line);
+    }
+}

@@ -75,8 +75,10 @@ struct Span {
 
 /// A UTF-8 file, less the byte order mark that Windows programs put first.
 pub fn read_text(path: &Path) -> Result<String> {
-    let text = fs::read_to_string(path).with_context(|| format!("can't read {}", path.display()))?;
-    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+    let bytes = fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_malformed, "can't read {}: it is not valid {}", path.display(), encoding.name());
+    Ok(text.into_owned())
 }
 
 impl Corpus {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fsner::{Example, ExampleReader, Format};
 
+use crate::io::decode::EncodingArgs;
 use crate::io::input::{is_stdin, name_of};
 use crate::io::terminal;
 
@@ -25,6 +26,8 @@ pub struct ExampleArgs {
     /// What numbered tags stand for, from 0 on, such as O,B-PER,I-PER
     #[arg(long, value_name = "TAG,...", value_delimiter = ',')]
     tag_names: Vec<String>,
+    #[command(flatten)]
+    encoding: EncodingArgs,
 }
 
 fn format() -> impl TypedValueParser<Value = Format> {
@@ -43,6 +46,7 @@ impl ExampleArgs {
     pub fn read_counting(&self, paths: &[PathBuf]) -> Result<(Vec<Example>, usize)> {
         let reader = self.from.into_iter().fold(ExampleReader::new().tag_names(&self.tag_names), ExampleReader::format);
         let reader = self.field.iter().fold(reader, ExampleReader::field);
+        let reader = self.encoding.encoding.iter().try_fold(reader, |reader, named| reader.encoding(named.name()))?;
         let (mut examples, mut warnings) = (Vec::new(), 0);
         for path in paths {
             // `brat/*` names each document twice.

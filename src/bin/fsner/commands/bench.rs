@@ -8,6 +8,7 @@ use fsner::{Block, Engine, Table};
 use serde_json::json;
 
 use crate::args::engine::{CacheArgs, EngineArgs};
+use crate::io::decode::EncodingArgs;
 use crate::io::lines::{Line, Lines};
 use crate::io::terminal::{Counting, progress};
 use crate::output::batch;
@@ -27,6 +28,8 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    encoding: EncodingArgs,
     #[command(flatten)]
     engine: EngineArgs,
     #[command(flatten)]
@@ -82,7 +85,8 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn read(args: &Args) -> Result<Block> {
-    let (mut lines, mut texts) = (Lines::open(std::slice::from_ref(&args.file), 16 << 20)?, Block::default());
+    let (mut lines, mut texts) =
+        (Lines::open(std::slice::from_ref(&args.file), 16 << 20, args.encoding)?, Block::default());
     while texts.bytes() + 64 * texts.len() < MAX_BYTES && lines.wait()? {
         if let Some(Line::Text(text)) = lines.next_ready() {
             texts.push(text);

@@ -1,12 +1,32 @@
-//! Which text does a stream of bytes hold? A byte-order mark is honoured, any other bytes pass as they are, and the
-//! user is told of a file that is plainly no lines of text.
+//! Decoding of input into UTF-8, and the `--encoding` flag. A byte-order mark decides, the flag names any other
+//! encoding, and else the bytes pass through as they are.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
+use std::sync::Once;
 
-use fsner::Table;
-use fsner::internal::cli::Utf16;
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use fsner::{ExampleReader, Table};
 
-const UTF8_MARK: &[u8] = "\u{FEFF}".as_bytes();
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct EncodingArgs {
+    /// The encoding of input that has no byte-order mark, such as latin1, utf-16le or shift_jis [default: utf-8]
+    #[arg(long, value_name = "LABEL", value_parser = encoding)]
+    pub encoding: Option<&'static Encoding>,
+}
+
+fn encoding(label: &str) -> fsner::Result<&'static Encoding> {
+    ExampleReader::new().encoding(label).map(|_| Encoding::for_label(label.as_bytes()).unwrap_or(UTF_8))
+}
+
+/// A file or a pipe, as UTF-8.
+pub struct Decoded {
+    pub name: String,
+    pub reader: Box<dyn Read + Send>,
+    /// What it is decoded from.
+    encoding: &'static Encoding,
+}
 
 pub fn read_some(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     loop {
@@ -17,29 +37,77 @@ pub fn read_some(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize>
     }
 }
 
-/// Honours a byte-order mark.
-pub fn as_utf8(name: &str, mut source: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
-    let mut head = Vec::new();
-    let may_be_mark = |head: &[u8]| head.len() < 4 && !head.contains(&b'\n');
-    while may_be_mark(&head) {
-        let mut piece = [0; 4096];
-        match read_some(&mut source, &mut piece)? {
-            // A terminal gives more after an end of input, so it must not be asked again.
-            0 => return Ok(Box::new(Cursor::new(head.strip_prefix(UTF8_MARK).unwrap_or(&head).to_vec()))),
-            read => head.extend_from_slice(&piece[..read]),
-        }
+impl EncodingArgs {
+    fn of(self, head: &[u8]) -> &'static Encoding {
+        Encoding::for_bom(head).map(|(marked, _)| marked).or(self.encoding).unwrap_or(UTF_8)
     }
-    Ok(match Utf16::announced(&head).filter(|&order| is_utf16(&head[2..], order)) {
-        Some(order) => Box::new(FromUtf16 { order, source, pending: head.split_off(2), decoded: Cursor::default() }),
-        None => {
-            doubt_about(&head).inspect(|doubt| log::warn!("{name} {doubt}"));
-            Box::new(Cursor::new(head.strip_prefix(UTF8_MARK).unwrap_or(&head).to_vec()).chain(source))
+
+    pub fn reader(self, name: String, mut source: Box<dyn Read + Send>) -> io::Result<Decoded> {
+        let (mut head, mut piece) = (Vec::new(), [0; 4096]);
+        while head.len() < 4 && !head.contains(&b'\n') {
+            match read_some(&mut source, &mut piece)? {
+                // A terminal gives more after an end of input, so it must not be asked again.
+                0 => {
+                    source = Box::new(io::empty());
+                    break;
+                }
+                read => head.extend_from_slice(&piece[..read]),
+            }
         }
-    })
+        let encoding = self.of(&head);
+        doubt_about(&head, encoding).inspect(|doubt| log::warn!("{name} {doubt}"));
+        // The decoder waits for three bytes, which would hold up the answer to so short a first line.
+        let is_short_line = encoding == UTF_8 && matches!(head[..], [b'\n'] | [b'\n', _] | [_, b'\n']);
+        let mut builder = DecodeReaderBytesBuilder::new();
+        builder.encoding(Some(encoding).filter(|&encoding| encoding != UTF_8)).utf8_passthru(true).strip_bom(true);
+        let source = Cursor::new(head).chain(source);
+        let reader: Box<dyn Read + Send> =
+            if is_short_line { Box::new(source) } else { Box::new(builder.build(source)) };
+        Ok(Decoded { name, reader, encoding })
+    }
+
+    /// A message or a request's body, which a warning calls `place`. UTF-8 stays as it is, with any mark.
+    pub fn message<'a>(self, place: &str, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        let encoding = self.of(bytes);
+        let text: Cow<[u8]> =
+            if encoding == UTF_8 { bytes.into() } else { encoding.decode(bytes).0.into_owned().into_bytes().into() };
+        warn_if_invalid(&text, encoding, |_| place.to_owned());
+        text
+    }
+}
+
+impl Decoded {
+    /// Warns, once in a run, if `text` holds what could not be decoded. `line` is the number of its first line.
+    #[inline]
+    pub fn check(&self, text: &[u8], line: usize) {
+        let line_of = |at: usize| line + memchr::memchr_iter(b'\n', &text[..at]).count();
+        warn_if_invalid(text, self.encoding, |at| format!("{}:{}", self.name, line_of(at)));
+    }
+}
+
+/// `text` was decoded from `encoding`, and `place` names an offset in it.
+#[inline]
+fn warn_if_invalid(text: &[u8], encoding: &'static Encoding, place: impl Fn(usize) -> String) {
+    static WARNED: Once = Once::new();
+    if text.is_ascii() || WARNED.is_completed() {
+        return;
+    }
+    let invalid = match encoding == UTF_8 {
+        true => str::from_utf8(text).err().map(|error| error.valid_up_to()),
+        false => memchr::memmem::find(text, "\u{FFFD}".as_bytes()),
+    };
+    if let Some(at) = invalid {
+        WARNED.call_once(|| {
+            let (place, encoding) = (place(at), encoding.name());
+            log::warn!(
+                "{place}: a byte is not {encoding}, and is shown as U+FFFD; --encoding names the input's encoding"
+            );
+        });
+    }
 }
 
 /// Such a file is read all the same, but nothing would be found in it, and nothing redacted.
-fn doubt_about(head: &[u8]) -> Option<&'static str> {
+fn doubt_about(head: &[u8], encoding: &'static Encoding) -> Option<&'static str> {
     let is_half_zeros = |start: &[u8; 16]| start.chunks(2).all(|pair| (pair[0] == 0) != (pair[1] == 0));
     Some(match head {
         [0x1F, 0x8B, 8, ..] | [0x28, 0xB5, 0x2F, 0xFD, ..] | [0xFD, b'7', b'z', b'X', ..] => {
@@ -47,56 +115,14 @@ fn doubt_about(head: &[u8]) -> Option<&'static str> {
         }
         [b'P', b'K', 3, 4, ..] | [b'%', b'P', b'D', b'F', b'-', ..] => "is an archive or a document; save it as text",
         _ if head.starts_with(Table::MAGIC) => "is a table, and no text",
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => "is UTF-32; save it as UTF-8",
+        _ if !encoding.is_ascii_compatible() => return None,
         _ if head.first_chunk().is_some_and(is_half_zeros) => {
-            "looks like UTF-16 with no byte-order mark; save it as UTF-8"
+            "looks like UTF-16 with no byte-order mark; give --encoding utf-16le or utf-16be"
         }
         _ if !head.contains(&b'\n') && head.split(|&byte| byte == b'\r').count() > 2 => {
             "seems to end its lines with CR alone, which ends none here; save it with LF or CRLF"
         }
         _ => return None,
     })
-}
-
-/// FF FE also starts many a line of garbage, whose line ends must not be lost. So what follows the mark must read as
-/// UTF-16, and not as UTF-8.
-fn is_utf16(head: &[u8], order: Utf16) -> bool {
-    let mut units: Vec<u16> = order.units(head).collect();
-    units.pop_if(|last| (0xD800..0xDC00).contains(last));
-    let starts_a_line = !head.contains(&b'\n') && units.iter().any(|unit| (32..127).contains(unit));
-    let is_a_long_line = units.len() >= 512 && !units.iter().any(|unit| matches!(unit, 0..9 | 0xFEFF | 0xFFFD..));
-    let has_lines = units.contains(&10) || starts_a_line || is_a_long_line;
-    let is_odd = |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !matches!(c, '\r' | '\n'));
-    let odd_as_utf8 = String::from_utf8_lossy(head).chars().filter(is_odd).count();
-    has_lines && odd_as_utf8 * 10 > head.len() && char::decode_utf16(units).all(|c| c.is_ok())
-}
-
-struct FromUtf16 {
-    order: Utf16,
-    source: Box<dyn Read + Send>,
-    /// Read, but not yet decoded.
-    pending: Vec<u8>,
-    decoded: Cursor<Vec<u8>>,
-}
-
-impl Read for FromUtf16 {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let given = self.decoded.read(buffer)?;
-            if given > 0 {
-                return Ok(given);
-            }
-            let mut units: Vec<u16> = self.order.units(&self.pending).collect();
-            units.pop_if(|last| (0xD800..0xDC00).contains(last));
-            self.pending.drain(..2 * units.len());
-            let mut text = String::from_utf16_lossy(&units);
-            if units.is_empty() {
-                match read_some(&mut self.source, buffer)? {
-                    0 if std::mem::take(&mut self.pending).is_empty() => return Ok(0),
-                    0 => text.push(char::REPLACEMENT_CHARACTER),
-                    read => self.pending.extend_from_slice(&buffer[..read]),
-                }
-            }
-            self.decoded = Cursor::new(text.into_bytes());
-        }
-    }
 }

@@ -2,11 +2,11 @@
 //! whole line to give: that is how callers know when input pauses.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::decode::{as_utf8, read_some};
+use super::decode::{Decoded, EncodingArgs, read_some};
 use super::input::{is_stdin, name_of, open, or_stdin};
 
 /// Bytes asked for in one read.
@@ -22,7 +22,11 @@ pub enum Line<'a> {
 
 pub struct Lines {
     waiting: std::vec::IntoIter<PathBuf>,
-    current: Option<(String, Box<dyn Read + Send>)>,
+    encoding: EncodingArgs,
+    /// The file that the lines in `buffer` are from, whether it has ended, and how many of its lines have been given.
+    current: Option<Decoded>,
+    has_ended: bool,
+    line_number: usize,
     limit: usize,
     /// `buffer[start..end]` has not been given out, and `buffer[start..searched]` holds no LF.
     buffer: Vec<u8>,
@@ -37,7 +41,7 @@ pub struct Lines {
 
 impl Lines {
     /// Reads `paths` in turn, or standard input if there are none. A missing file is refused before any is read.
-    pub fn open(paths: &[PathBuf], limit: usize) -> Result<Self> {
+    pub fn open(paths: &[PathBuf], limit: usize, encoding: EncodingArgs) -> Result<Self> {
         let paths = or_stdin(paths);
         let mut total_bytes = Some(0);
         for path in &paths {
@@ -51,7 +55,10 @@ impl Lines {
         }
         Ok(Self {
             waiting: paths.into_iter(),
+            encoding,
             current: None,
+            has_ended: false,
+            line_number: 0,
             limit,
             buffer: Vec::new(),
             start: 0,
@@ -66,11 +73,19 @@ impl Lines {
     /// Takes the next file whole, as one line, and gives its name. It must not be mixed with [`Self::wait`].
     pub fn next_document(&mut self) -> Result<Option<(String, Line<'_>)>> {
         let Some(path) = self.waiting.next() else { return Ok(None) };
-        let (name, source, most) = (name_of(&path), open(&path)?, (self.limit as u64).saturating_add(1));
+        let (mut file, most) = (self.decode(&path)?, (self.limit as u64).saturating_add(1));
         self.buffer.clear();
-        let read = as_utf8(&name, source).and_then(|source| source.take(most).read_to_end(&mut self.buffer));
-        self.read_bytes += read.with_context(|| format!("cannot read {name}"))? as u64;
-        Ok(Some((name, if self.buffer.len() > self.limit { Line::TooLong } else { Line::Text(&self.buffer) })))
+        let read = file.reader.by_ref().take(most).read_to_end(&mut self.buffer);
+        self.read_bytes += read.with_context(|| format!("cannot read {}", file.name))? as u64;
+        if self.buffer.len() > self.limit {
+            return Ok(Some((file.name, Line::TooLong)));
+        }
+        file.check(&self.buffer, 1);
+        Ok(Some((file.name, Line::Text(&self.buffer))))
+    }
+
+    fn decode(&self, path: &Path) -> Result<Decoded> {
+        self.encoding.reader(name_of(path), open(path)?).with_context(|| format!("cannot read {}", name_of(path)))
     }
 
     /// The size of all input, if that can be known.
@@ -97,10 +112,11 @@ impl Lines {
         let line = &self.buffer[self.start..self.searched];
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         self.searched += 1;
-        self.start = self.searched;
+        (self.start, self.line_number) = (self.searched, self.line_number + 1);
         Some(if std::mem::take(&mut self.discarding) || line.len() > self.limit {
             Line::TooLong
         } else {
+            self.current.iter().for_each(|file| file.check(line, self.line_number));
             Line::Text(line)
         })
     }
@@ -108,23 +124,17 @@ impl Lines {
     /// Waits until a line is ready. False when all input has ended.
     pub fn wait(&mut self) -> Result<bool> {
         while !self.find_line_end() {
-            let (name, mut source) = match self.current.take() {
-                Some(current) => current,
-                None => {
-                    let Some(path) = self.waiting.next() else { return Ok(false) };
-                    let name = name_of(&path);
-                    let source = as_utf8(&name, open(&path)?).with_context(|| format!("cannot read {name}"))?;
-                    (name, source)
-                }
-            };
             self.make_room();
+            let Some(file) = self.current.as_mut().filter(|_| !self.has_ended) else {
+                let Some(path) = self.waiting.next() else { return Ok(false) };
+                (self.current, self.has_ended, self.line_number) = (Some(self.decode(&path)?), false, 0);
+                continue;
+            };
             let room = &mut self.buffer[self.end..self.end + CHUNK];
-            let read = read_some(&mut source, room).with_context(|| format!("cannot read {name}"))?;
-            if read > 0 {
-                self.end += read;
-                self.read_bytes += read as u64;
-                self.current = Some((name, source));
-            } else if self.end > 0 || self.discarding {
+            let read = read_some(&mut file.reader, room).with_context(|| format!("cannot read {}", file.name))?;
+            (self.end, self.has_ended) = (self.end + read, read == 0);
+            self.read_bytes += read as u64;
+            if self.has_ended && (self.end > 0 || self.discarding) {
                 // A file's last line ends with the file, and does not run into the next one's first.
                 room[0] = b'\n';
                 self.end += 1;
@@ -177,9 +187,9 @@ mod tests {
     }
 
     fn split(source: impl Read + Send + 'static, limit: usize) -> (Vec<String>, usize) {
-        let mut lines = Lines::open(&[], limit).unwrap();
+        let mut lines = Lines::open(&[], limit, EncodingArgs::default()).unwrap();
         lines.waiting.next();
-        lines.current = Some((String::new(), as_utf8("", Box::new(source)).unwrap()));
+        lines.current = Some(lines.encoding.reader(String::new(), Box::new(source)).unwrap());
         let (mut found, mut most_held) = (Vec::new(), 0);
         while lines.wait().unwrap() {
             most_held = most_held.max(lines.buffer.capacity());
@@ -199,26 +209,14 @@ mod tests {
             (b"\xEF\xBB\xBF", &[]),
             (b"\xEF\xBB\xBFa\r\n\n\0\rb", &["a", "", "\0\rb"]),
             (b"12345\r\n123456\nok\n1234567890123", &["12345", "LONG", "ok", "LONG"]),
-            (b"\xFF\xFE x\ny\n", &["LONG", "y"]),
-            (b"\xFF\xFE\0b\nc\n", &["\u{FFFD}\u{FFFD}\0b", "c"]),
+            (b"a\n\xFF\xFEb\n", &["a", "\u{FFFD}\u{FFFD}b"]),
+            (b"\xFF\xFEa\0\x3D\xD8\n\0b\0c", &["a\u{FFFD}", "b\u{FFFD}"]),
             (&utf16, &["a😀", "上", "z"]),
         ];
         for (bytes, expected) in cases {
-            let limit = if bytes.starts_with(b"\xFF\xFE ") { 3 } else { 5 };
             for step in [1, 2, 3, 7, 64] {
-                assert_eq!(split(Trickle(Cursor::new(bytes.to_vec()), step), limit).0, expected, "{bytes:?} by {step}");
+                assert_eq!(split(Trickle(Cursor::new(bytes.to_vec()), step), 5).0, expected, "{bytes:?} by {step}");
             }
-        }
-    }
-
-    #[test]
-    fn a_utf16_mark_counts_only_before_utf16() {
-        let garbage = b"\xFF\xFEbroken line\r\n\0\r\nand two good\r\nones after it\r\n";
-        assert_eq!(split(&garbage[..], 99).0.len(), 4);
-        for line in ["上海是一个很大的城市", "Привет", "こんにちは、世界", "नमस्ते", &"上海是一个很大的城市".repeat(300)]
-        {
-            let bytes: Vec<u8> = format!("\u{FEFF}{line}\n").encode_utf16().flat_map(u16::to_be_bytes).collect();
-            assert_eq!(split(Cursor::new(bytes), 9999).0, [line]);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Reading input, and writing to standard output and the terminal.
 
-mod decode;
+pub mod decode;
 pub mod events;
 pub mod input;
 pub mod json;

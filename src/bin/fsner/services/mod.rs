@@ -18,11 +18,14 @@ use fsner::{Engine, Table};
 use crate::args::engine::TaggerArgs;
 use crate::args::output::RenderArgs;
 use crate::files::watch::{WatchArgs, Watcher};
+use crate::io::decode::EncodingArgs;
 use crate::output::Renderer;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| format.help("jsonl, fields or redact [default: jsonl]").hide_possible_values(true)))]
 struct ServiceArgs {
+    #[command(flatten)]
+    encoding: EncodingArgs,
     #[command(flatten)]
     render: RenderArgs,
     #[command(flatten)]
@@ -35,6 +38,7 @@ struct ServiceArgs {
 struct Service {
     engine: Engine,
     renderer: Arc<Renderer>,
+    encoding: EncodingArgs,
 }
 
 impl ServiceArgs {
@@ -49,6 +53,6 @@ impl ServiceArgs {
     fn with_table(&self, table: Table) -> Result<Service> {
         let renderer = Arc::new(self.render.clone().renderer_for_programs(table.labels())?);
         renderer.admission()(&table)?;
-        Ok(Service { engine: self.tagger.engine(table)?, renderer })
+        Ok(Service { engine: self.tagger.engine(table)?, renderer, encoding: self.encoding })
     }
 }

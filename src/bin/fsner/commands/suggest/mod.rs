@@ -15,6 +15,7 @@ use self::choose::Chooser;
 use self::pool::Pool;
 use crate::args::engine::EngineArgs;
 use crate::args::values::{ProfileChoice, profile};
+use crate::io::decode::EncodingArgs;
 use crate::io::json::{self, ADDED_KEY, FieldError};
 use crate::io::lines::{Line, Lines};
 use crate::io::terminal::{self, Counting, count, in_chunks};
@@ -45,6 +46,8 @@ pub struct Args {
     /// What kind of text this is [default: the table's, else auto]
     #[arg(long, value_parser = profile())]
     profile: Option<ProfileChoice>,
+    #[command(flatten)]
+    encoding: EncodingArgs,
     #[command(flatten)]
     engine: EngineArgs,
 }
@@ -130,7 +133,7 @@ fn candidate<'a>(line: &'a str, field: Option<&str>) -> Result<Candidate<'a>, Fi
 }
 
 fn gather(args: &Args, profile: Option<Profile>) -> Result<(Pool, Profile)> {
-    let mut lines = Lines::open(&args.files, MAX_LINE_BYTES)?;
+    let mut lines = Lines::open(&args.files, MAX_LINE_BYTES, args.encoding)?;
     let bar = terminal::progress("Reading", Counting::Bytes(lines.total_bytes()));
     let mut pool = Pool::new(profile, SAMPLE_LINES);
     let (mut used, mut skipped, mut first_cause) = (0, 0, None);

@@ -18,6 +18,7 @@ use crate::args::engine::TaggerArgs;
 use crate::args::output::RenderArgs;
 use crate::files::watch::WatchArgs;
 use crate::io::Usage;
+use crate::io::decode::EncodingArgs;
 use crate::io::events::{EventArgs, Events};
 use crate::io::input::{is_stdin, name_of, or_stdin};
 use crate::io::lines::{Line, Lines};
@@ -45,6 +46,8 @@ pub struct Args {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
+    encoding: EncodingArgs,
+    #[command(flatten)]
     render: RenderArgs,
     #[command(flatten)]
     tagger: TaggerArgs,
@@ -66,7 +69,7 @@ pub fn run(mut args: Args) -> Result<()> {
     let renderer = Arc::new(args.render.for_files(args.documents).for_events(joins).renderer(table.labels())?);
     renderer.admission()(&table)?;
     let limit = args.max_line_bytes.get();
-    let lines = Lines::open(&args.files, limit)?;
+    let lines = Lines::open(&args.files, limit, args.encoding)?;
     refuse_to_read_the_output(&args.files)?;
     let engine = args.tagger.engine(table)?;
     let watcher = watch.start(&engine, renderer.admission())?;

@@ -1,5 +1,6 @@
 //! How does a request's body become text? Within limits on its size, its slowness, and the memory of all together.
 
+use std::borrow::Cow;
 use std::future::poll_fn;
 use std::io::Read;
 use std::pin::Pin;
@@ -14,6 +15,7 @@ use tokio::time::{Instant, timeout_at};
 use super::PATIENCE;
 use super::limiter::Share;
 use super::reply::Refusal;
+use crate::io::decode::EncodingArgs;
 
 /// Once our patience is used up, a body must have come at least this fast.
 const MIN_BYTES_PER_SECOND: f64 = 16_384.0;
@@ -22,12 +24,12 @@ const MIN_BYTES_PER_SECOND: f64 = 16_384.0;
 const STEP_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Encoding {
+pub enum Compression {
     Plain,
     Gzip,
 }
 
-impl Encoding {
+impl Compression {
     pub fn of(headers: &HeaderMap) -> Result<Self, Refusal> {
         match headers.get(CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
             None | Some(b"" | b"identity") => Ok(Self::Plain),
@@ -63,19 +65,26 @@ pub async fn receive(body: &mut Incoming, limit: usize, share: &mut Share) -> Re
 }
 
 /// Invalid UTF-8 becomes U+FFFD, as one bad byte is no reason to refuse a batch.
-pub fn decode(bytes: Vec<u8>, encoding: Encoding, limit: usize, share: &mut Share) -> Result<String, Refusal> {
-    let plain = match encoding {
-        Encoding::Plain if bytes.starts_with(b"\x1f\x8b") => {
+pub fn decode(
+    bytes: Vec<u8>,
+    compression: Compression,
+    encoding: EncodingArgs,
+    limit: usize,
+    share: &mut Share,
+) -> Result<String, Refusal> {
+    let plain = match compression {
+        Compression::Plain if bytes.starts_with(b"\x1f\x8b") => {
             return Err(Refusal::malformed("the body is gzip, but the request lacks `Content-Encoding: gzip`"));
         }
-        Encoding::Plain => bytes,
-        Encoding::Gzip => inflate(bytes, limit, share)?,
+        Compression::Plain => bytes,
+        Compression::Gzip => inflate(bytes, limit, share)?,
     };
-    String::from_utf8(plain).or_else(|error| {
+    let text = match encoding.message("a request's body", &plain) {
+        Cow::Owned(decoded) => share.hold(decoded.len().saturating_sub(plain.len())).map(|()| decoded)?,
+        Cow::Borrowed(_) => plain,
+    };
+    String::from_utf8(text).or_else(|error| {
         let bytes = error.as_bytes();
-        if bytes.starts_with(b"\xFF\xFE") && bytes.get(3) == Some(&0) || bytes.starts_with(b"\xFE\xFF\0") {
-            return Err(Refusal::malformed("the body is UTF-16; send it as UTF-8"));
-        }
         let growth = |invalid: &[u8]| if invalid.is_empty() { 0 } else { 3 - invalid.len() };
         share.hold(bytes.utf8_chunks().map(|chunk| growth(chunk.invalid())).sum())?;
         Ok(String::from_utf8_lossy(bytes).into_owned())

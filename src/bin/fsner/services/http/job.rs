@@ -10,7 +10,7 @@ use hyper::Request;
 use hyper::body::{Body, Incoming};
 
 use super::Server;
-use super::body::{self, Encoding};
+use super::body::{self, Compression};
 use super::limiter::{Share, Turns};
 use super::records::{Framing, Records};
 use super::reply::Refusal;
@@ -62,7 +62,7 @@ impl Job {
         form: Form,
         split: fn(String) -> Result<Records, Refusal>,
     ) -> Result<Self, Refusal> {
-        let (encoding, limit) = (Encoding::of(request.headers())?, server.max_body_bytes);
+        let (compression, limit) = (Compression::of(request.headers())?, server.max_body_bytes);
         let announced = usize::try_from(request.body().size_hint().lower()).unwrap_or(usize::MAX);
         if announced > limit {
             return Err(body::too_large("the body", limit));
@@ -73,8 +73,9 @@ impl Job {
         let mut share = server.load.share();
         let bytes = body::receive(request.body_mut(), limit, &mut share).await?;
 
-        let is_quick = encoding == Encoding::Plain && bytes.len() <= SMALL_BYTES;
-        let unpack = move || Ok((split(body::decode(bytes, encoding, limit, &mut share)?)?, share));
+        let is_quick = compression == Compression::Plain && bytes.len() <= SMALL_BYTES;
+        let encoding = server.tagger.encoding;
+        let unpack = move || Ok((split(body::decode(bytes, compression, encoding, limit, &mut share)?)?, share));
         let (records, mut share) = if is_quick {
             unpack()?
         } else {

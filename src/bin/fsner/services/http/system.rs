@@ -3,7 +3,10 @@
 use std::os::unix::net::UnixDatagram;
 
 pub fn prepare() {
-    raise_file_limit();
+    // The usual soft limit of 1,024 open files is below our limit on connections.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        log::debug!("cannot raise the limit on open files: {error}");
+    }
     // Left to itself, glibc soon puts bodies of many megabytes on its heaps, where their holes doubled the peak
     // under overload. Fixing one threshold fixes the other, whose default would trim the heap after every batch.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -11,19 +14,6 @@ pub fn prepare() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
-    }
-}
-
-/// The usual soft limit of 1,024 open files is below our limit on connections.
-fn raise_file_limit() {
-    let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls get a valid `rlimit` that outlives them.
-    let raised = unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut files) == 0
-            && libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: files.rlim_max, ..files }) == 0
-    };
-    if !raised {
-        log::debug!("cannot raise the limit on open files: {}", std::io::Error::last_os_error());
     }
 }
 

@@ -135,7 +135,7 @@ impl Worker {
         while !rest.is_empty() {
             let (mut batch, mut bytes, full) = (self.tagger.batch(), 0, self.tagger.engine.block_bytes());
             while let Some(message) = rest.get(batch.len()).filter(|_| bytes < full) {
-                batch.push(Line::Text(&message.payload), usize::MAX);
+                batch.push(Line::Text(&self.tagger.encoding.message("a message", &message.payload)), usize::MAX);
                 bytes += weight(message);
             }
             let (taken, later) = rest.split_at(batch.len());

@@ -54,7 +54,8 @@ fn answer(pipe: &mut Pipe, service: &Service, replier: &Replier, is_json: bool) 
     let (mut block, mut unescaped, mut out) = (Block::default(), Vec::new(), Vec::new());
     while let Some(line) = pipe.next()? {
         out.clear();
-        match text_of(line, replier.path(), is_json, &mut unescaped) {
+        let line = if let Line::Text(bytes) = line { Some(service.encoding.message("a message", bytes)) } else { None };
+        match text_of(line.as_deref(), replier.path(), is_json, &mut unescaped) {
             Err(cause) => replier.write_failure(&mut out, &cause),
             Ok(text) => {
                 block.clear();
@@ -76,9 +77,14 @@ fn answer(pipe: &mut Pipe, service: &Service, replier: &Replier, is_json: bool) 
 }
 
 /// The line itself, or a property of it if it is rsyslog's `fulljson`. Unless we were told so, that is known by its
-/// `rawmsg`, since a plain message may be JSON too.
-fn text_of<'a>(line: Line<'a>, path: &str, is_json: bool, unescaped: &'a mut Vec<u8>) -> Result<&'a [u8], String> {
-    let Line::Text(line) = line else { return Err(format!("the line is longer than {MAX_LINE_BYTES} bytes")) };
+/// `rawmsg`, since a plain message may be JSON too. A line that was too long is `None`.
+fn text_of<'a>(
+    line: Option<&'a [u8]>,
+    path: &str,
+    is_json: bool,
+    unescaped: &'a mut Vec<u8>,
+) -> Result<&'a [u8], String> {
+    let Some(line) = line else { return Err(format!("the line is longer than {MAX_LINE_BYTES} bytes")) };
     if !is_json && !line.starts_with(b"{") {
         return Ok(line);
     }

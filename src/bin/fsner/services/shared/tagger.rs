@@ -11,6 +11,7 @@ use fsner::Engine;
 use tokio::sync::{mpsc, oneshot};
 
 use super::throughput::{Pace, Timing};
+use crate::io::decode::EncodingArgs;
 use crate::output::Renderer;
 use crate::output::batch::{self, Batch, BatchReceiver, BatchSender};
 use crate::services::Service;
@@ -47,6 +48,7 @@ pub type Pending = oneshot::Receiver<Answers>;
 pub struct Tagger {
     pub engine: Engine,
     pub renderer: Arc<Renderer>,
+    pub encoding: EncodingArgs,
     pub pace: Pace,
     queue: mpsc::Sender<(Batch, usize)>,
     /// Batches that are done, whose buffers serve again.
@@ -64,13 +66,13 @@ impl Feeder {
 }
 
 impl Tagger {
-    pub fn start(Service { engine, renderer }: Service) -> Result<(Self, Feeder)> {
+    pub fn start(Service { engine, renderer, encoding }: Service) -> Result<(Self, Feeder)> {
         let (queue, batches) = mpsc::channel(engine.threads());
         let (stream, own) = (batch::stream(&engine)?, engine.clone());
         let thread =
             std::thread::Builder::new().name("fsner-feed".into()).spawn(move || feed(&own, stream, batches))?;
         let spare = ring::bounded(4 * engine.threads());
-        Ok((Self { pace: Pace::of(&engine), engine, renderer, queue, spare }, Feeder(thread)))
+        Ok((Self { pace: Pace::of(&engine), engine, renderer, encoding, queue, spare }, Feeder(thread)))
     }
 
     pub fn batch(&self) -> Batch {

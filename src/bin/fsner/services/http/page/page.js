@@ -58,7 +58,8 @@ async function ask(path, body) {
   const secret = token.value.trim();
   const response = await fetch(path, {
     headers: { "Content-Type": "application/json", ...(secret && { Authorization: `Bearer ${secret}` }) },
-    ...(body && { method: "POST", body: JSON.stringify(body) }),
+    // The byte-order mark says that this is UTF-8, whatever the server's --encoding is.
+    ...(body && { method: "POST", body: `\uFEFF${JSON.stringify(body)}` }),
   });
   if (response.status === 401) {
     element("token-field", HTMLElement).hidden = false;
