@@ -9,7 +9,7 @@ use std::hint::black_box;
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
-use fsner::internal::train::Vectoriser;
+use fsner::internal::train::Embedder;
 use fsner::{Block, Engine, Options, Speed};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -20,7 +20,7 @@ fn main() -> Result<()> {
         [command, table, file, library @ ..] if command == "overheads" => overheads(table, file, library.first()),
         [command, encoder, precision, texts @ ..] if command == "vectors" => {
             let options = Options::new().precision(precision.parse()?);
-            let vectors = Vectoriser::open(Some(encoder.as_ref()), Speed::Accurate, &options)?.vectors(texts)?;
+            let vectors = Embedder::open(Some(encoder.as_ref()), Speed::Accurate, &options)?.vectors(texts)?;
             println!("{:?}", vectors.concat());
             Ok(())
         }

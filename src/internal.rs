@@ -5,13 +5,13 @@ pub mod cli {
     #[cfg(feature = "onnx")]
     pub use crate::encoder::{GPU_RUNTIME_ADVICE, cached_runtime_path, check_device, driver, load_runtime};
     pub use crate::formats::{ADDED_KEY, FieldError, Located, decode, locate, unescape};
-    pub use crate::stream::{Inlet, Outlet};
-    pub use crate::tagger::Parcel;
-    pub use crate::text::for_each_unit;
+    pub use crate::stream::{JobReceiver, JobSender};
+    pub use crate::tagger::Job;
+    pub use crate::text::for_each_token;
     pub use crate::util::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
 
-    /// Starts the engine's threads on a stream of parcels.
-    pub fn job_stream<P: Parcel>(engine: &crate::Engine) -> crate::Result<(Inlet<P>, Outlet<P>)> {
+    /// Starts the engine's threads on a stream of jobs.
+    pub fn job_stream<P: Job>(engine: &crate::Engine) -> crate::Result<(JobSender<P>, JobReceiver<P>)> {
         crate::stream::jobs(&engine.0)
     }
 }
@@ -43,13 +43,13 @@ pub mod ffi {
 
 /// For the trainer, and for the tests and benchmarks of encoders.
 pub mod train {
-    pub use crate::encoder::Vectoriser;
+    pub use crate::encoder::Embedder;
     #[cfg(feature = "onnx")]
     pub use crate::encoder::{Manifest, Pieces, Subwords, compact, names};
-    pub use crate::learn::{Vectored, fit_and_tag};
+    pub use crate::learn::{Embedded, fit_and_tag};
 }
 
 /// For the fuzz targets.
 pub mod fuzz {
-    pub use crate::text::for_each_unit;
+    pub use crate::text::for_each_token;
 }

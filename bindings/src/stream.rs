@@ -64,8 +64,8 @@ pub unsafe extern "C" fn fsner_stream_submit(
         let text = unsafe { slice("text", text.cast(), len) }?;
         let sender = usable(stream)?.sender.lock().clone();
         let sender = sender.ok_or_else(|| Failure::new(STOPPED, "the stream was finished, and takes no more"))?;
-        let (mut sender, patience) = take(&sender, timeout_ms)?;
-        if sender.send_timeout(text, patience)? { Ok(()) } else { Err(Failure::quiet(AGAIN)) }
+        let (mut sender, timeout) = take(&sender, timeout_ms)?;
+        if sender.send_timeout(text, timeout)? { Ok(()) } else { Err(Failure::quiet(AGAIN)) }
     })
 }
 
@@ -86,8 +86,8 @@ pub extern "C" fn fsner_stream_receive(
 ) -> i32 {
     guard(error, || {
         let out = cleared(out)?;
-        let (mut receiver, patience) = take(&usable(stream)?.receiver, timeout_ms)?;
-        match receiver.next_timeout(patience) {
+        let (mut receiver, timeout) = take(&usable(stream)?.receiver, timeout_ms)?;
+        match receiver.next_timeout(timeout) {
             Poll::Ready(Some(result)) => *out = Some(spans::new(result?.view())),
             Poll::Pending => return Err(Failure::quiet(AGAIN)),
             Poll::Ready(None) => return Err(Failure::quiet(END)),

@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use super::input::tokenized::{Subword, Subworded};
+use super::input::tokenized::{Subword, TokenizedBatch};
 use super::input::windows::{self, Batch, Window};
-use super::interface::{Encoder, MarginStart};
+use super::interface::{Encoder, MarginInit};
 use crate::error::fail;
 use crate::score::features::{mix, word_hash};
 use crate::table::EncoderId;
-use crate::text::Folded;
+use crate::text::Normalised;
 use crate::{Result, Speed};
 
 const HIDDEN_SIZE: u64 = 32;
 const WINDOW: usize = 64;
 const FAILING: u32 = u32::MAX;
 
-/// Each unit is one subword, whose state is a hash of its text. A batch that holds the word `fail` fails.
+/// Each token is one subword, whose state is a hash of its text. A batch that holds the word `fail` fails.
 pub(crate) struct FakeEncoder(EncoderId);
 
 impl Default for FakeEncoder {
@@ -33,7 +33,7 @@ impl Encoder for FakeEncoder {
         Speed::Accurate
     }
 
-    fn margin(&self) -> Option<&MarginStart> {
+    fn margin(&self) -> Option<&MarginInit> {
         None
     }
 
@@ -41,18 +41,23 @@ impl Encoder for FakeEncoder {
         2 * WINDOW
     }
 
-    fn tokenize(&self, text: Folded<'_>, subworded: &mut Subworded, windows: &mut Vec<Window>) -> Result<Range<usize>> {
-        let first = subworded.units.len();
-        for unit in text.iter() {
-            let id = if unit.text == b"fail" { FAILING } else { word_hash(unit) as u32 >> 1 };
-            subworded.push_field(1, &[Subword { id, case: 0, units: [0, 1] }]);
+    fn tokenize(
+        &self,
+        text: Normalised<'_>,
+        tokenized: &mut TokenizedBatch,
+        windows: &mut Vec<Window>,
+    ) -> Result<Range<usize>> {
+        let first = tokenized.tokens.len();
+        for token in text.iter() {
+            let id = if token.text == b"fail" { FAILING } else { word_hash(token) as u32 >> 1 };
+            tokenized.push_field(1, &[Subword { id, case: 0, tokens: [0, 1] }]);
         }
-        windows::plan(subworded, first..subworded.units.len(), WINDOW, windows);
-        Ok(first..subworded.units.len())
+        windows::plan(tokenized, first..tokenized.tokens.len(), WINDOW, windows);
+        Ok(first..tokenized.tokens.len())
     }
 
-    fn encode(&self, subworded: &Subworded, windows: &[Window], batch: &mut Batch) -> Result<()> {
-        batch.fill(subworded, windows, [0, 0], self.batch_size());
+    fn encode(&self, tokenized: &TokenizedBatch, windows: &[Window], batch: &mut Batch) -> Result<()> {
+        batch.fill(tokenized, windows, [0, 0], self.batch_size());
         if batch.ids.contains(&FAILING) {
             fail!(Runtime, "the fake encoder was told to fail");
         }

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::input::tokenized::Subworded;
+use super::input::tokenized::TokenizedBatch;
 use super::input::windows::{Batch, Window};
 use crate::error::fail;
 use crate::table::EncoderId;
-use crate::text::{Folded, Units};
+use crate::text::{Normalised, Tokens};
 use crate::util::simd::agreement;
 use crate::{Profile, Result, Speed, Table};
 
@@ -17,8 +17,8 @@ const PROBE: &str = "Ana Berg flew to Oslo on 3 May.";
 const MIN_PROBE_AGREEMENT: f32 = 0.8;
 
 /// A meta-trained projection to start from.
-pub(crate) struct MarginStart {
-    /// `[projected, width]`.
+pub(crate) struct MarginInit {
+    /// `[projected, hidden_size]`.
     pub weight: Vec<f32>,
     pub radius: f32,
 }
@@ -48,16 +48,21 @@ pub(crate) trait Encoder: Send + Sync {
 
     fn speed(&self) -> Speed;
 
-    fn margin(&self) -> Option<&MarginStart>;
+    fn margin(&self) -> Option<&MarginInit>;
 
     /// The subwords that make one batch.
     fn batch_size(&self) -> usize;
 
-    /// Appends the subwords and windows of `text`, and returns the indices of its units in `subworded`.
-    fn tokenize(&self, text: Folded<'_>, subworded: &mut Subworded, windows: &mut Vec<Window>) -> Result<Range<usize>>;
+    /// Appends the subwords and windows of `text`, and returns the indices of its tokens in `tokenized`.
+    fn tokenize(
+        &self,
+        text: Normalised<'_>,
+        tokenized: &mut TokenizedBatch,
+        windows: &mut Vec<Window>,
+    ) -> Result<Range<usize>>;
 
     /// Encodes as many of the first `windows` as suit one batch; `batch.len()` then says how many.
-    fn encode(&self, subworded: &Subworded, windows: &[Window], batch: &mut Batch) -> Result<()>;
+    fn encode(&self, tokenized: &TokenizedBatch, windows: &[Window], batch: &mut Batch) -> Result<()>;
 }
 
 impl dyn Encoder {
@@ -68,9 +73,9 @@ impl dyn Encoder {
 
     pub fn check_probe(&self, table: &Table) -> Result<()> {
         let (here, there) = (self.probe()?, table.probe());
-        let width = here.len() / Units::of(Profile::Prose, PROBE.as_bytes()).len();
-        let cosine = if here.len() == there.len() && width == table.about().width {
-            agreement(there, &here, width)
+        let hidden_size = here.len() / Tokens::of(Profile::Prose, PROBE.as_bytes()).len();
+        let cosine = if here.len() == there.len() && hidden_size == table.metadata().hidden_size {
+            agreement(there, &here, hidden_size)
         } else {
             0.0
         };
@@ -86,20 +91,20 @@ impl dyn Encoder {
     }
 
     pub fn probe(&self) -> Result<Vec<f32>> {
-        self.vectors([Units::of(Profile::Prose, PROBE.as_bytes()).all()])
+        self.vectors([Tokens::of(Profile::Prose, PROBE.as_bytes()).all()])
     }
 
-    /// A vector for each unit of each text: `[units, width]`.
-    pub fn vectors<'a>(&self, texts: impl IntoIterator<Item = Folded<'a>>) -> Result<Vec<f32>> {
-        let (mut subworded, mut windows) = (Subworded::default(), Vec::new());
+    /// A vector for each token of each text: `[tokens, hidden_size]`.
+    pub fn vectors<'a>(&self, texts: impl IntoIterator<Item = Normalised<'a>>) -> Result<Vec<f32>> {
+        let (mut tokenized, mut windows) = (TokenizedBatch::default(), Vec::new());
         for text in texts {
-            self.tokenize(text, &mut subworded, &mut windows)?;
+            self.tokenize(text, &mut tokenized, &mut windows)?;
         }
         let (mut rest, mut batch, mut vectors) = (&windows[..], Batch::default(), Vec::new());
         while !rest.is_empty() {
-            self.encode(&subworded, rest, &mut batch)?;
+            self.encode(&tokenized, rest, &mut batch)?;
             for (index, window) in rest[..batch.len()].iter().enumerate() {
-                batch.pool(index, window, &subworded, window.owned.clone(), &mut vectors);
+                batch.pool(index, window, &tokenized, window.owned.clone(), &mut vectors);
             }
             rest = &rest[batch.len()..];
         }

@@ -1,4 +1,4 @@
-//! Encoders, which turn a text's units into vectors. A transformer's files are read, written as a graph, and run by
+//! Encoders, which turn a text's tokens into vectors. A transformer's files are read, written as a graph, and run by
 //! ONNX Runtime.
 
 #[cfg(feature = "onnx")]
@@ -24,8 +24,8 @@ mod runtime;
 #[cfg(feature = "onnx")]
 mod transformer;
 
-pub use self::embedder::Vectoriser;
-pub(crate) use self::interface::{Encoder, MarginStart, Request};
+pub use self::embedder::Embedder;
+pub(crate) use self::interface::{Encoder, MarginInit, Request};
 pub use self::open::check_device;
 pub(crate) use self::open::open;
 pub(crate) use self::queue::Queue;

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
-use super::input::tokenized::Subworded;
+use super::input::tokenized::TokenizedBatch;
 use super::input::windows::{self, Batch, Window};
-use super::interface::{Encoder, MarginStart, Request};
+use super::interface::{Encoder, MarginInit, Request};
 use super::model::folder::Folder;
 use super::runtime::gpu::check_device;
 use super::runtime::loader::load_runtime;
@@ -15,8 +15,8 @@ use super::transformer::{Backend, Transformer};
 use crate::error::fail;
 use crate::options::Hardware;
 use crate::table::EncoderId;
-use crate::text::Folded;
-use crate::util::fork::ColdLock;
+use crate::text::Normalised;
+use crate::util::fork::ForkSafeMutex;
 use crate::{Options, Result, Speed};
 
 /// The subwords in a batch for a device: enough to fill a large bucket of each usual length.
@@ -62,26 +62,31 @@ impl Encoder for OnnxEncoder {
         self.speed
     }
 
-    fn margin(&self) -> Option<&MarginStart> {
+    fn margin(&self) -> Option<&MarginInit> {
         self.transformer.margin.as_ref()
     }
 
     fn batch_size(&self) -> usize {
         match &self.transformer.backend {
-            Backend::Sessions(network, _) => network.budget(),
+            Backend::Sessions(network, _) => network.batch_size(),
             Backend::Buckets(..) => DEVICE_BATCH_SIZE,
         }
     }
 
-    fn tokenize(&self, text: Folded<'_>, subworded: &mut Subworded, windows: &mut Vec<Window>) -> Result<Range<usize>> {
-        let first = subworded.units.len();
-        self.transformer.subwords.split(text, subworded)?;
-        windows::plan(subworded, first..subworded.units.len(), self.transformer.window, windows);
-        Ok(first..subworded.units.len())
+    fn tokenize(
+        &self,
+        text: Normalised<'_>,
+        tokenized: &mut TokenizedBatch,
+        windows: &mut Vec<Window>,
+    ) -> Result<Range<usize>> {
+        let first = tokenized.tokens.len();
+        self.transformer.subwords.split(text, tokenized)?;
+        windows::plan(tokenized, first..tokenized.tokens.len(), self.transformer.window, windows);
+        Ok(first..tokenized.tokens.len())
     }
 
-    fn encode(&self, subworded: &Subworded, windows: &[Window], batch: &mut Batch) -> Result<()> {
-        batch.fill(subworded, windows, self.transformer.subwords.frame, self.batch_size());
+    fn encode(&self, tokenized: &TokenizedBatch, windows: &[Window], batch: &mut Batch) -> Result<()> {
+        batch.fill(tokenized, windows, self.transformer.subwords.special_tokens, self.batch_size());
         match &self.transformer.backend {
             Backend::Sessions(network, embeddings) => self.sessions.run(network, embeddings.as_ref(), batch),
             Backend::Buckets(accelerator, embeddings) => accelerator.run(embeddings, batch),
@@ -117,7 +122,7 @@ impl Source {
     /// Loads the encoder, or shares the copy that another engine in this process has loaded.
     fn load(self, speed: Speed, options: &Options) -> Result<Arc<Transformer>> {
         type Key = ([u8; 32], Speed, Hardware);
-        static LOADED: ColdLock<Vec<(Key, Weak<Transformer>)>> = ColdLock::new(Vec::new());
+        static LOADED: ForkSafeMutex<Vec<(Key, Weak<Transformer>)>> = ForkSafeMutex::new(Vec::new());
         let key = (self.folder.fingerprint, speed, options.hardware);
         LOADED.with(|loaded| {
             loaded.retain(|(_, encoder)| encoder.strong_count() > 0);

@@ -5,7 +5,7 @@ use super::graph::builder::Graph;
 use super::graph::float::{self, Form};
 use super::graph::int8;
 use super::input::subwords::Subwords;
-use super::interface::MarginStart;
+use super::interface::MarginInit;
 use super::model::embeddings::Embeddings;
 use super::model::folder::{Folder, Stored};
 use super::model::names::{MARGIN_RADIUS, MARGIN_WEIGHT};
@@ -19,7 +19,7 @@ use crate::{Device, Options, Precision, Result, Speed};
 
 /// A loaded model: all that its sessions share.
 pub(crate) struct Transformer {
-    pub margin: Option<MarginStart>,
+    pub margin: Option<MarginInit>,
     pub subwords: Subwords,
     pub window: usize,
     pub backend: Backend,
@@ -58,7 +58,7 @@ impl Transformer {
             let half = precision != Precision::Fp32;
             let graph = float::write(weights, &layers, Form::Whole { half })?.bytes;
             Backend::Buckets(
-                Accelerator::new(runtime, options.hardware, graph, half, [window, config.width])?,
+                Accelerator::new(runtime, options.hardware, graph, half, [window, config.hidden_size])?,
                 embeddings,
             )
         } else {
@@ -72,8 +72,8 @@ impl Transformer {
         };
         let mut margin = None;
         if tensors.has(MARGIN_WEIGHT) {
-            let weight = tensors.floats(MARGIN_WEIGHT, &[0, config.width])?;
-            margin = Some(MarginStart { weight, radius: tensors.floats(MARGIN_RADIUS, &[1])?[0] });
+            let weight = tensors.floats(MARGIN_WEIGHT, &[0, config.hidden_size])?;
+            margin = Some(MarginInit { weight, radius: tensors.floats(MARGIN_RADIUS, &[1])?[0] });
         }
         Ok(Self { margin, subwords, window, backend })
     }
@@ -99,7 +99,8 @@ fn int8_network(
         return Ok(None);
     }
     if weights.are_compact() {
-        let (graph, operators) = int8::write(weights, layers, |layer, site| weights.int_linear(layer, site))?;
+        let (graph, operators) =
+            int8::write(weights, layers, |layer, projection| weights.int_linear(layer, projection))?;
         return Ok(Some(Network::new(runtime, graph, Layout::Packed(operators))));
     }
     let calibration = Calibration::of(parts, fingerprint)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::encoder::{self, Encoder, Request};
 use crate::error::fail;
 use crate::table::EncoderId;
-use crate::tagger::{Block, Model, Work};
+use crate::tagger::{Block, Model, Workspace};
 use crate::{Error, ErrorKind, Learner, Options, Result, Table};
 
 /// What a new table must be able to tag before it takes over.
@@ -14,7 +14,7 @@ const TRIAL: [&str; 2] = ["", "Jan 5 10:20:30 host app[42]: Zoë paid €12 at 1
 /// `running` is the model to be replaced, whose encoder is kept if it serves.
 pub(super) fn model(table: Table, options: &Options, running: Option<&Model>) -> Result<Model> {
     options.check_trust(&table, running.map(|model| &model.table))?;
-    let Some(wanted) = &table.about().encoder else { return Model::new(table, None) };
+    let Some(wanted) = &table.metadata().encoder else { return Model::new(table, None) };
     let kept = running.and_then(|model| model.encoder.clone()).filter(|encoder| encoder.serves(&table));
     let encoder = match kept.map_or_else(|| find_encoder(wanted, &table, options, running.is_some()), Ok) {
         Ok(encoder) => encoder,
@@ -56,7 +56,7 @@ fn find_encoder(
 pub(super) fn try_out(model: &Model, options: &Options) -> Result<()> {
     let mut block = Block::default();
     TRIAL.iter().for_each(|text| block.push(text.as_bytes()));
-    Work::default().run(model, &options.clone().cache(false), &mut block);
+    Workspace::default().run(model, &options.clone().cache(false), &mut block);
     (0..block.len()).try_for_each(|index| block.owned_result(index).map(drop))
 }
 

@@ -75,14 +75,14 @@ impl Engine {
 
     /// Like [`Self::tag`], but lends the spans to `keep`.
     pub(crate) fn tag_with<T>(&self, text: &[u8], keep: impl FnOnce(SpansRef<'_>) -> T) -> Result<T> {
-        let mut work = self.0.take_work();
-        let mut block = std::mem::take(&mut work.spare);
+        let mut workspace = self.0.take_workspace();
+        let mut block = std::mem::take(&mut workspace.spare);
         block.push(text);
-        work.run(&self.0.model.load(), &self.0.options, &mut block);
+        workspace.run(&self.0.model.load(), &self.0.options, &mut block);
         let spans = block.result(0).map(keep).map_err(Error::clone);
         block.clear();
-        work.spare = block;
-        self.0.put_work(work);
+        workspace.spare = block;
+        self.0.put_workspace(workspace);
         spans
     }
 
@@ -134,9 +134,9 @@ impl Engine {
     /// Whether `line` begins as the examples do, and so does not continue the event before it. With a table that has no
     /// patterns, every line does.
     pub fn starts_event(&self, line: impl AsRef<[u8]>) -> bool {
-        let mut work = self.0.take_work();
-        let starts = work.starts_event(&self.0.model.load(), line.as_ref());
-        self.0.put_work(work);
+        let mut workspace = self.0.take_workspace();
+        let starts = workspace.starts_event(&self.0.model.load(), line.as_ref());
+        self.0.put_workspace(workspace);
         starts
     }
 
@@ -155,19 +155,19 @@ impl Engine {
     /// # Ok::<(), fsner::Error>(())
     /// ```
     pub fn tag_block(&self, block: &mut Block) {
-        let mut work = self.0.take_work();
-        work.run(&self.0.model.load(), &self.0.options, block);
-        self.0.put_work(work);
+        let mut workspace = self.0.take_workspace();
+        workspace.run(&self.0.model.load(), &self.0.options, block);
+        self.0.put_workspace(workspace);
     }
 
     /// Like [`Self::tag_block`], and says how long batching, encoding and scoring took.
     #[doc(hidden)]
     pub fn time_block(&self, block: &mut Block) -> [Duration; 3] {
-        let (mut work, mut times, mut last) = (self.0.take_work(), [Duration::ZERO; 3], Instant::now());
-        work.run_noting(&self.0.model.load(), &self.0.options, block, |stage| {
+        let (mut workspace, mut times, mut last) = (self.0.take_workspace(), [Duration::ZERO; 3], Instant::now());
+        workspace.run_noting(&self.0.model.load(), &self.0.options, block, |stage| {
             times[stage as usize] += std::mem::replace(&mut last, Instant::now()).elapsed();
         });
-        self.0.put_work(work);
+        self.0.put_workspace(workspace);
         times
     }
 

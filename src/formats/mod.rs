@@ -76,8 +76,8 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
 
 fn read_all(path: &Path, mut from: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut read = |most: usize, bytes: &mut Vec<u8>| {
-        from.by_ref().take(most as u64).read_to_end(bytes).map_err(|cause| Error::io("read", path, cause))
+    let mut read = |max: usize, bytes: &mut Vec<u8>| {
+        from.by_ref().take(max as u64).read_to_end(bytes).map_err(|cause| Error::io("read", path, cause))
     };
     if read(MAX_FILE_BYTES + 1, &mut bytes)? > MAX_FILE_BYTES {
         if !bytes.starts_with(Table::MAGIC) {
@@ -100,18 +100,18 @@ fn parse(name: &str, path: Option<&Path>, bytes: &[u8], hints: Hints) -> Result<
 }
 
 fn read_table(name: &str, bytes: &[u8]) -> Result<Reading> {
-    let lessons = Table::from_bytes(bytes)?.lessons()?;
-    if lessons.is_empty() {
+    let example_sets = Table::from_bytes(bytes)?.example_sets()?;
+    if example_sets.is_empty() {
         fail!(Examples, "the table was saved without its examples");
     }
     let mut warnings = Vec::new();
-    if lessons.iter().any(|lesson| lesson.labels != lessons[0].labels) {
+    if example_sets.iter().any(|example_set| example_set.labels != example_sets[0].labels) {
         warnings.push(format!(
             "{name}: its examples were not all marked for the same labels, so some hold values unmarked; only \
              `learn --add` allows for that"
         ));
     }
-    Ok(Reading { examples: lessons.into_iter().flat_map(|lesson| lesson.examples).collect(), warnings })
+    Ok(Reading { examples: example_sets.into_iter().flat_map(|example_set| example_set.examples).collect(), warnings })
 }
 
 /// As much of `text` as a message can bear.

@@ -20,8 +20,8 @@ pub(crate) struct Fold {
 impl Learner {
     /// Deals `examples`, and those of the table that is being extended, into `count` folds.
     pub(crate) fn folds(&self, examples: &[Example], count: usize) -> Result<impl Iterator<Item = Fold>> {
-        let lessons = self.lessons(examples, &mut Report::default())?;
-        let all: Vec<&Example> = lessons.iter().flat_map(|lesson| &lesson.examples).collect();
+        let example_sets = self.example_sets(examples, &mut Report::default())?;
+        let all: Vec<&Example> = example_sets.iter().flat_map(|example_set| &example_set.examples).collect();
         if count < 2 {
             fail!(Options, "cross-validation needs two folds or more, not {count}");
         }
@@ -32,7 +32,7 @@ impl Learner {
         let folds = Vec::from_iter(all.iter().map(|example| fold_of[example.text()]));
         // Every fold must be of one profile, whichever examples it lacks.
         let profile = self.profile.unwrap_or_else(|| Profile::detect(all.iter().map(|example| example.text())));
-        let mut whole = Self { profile: Some(profile), earlier: lessons, ..self.clone() };
+        let mut whole = Self { profile: Some(profile), earlier: example_sets, ..self.clone() };
         // Left to choose for logs, each fold would ask whether an encoder helps.
         if (profile, self.method, &self.options.encoder, &self.earlier_encoder)
             == (Profile::Logs, Method::Fitted, &None, &None)
@@ -45,11 +45,11 @@ impl Learner {
         };
         Ok((0..count).map(move |fold| {
             let (mut learner, mut held_out, mut places) = (whole.clone(), Vec::new(), 0..);
-            for lesson in &mut learner.earlier {
-                for (example, place) in std::mem::take(&mut lesson.examples).into_iter().zip(&mut places) {
+            for example_set in &mut learner.earlier {
+                for (example, place) in std::mem::take(&mut example_set.examples).into_iter().zip(&mut places) {
                     match folds[place] == fold {
-                        true => held_out.push((place, example, lesson.labels.clone())),
-                        false => lesson.examples.push(example),
+                        true => held_out.push((place, example, example_set.labels.clone())),
+                        false => example_set.examples.push(example),
                     }
                 }
             }

@@ -3,8 +3,8 @@
 use super::methods::{fitted, margin, prototype};
 use super::samples::Sample;
 use super::{augment, thinning};
-use crate::encoder::MarginStart;
-use crate::score::{Counts, Found, Scorer};
+use crate::encoder::MarginInit;
+use crate::score::{Counts, Scorer, TokenSpan};
 use crate::table::{OwnedHead, Role};
 use crate::{Method, Profile, Result};
 
@@ -15,18 +15,18 @@ pub(super) struct Task<'a> {
     pub profile: Profile,
     pub labels: &'a [String],
     /// Of the samples' vectors; 0 with no encoder.
-    pub width: usize,
-    pub margin: Option<&'a MarginStart>,
+    pub hidden_size: usize,
+    pub margin: Option<&'a MarginInit>,
 }
 
 impl Task<'_> {
     /// A log table has a surface head even with an encoder, so that the encoder runs only where that is unsure.
     pub fn heads(&self, samples: &[&Sample]) -> Result<Vec<(Role, OwnedHead)>> {
         let mut heads = Vec::new();
-        if self.width == 0 || (self.profile, self.method) == (Profile::Logs, Method::Fitted) {
+        if self.hidden_size == 0 || (self.profile, self.method) == (Profile::Logs, Method::Fitted) {
             heads.push((Role::Surface, self.head(Role::Surface, samples)?));
         }
-        if self.width > 0 {
+        if self.hidden_size > 0 {
             heads.push((Role::Encoded, self.head(Role::Encoded, samples)?));
         }
         Ok(heads)
@@ -37,14 +37,16 @@ impl Task<'_> {
             (Role::Surface, _) if self.profile == Profile::Logs => {
                 let samples = thinning::thin(samples);
                 let samples: Vec<&Sample> = samples.iter().collect();
-                let (copies, strange) = augment::vary(&samples, self.labels.len());
+                let (copies, oov_features) = augment::augment(&samples, self.labels.len());
                 let all: Vec<&Sample> = samples.iter().copied().chain(&copies).collect();
-                fitted::fit(&all, self.labels, self.profile, 0, &strange)
+                fitted::fit(&all, self.labels, self.profile, 0, &oov_features)
             }
             (Role::Surface, _) => fitted::fit(samples, self.labels, self.profile, 0, &[]),
-            (Role::Encoded, Method::Fitted) => fitted::fit(samples, self.labels, self.profile, self.width, &[]),
-            (Role::Encoded, Method::Prototype) => Ok(prototype::fit(samples, self.labels.len(), self.width)),
-            (Role::Encoded, Method::Margin) => Ok(margin::fit(samples, self.labels.len(), self.width, self.margin)),
+            (Role::Encoded, Method::Fitted) => fitted::fit(samples, self.labels, self.profile, self.hidden_size, &[]),
+            (Role::Encoded, Method::Prototype) => Ok(prototype::fit(samples, self.labels.len(), self.hidden_size)),
+            (Role::Encoded, Method::Margin) => {
+                Ok(margin::fit(samples, self.labels.len(), self.hidden_size, self.margin))
+            }
         }
     }
 
@@ -60,8 +62,8 @@ impl Task<'_> {
             let head = head.view(self.method, self.labels.len());
             for sample in part(true) {
                 let found = scorer.whole(&head, self.profile, sample.text(), &sample.vectors, false);
-                let found = found.iter().filter(|span| !sample.silent_on.contains(&span.label));
-                counts += Counts::of(sample.spans.iter().map(Found::place), found.map(Found::place));
+                let found = found.iter().filter(|span| !sample.unannotated_labels.contains(&span.label));
+                counts += Counts::of(sample.spans.iter().map(TokenSpan::place), found.map(TokenSpan::place));
             }
         }
         Ok(counts.f1() as f32)

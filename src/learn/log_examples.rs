@@ -5,14 +5,14 @@ use std::ops::Range;
 use super::patterns::Marked;
 use super::report::place_of;
 use super::samples::Sample;
-use crate::patterns::Normalised;
-use crate::score::{Found, Scorer};
-use crate::table::{Head, Lesson};
+use crate::patterns::NormalisedLine;
+use crate::score::{Scorer, TokenSpan};
+use crate::table::{ExampleSet, Head};
 use crate::text::lines_of;
 use crate::{Example, Mark, Profile, Result};
 
 pub(super) struct LogExamples {
-    pub lessons: Vec<Lesson>,
+    pub example_sets: Vec<ExampleSet>,
     /// For each of their examples, the place of the one that it came from.
     places: Vec<u32>,
     pub keep_tabs: bool,
@@ -43,13 +43,15 @@ fn parts_of(example: &Example) -> Vec<Range<usize>> {
 }
 
 impl LogExamples {
-    pub fn new(lessons: &[Lesson]) -> Result<Self> {
-        let keep_tabs = has_tab_columns(lessons.iter().flat_map(|lesson| &lesson.examples).map(Example::text));
-        let (mut this, mut line) = (Self { lessons: Vec::new(), places: Vec::new(), keep_tabs }, Normalised::default());
+    pub fn new(example_sets: &[ExampleSet]) -> Result<Self> {
+        let keep_tabs =
+            has_tab_columns(example_sets.iter().flat_map(|example_set| &example_set.examples).map(Example::text));
+        let (mut this, mut line) =
+            (Self { example_sets: Vec::new(), places: Vec::new(), keep_tabs }, NormalisedLine::default());
         let mut place = 0;
-        for lesson in lessons {
+        for example_set in example_sets {
             let mut examples = Vec::new();
-            for example in &lesson.examples {
+            for example in &example_set.examples {
                 for part in parts_of(example) {
                     line.set(example.text()[part.clone()].as_bytes(), keep_tabs);
                     let text = String::from_utf8_lossy(line.bytes());
@@ -63,7 +65,7 @@ impl LogExamples {
                 }
                 place += 1;
             }
-            this.lessons.push(Lesson { labels: lesson.labels.clone(), examples });
+            this.example_sets.push(ExampleSet { labels: example_set.labels.clone(), examples });
         }
         Ok(this)
     }
@@ -71,19 +73,21 @@ impl LogExamples {
     /// The examples for pattern induction. Where one was not marked for a label, the tagger's `head` guesses it.
     pub fn marked<'a>(&'a self, samples: &'a [Sample], head: Head<'_>) -> Vec<Marked<'a>> {
         let mut scorer = Scorer::default();
-        let examples = self.lessons.iter().flat_map(|lesson| &lesson.examples).zip(samples).zip(&self.places);
+        let examples =
+            self.example_sets.iter().flat_map(|example_set| &example_set.examples).zip(samples).zip(&self.places);
         let marked = examples.map(|((example, sample), &place)| {
             let mut marks = sample.marks.clone();
-            if !sample.silent_on.is_empty() {
+            if !sample.unannotated_labels.is_empty() {
                 let vectors = if head.rows.is_empty() { &[][..] } else { &sample.vectors };
                 let (labels, guesses) =
                     (sample.labels(), scorer.whole(&head, Profile::Logs, sample.text(), vectors, false));
-                let is_free = |guess: &&Found| labels[guess.units()].iter().all(Option::is_none);
-                let guesses = guesses.iter().filter(|guess| sample.silent_on.contains(&guess.label)).filter(is_free);
-                marks.extend(guesses.map(|guess| guess.in_bytes(&sample.units, 0)));
+                let is_free = |guess: &&TokenSpan| labels[guess.tokens()].iter().all(Option::is_none);
+                let guesses =
+                    guesses.iter().filter(|guess| sample.unannotated_labels.contains(&guess.label)).filter(is_free);
+                marks.extend(guesses.map(|guess| guess.in_bytes(&sample.tokens, 0)));
                 marks.sort_by_key(|mark| mark.start);
             }
-            Marked { text: example.text(), marks, example: place, guessed: &sample.silent_on }
+            Marked { text: example.text(), marks, example: place, guessed: &sample.unannotated_labels }
         });
         marked.collect()
     }

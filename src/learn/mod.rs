@@ -16,10 +16,10 @@ mod vectors;
 
 use std::path::PathBuf;
 
-pub use self::episodes::{Vectored, fit_and_tag};
+pub use self::episodes::{Embedded, fit_and_tag};
 pub use self::report::{LabelCount, Report};
 use crate::error::fail;
-use crate::table::{Lesson, RuleTexts};
+use crate::table::{ExampleSet, RuleTexts};
 use crate::{Method, Options, Profile, Result, Speed, Table};
 
 /// Which encoder a table is learnt with.
@@ -52,7 +52,7 @@ pub struct Learner {
     rules: RuleTexts,
     options: Options,
     /// Of the table that is being extended.
-    earlier: Vec<Lesson>,
+    earlier: Vec<ExampleSet>,
     /// The name of that table's encoder, if it is not the built-in one.
     earlier_encoder: Option<String>,
 }
@@ -99,7 +99,7 @@ impl Learner {
     /// # Ok::<(), fsner::Error>(())
     /// ```
     pub fn extending(table: &Table) -> Result<Self> {
-        let earlier = table.lessons()?;
+        let earlier = table.example_sets()?;
         if earlier.is_empty() {
             fail!(Examples, "the table was saved without its examples; learn it again from their files");
         }
@@ -108,19 +108,19 @@ impl Learner {
 
     /// Starts from the rules and settings of `table`, with the next revision, but without its examples.
     pub fn like(table: &Table) -> Self {
-        let about = table.about();
+        let metadata = table.metadata();
         Self {
-            method: about.method,
-            profile: Some(about.profile),
-            speed: about.speed,
-            encoder: match &about.encoder {
+            method: metadata.method,
+            profile: Some(metadata.profile),
+            speed: metadata.speed,
+            encoder: match &metadata.encoder {
                 None => Some(EncoderChoice::None),
                 Some(id) => id.builtin.then_some(EncoderChoice::Builtin),
             },
-            name: about.name.clone(),
-            revision: about.revision.saturating_add(1),
-            rules: about.rules.clone(),
-            earlier_encoder: about.encoder.as_ref().filter(|id| !id.builtin).map(|id| id.name.clone()),
+            name: metadata.name.clone(),
+            revision: metadata.revision.saturating_add(1),
+            rules: metadata.rules.clone(),
+            earlier_encoder: metadata.encoder.as_ref().filter(|id| !id.builtin).map(|id| id.name.clone()),
             ..Self::default()
         }
     }

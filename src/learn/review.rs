@@ -6,7 +6,7 @@ use super::samples::{Sample, contradictions};
 use super::vectors::add_vectors;
 use crate::encoder::{self, Request};
 use crate::patterns::{Match, Parse};
-use crate::score::{Found, Rules, Scorer};
+use crate::score::{Rules, Scorer, TokenSpan};
 use crate::table::Role;
 use crate::text::RawSpan;
 use crate::{Example, Method, Options, Result, Speed, Table};
@@ -15,9 +15,9 @@ use crate::{Example, Method, Options, Result, Speed, Table};
 const DOUBTFUL_F1: f32 = 0.95;
 /// The gain that is worth an encoder's time.
 const WORTHWHILE_GAIN: f32 = 0.03;
-/// Cross-validation says nothing with fewer examples, and is slow with more units.
+/// Cross-validation says nothing with fewer examples, and is slow with more tokens.
 const MIN_EXAMPLES: usize = 9;
-const MAX_UNITS: usize = 20_000;
+const MAX_TOKENS: usize = 20_000;
 
 /// Lists each example whose marks the table does not give back, with the first difference and its likely cause.
 pub(super) fn list_unreproduced(
@@ -30,8 +30,9 @@ pub(super) fn list_unreproduced(
     let (mut scorer, against) = (Scorer::default(), contradictions(samples));
     let mut parse = Parse::default();
     for (index, (sample, example)) in samples.iter().zip(examples).enumerate() {
-        let in_bytes =
-            |spans: &[Found]| -> Vec<RawSpan> { spans.iter().map(|span| span.in_bytes(&sample.units, 0)).collect() };
+        let in_bytes = |spans: &[TokenSpan]| -> Vec<RawSpan> {
+            spans.iter().map(|span| span.in_bytes(&sample.tokens, 0)).collect()
+        };
         let outcome = table.parser().map(|parser| (parser, parser.parse(example.text().as_bytes(), &mut parse)));
         let mut learnt = Vec::new();
         if outcome.is_none_or(|(_, outcome)| outcome == Match::Partial) {
@@ -62,7 +63,7 @@ pub(super) fn list_unreproduced(
                 spans.binary_search_by_key(&(span.start, span.end, span.label), |s| (s.start, s.end, s.label)).is_err()
             };
             let missed = marks.iter().find(|mark| lacks(found, mark)).map(|&mark| (mark, true));
-            let mut judged = found.iter().filter(|span| !sample.silent_on.contains(&span.label));
+            let mut judged = found.iter().filter(|span| !sample.unannotated_labels.contains(&span.label));
             missed.or_else(|| judged.find(|span| lacks(marks, span)).map(|&span| (span, false)))
         };
         let Some((span, is_mark)) = difference(&ruled) else { continue };
@@ -105,8 +106,8 @@ pub(super) fn weigh_encoder(
     options: &Options,
     report: &mut Report,
 ) -> Result<()> {
-    let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
-    if samples.iter().filter(|sample| sample.units.len() > 0).count() < MIN_EXAMPLES || units > MAX_UNITS {
+    let tokens: usize = samples.iter().map(|sample| sample.tokens.len()).sum();
+    if samples.iter().filter(|sample| sample.tokens.len() > 0).count() < MIN_EXAMPLES || tokens > MAX_TOKENS {
         return Ok(());
     }
     let without = task.cross_validate(Role::Surface, &samples.iter().collect::<Vec<_>>())?;
@@ -114,16 +115,16 @@ pub(super) fn weigh_encoder(
         return Ok(());
     }
     // A log table must be learnable with no runtime, so failing to find one only leaves the question open.
-    let width = match encoder::open(Request::builtin(Speed::Accurate), options)
+    let hidden_size = match encoder::open(Request::builtin(Speed::Accurate), options)
         .and_then(|encoder| add_vectors(&*encoder, samples))
     {
-        Ok(width) => width,
+        Ok(hidden_size) => hidden_size,
         Err(error) => {
             log::debug!("no encoder could be tried: {error}");
             return Ok(());
         }
     };
-    let with = Task { width, ..task }.cross_validate(Role::Encoded, &samples.iter().collect::<Vec<_>>())?;
+    let with = Task { hidden_size, ..task }.cross_validate(Role::Encoded, &samples.iter().collect::<Vec<_>>())?;
     if with >= without + WORTHWHILE_GAIN {
         report.warn(format!(
             "an encoder would help: cross-validation gives F1 {without:.2} without one and {with:.2} with the built-in \

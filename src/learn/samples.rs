@@ -1,78 +1,89 @@
-//! What does an example teach, in units? Aligns marks to units, resolves overlaps, and notes what will hurt.
+//! What does an example teach, in tokens? Aligns marks to tokens, resolves overlaps, and notes what will hurt.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::report::{LabelCount, Report, place_of, quoted};
-use crate::score::Found;
-use crate::table::Lesson;
-use crate::text::{Folded, RawSpan, Units};
+use crate::score::TokenSpan;
+use crate::table::ExampleSet;
+use crate::text::{Normalised, RawSpan, Tokens};
 use crate::{Example, Mark, Profile};
 
-/// An example in units.
+/// An example in tokens.
 pub(super) struct Sample {
-    pub units: Units,
+    pub tokens: Tokens,
     /// Sorted, and not overlapping.
-    pub spans: Vec<Found>,
+    pub spans: Vec<TokenSpan>,
     /// The same in bytes, unless it is a copy for the tagger alone. A log's patterns can part a letter from a digit
-    /// where units don't, so these may be more.
+    /// where tokens don't, so these may be more.
     pub marks: Vec<RawSpan>,
     /// The labels that it was not marked for, and says nothing about.
-    pub silent_on: Vec<u32>,
-    /// `[units, width]`, if there is an encoder.
+    pub unannotated_labels: Vec<u32>,
+    /// `[tokens, hidden_size]`, if there is an encoder.
     pub vectors: Vec<f32>,
 }
 
 impl Sample {
-    pub fn text(&self) -> Folded<'_> {
-        self.units.all()
+    pub fn text(&self) -> Normalised<'_> {
+        self.tokens.all()
     }
 
-    /// Each unit's label, if any.
+    /// Each token's label, if any.
     pub fn labels(&self) -> Vec<Option<usize>> {
-        let mut labels = vec![None; self.units.len()];
+        let mut labels = vec![None; self.tokens.len()];
         for span in &self.spans {
-            labels[span.units()].fill(Some(span.label as usize));
+            labels[span.tokens()].fill(Some(span.label as usize));
         }
         labels
     }
 
-    /// The units that `bytes` touch.
-    pub fn units_over(units: &Units, bytes: Range<usize>) -> Range<usize> {
-        units.first_ending_after(bytes.start)..units.first_starting_from(bytes.end)
+    /// The tokens that `bytes` touch.
+    pub fn tokens_over(tokens: &Tokens, bytes: Range<usize>) -> Range<usize> {
+        tokens.first_ending_after(bytes.start)..tokens.first_starting_from(bytes.end)
     }
 }
 
-/// One sample for each example of each lesson. `labels` are sorted.
-pub(super) fn align(lessons: &[Lesson], labels: &[String], profile: Profile, report: &mut Report) -> Vec<Sample> {
+/// One sample for each example of each example set. `labels` are sorted.
+pub(super) fn align(
+    example_sets: &[ExampleSet],
+    labels: &[String],
+    profile: Profile,
+    report: &mut Report,
+) -> Vec<Sample> {
     let mut samples = Vec::new();
-    for lesson in lessons {
-        let silent_on: Vec<u32> =
-            (0..).zip(labels).filter(|(_, label)| !lesson.labels.contains(label)).map(|(n, _)| n).collect();
-        for example in &lesson.examples {
-            let units = Units::of(profile, example.text().as_bytes());
-            let marks = marks_of(example, &units, labels, profile, &place_of(example, samples.len()), report);
-            let mut spans = Vec::<Found>::new();
+    for example_set in example_sets {
+        let unannotated_labels: Vec<u32> =
+            (0..).zip(labels).filter(|(_, label)| !example_set.labels.contains(label)).map(|(n, _)| n).collect();
+        for example in &example_set.examples {
+            let tokens = Tokens::of(profile, example.text().as_bytes());
+            let marks = marks_of(example, &tokens, labels, profile, &place_of(example, samples.len()), report);
+            let mut spans = Vec::<TokenSpan>::new();
             for mark in &marks {
-                let Range { start, end } = Sample::units_over(&units, mark.start as usize..mark.end as usize);
+                let Range { start, end } = Sample::tokens_over(&tokens, mark.start as usize..mark.end as usize);
                 let start = spans.last().map_or(start as u32, |last| last.end.max(start as u32));
-                spans.extend((start < end as u32).then_some(Found {
+                spans.extend((start < end as u32).then_some(TokenSpan {
                     start,
                     end: end as u32,
                     label: mark.label,
                     score: 1.0,
                 }));
             }
-            samples.push(Sample { units, spans, marks, silent_on: silent_on.clone(), vectors: Vec::new() });
+            samples.push(Sample {
+                tokens,
+                spans,
+                marks,
+                unannotated_labels: unannotated_labels.clone(),
+                vectors: Vec::new(),
+            });
         }
     }
     samples
 }
 
-/// A mark that splits a unit takes the whole of it. Of marks that overlap, the longest stays, and then the first.
+/// A mark that splits a token takes the whole of it. Of marks that overlap, the longest stays, and then the first.
 fn marks_of(
     example: &Example,
-    units: &Units,
+    tokens: &Tokens,
     labels: &[String],
     profile: Profile,
     place: &str,
@@ -83,7 +94,8 @@ fn marks_of(
     marks.sort_by_key(|mark| std::cmp::Reverse(mark.end - mark.start));
     let mut kept = BTreeMap::<usize, (RawSpan, &Mark)>::new();
     for mark in marks {
-        let (covered, marked) = (Sample::units_over(units, mark.start..mark.end), quoted(&text[mark.start..mark.end]));
+        let (covered, marked) =
+            (Sample::tokens_over(tokens, mark.start..mark.end), quoted(&text[mark.start..mark.end]));
         if covered.is_empty() {
             report.warn(format!("{place}: the {} mark {marked} holds only spaces, and is left out", mark.label));
             continue;
@@ -95,7 +107,7 @@ fn marks_of(
                 .map(|pair| [pair[0], pair[1]].map(|byte| (byte.is_ascii_digit(), byte.is_ascii_alphabetic())));
             profile == Profile::Logs && matches!(kinds, Some([(true, _), (_, true)] | [(_, true), (true, _)]))
         };
-        let whole = units.bytes_of(covered);
+        let whole = tokens.bytes_of(covered);
         let whole = if is_edge(mark.start) { mark.start } else { whole.start }..if is_edge(mark.end) {
             mark.end
         } else {
@@ -114,7 +126,7 @@ fn marks_of(
         }
         if whole.start < mark.start || whole.end > mark.end {
             let whole = quoted(&text[whole.clone()]);
-            report.warn(format!("{place}: the {} mark {marked} splits a unit, and is learnt as {whole}", mark.label));
+            report.warn(format!("{place}: the {} mark {marked} splits a token, and is learnt as {whole}", mark.label));
         }
         let label = labels.partition_point(|label| *label < mark.label) as u32;
         kept.insert(
@@ -153,7 +165,9 @@ pub(super) fn contradictions(samples: &[Sample]) -> Vec<Option<usize>> {
     for (index, sample) in samples.iter().enumerate() {
         let first = *first_with.entry(sample.text().key()).or_insert(index);
         let other = &samples[first];
-        let shared = |span: &&Found| !sample.silent_on.contains(&span.label) && !other.silent_on.contains(&span.label);
+        let shared = |span: &&TokenSpan| {
+            !sample.unannotated_labels.contains(&span.label) && !other.unannotated_labels.contains(&span.label)
+        };
         if !sample.spans.iter().filter(shared).eq(other.spans.iter().filter(shared)) {
             (against[index], against[first]) = (Some(first), Some(index));
         }
@@ -162,8 +176,13 @@ pub(super) fn contradictions(samples: &[Sample]) -> Vec<Option<usize>> {
 }
 
 /// Warns of words that are marked in one place, and have another label or none between the same neighbours elsewhere.
-pub(super) fn warn_of_slips(samples: &[Sample], examples: &[&Example], labels: &[String], report: &mut Report) {
-    /// The units that must agree on each side.
+pub(super) fn warn_of_inconsistencies(
+    samples: &[Sample],
+    examples: &[&Example],
+    labels: &[String],
+    report: &mut Report,
+) {
+    /// The tokens that must agree on each side.
     const CONTEXT: usize = 3;
     let against = contradictions(samples);
     for (index, other) in
@@ -176,19 +195,21 @@ pub(super) fn warn_of_slips(samples: &[Sample], examples: &[&Example], labels: &
     for (index, sample) in
         samples.iter().enumerate().filter(|&(index, _)| against[index].is_none_or(|other| other > index))
     {
-        let (unit_labels, mut warned) = (sample.labels(), false);
-        for (unit, &label) in unit_labels.iter().enumerate() {
-            let around = sample.units.folded(unit.saturating_sub(CONTEXT)..unit_labels.len().min(unit + CONTEXT + 1));
-            let own = sample.text().unit(unit);
+        let (token_labels, mut warned) = (sample.labels(), false);
+        for (token, &label) in token_labels.iter().enumerate() {
+            let around =
+                sample.tokens.normalised(token.saturating_sub(CONTEXT)..token_labels.len().min(token + CONTEXT + 1));
+            let own = sample.text().token(token);
             // Deep inside a long value, such as a URL, the same words say nothing of its label.
-            let span = sample.spans.get(sample.spans.partition_point(|span| span.end as usize <= unit));
-            let is_in_long_value = label.is_some() && span.is_some_and(|span| span.units().len() > 2 * CONTEXT);
+            let span = sample.spans.get(sample.spans.partition_point(|span| span.end as usize <= token));
+            let is_in_long_value = label.is_some() && span.is_some_and(|span| span.tokens().len() > 2 * CONTEXT);
             if around.len() <= 2 * CONTEXT || is_in_long_value || own.kind != crate::text::Kind::Word {
                 continue;
             }
             let (other, other_label) = *seen.entry(around.key()).or_insert((index, label));
-            let is_silent =
-                |sample: &Sample, label: Option<usize>| label.is_some_and(|l| sample.silent_on.contains(&(l as u32)));
+            let is_silent = |sample: &Sample, label: Option<usize>| {
+                label.is_some_and(|l| sample.unannotated_labels.contains(&(l as u32)))
+            };
             if label != other_label && !warned && !is_silent(sample, other_label) && !is_silent(&samples[other], label)
             {
                 let name = |label: Option<usize>| label.map_or("unmarked", |label| &labels[label]);

@@ -8,14 +8,14 @@ use crate::encoder::{self, Encoder, Request};
 use crate::error::fail;
 use crate::example::check_label;
 use crate::score::{Rules, familiar};
-use crate::table::{About, Contents, FieldType, Lesson, MAX_LABELS};
+use crate::table::{Contents, ExampleSet, FieldType, MAX_LABELS, Metadata};
 use crate::{Example, Method, Profile, Result, Table, text};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-/// The most text that a table is learnt from, in bytes and in units.
+/// The most text that a table is learnt from, in bytes and in tokens.
 const MAX_EXAMPLE_BYTES: usize = 32 << 20;
-const MAX_UNITS: usize = 5_000_000;
+const MAX_TOKENS: usize = 5_000_000;
 impl Learner {
     /// Learns the table.
     pub fn learn(&self, examples: &[Example]) -> Result<(Table, Report)> {
@@ -30,20 +30,20 @@ impl Learner {
     ) -> Result<(Table, Report)> {
         self.options.check()?;
         let mut report = Report::default();
-        let lessons = self.lessons(examples, &mut report)?;
-        let examples: Vec<&Example> = lessons.iter().flat_map(|lesson| &lesson.examples).collect();
-        let labels = self.labels(&lessons)?;
+        let example_sets = self.example_sets(examples, &mut report)?;
+        let examples: Vec<&Example> = example_sets.iter().flat_map(|example_set| &example_set.examples).collect();
+        let labels = self.labels(&example_sets)?;
         let rules = Rules::compile(&self.rules, &labels)?;
         let profile = self.profile.unwrap_or_else(|| text::profile_of(&examples));
         let example_count = examples.len();
-        let logs = (profile == Profile::Logs).then(|| LogExamples::new(&lessons)).transpose()?;
-        let taught = logs.as_ref().map_or(&lessons, |logs| &logs.lessons);
-        let examples: Vec<&Example> = taught.iter().flat_map(|lesson| &lesson.examples).collect();
+        let logs = (profile == Profile::Logs).then(|| LogExamples::new(&example_sets)).transpose()?;
+        let taught = logs.as_ref().map_or(&example_sets, |logs| &logs.example_sets);
+        let examples: Vec<&Example> = taught.iter().flat_map(|example_set| &example_set.examples).collect();
         let mut samples = samples::align(taught, &labels, profile, &mut report);
-        match samples.iter().map(|sample| sample.units.len()).sum() {
+        match samples.iter().map(|sample| sample.tokens.len()).sum() {
             0 => fail!(Examples, "there is no text in the examples"),
-            1..=MAX_UNITS => {}
-            units => fail!(Examples, "the examples hold {units} units, and the most is {MAX_UNITS}; use fewer"),
+            1..=MAX_TOKENS => {}
+            tokens => fail!(Examples, "the examples hold {tokens} tokens, and the most is {MAX_TOKENS}; use fewer"),
         }
         samples::count(
             &samples,
@@ -51,12 +51,12 @@ impl Learner {
             |label| self.rules.always.iter().any(|(other, _)| other == label),
             &mut report,
         );
-        samples::warn_of_slips(&samples, &examples, &labels, &mut report);
+        samples::warn_of_inconsistencies(&samples, &examples, &labels, &mut report);
 
         let encoder = open_encoder(profile)?;
-        let width = encoder.as_deref().map_or(Ok(0), |encoder| add_vectors(encoder, &mut samples))?;
+        let hidden_size = encoder.as_deref().map_or(Ok(0), |encoder| add_vectors(encoder, &mut samples))?;
         let margin = encoder.as_deref().and_then(Encoder::margin);
-        let task = Task { method: self.method, profile, labels: &labels, width, margin };
+        let task = Task { method: self.method, profile, labels: &labels, hidden_size, margin };
         let heads = task.heads(&samples.iter().collect::<Vec<_>>())?;
         let patterns = logs.as_ref().map(|logs| {
             let marked = logs.marked(&samples, heads[0].1.view(self.method, labels.len()));
@@ -64,7 +64,7 @@ impl Learner {
         });
         let marked = samples.iter().map(|sample| (sample.text(), &sample.spans[..]));
         let table = Table::build(Contents {
-            about: About {
+            metadata: Metadata {
                 name: self.name.clone(),
                 revision: self.revision,
                 labels: labels.clone(),
@@ -73,7 +73,7 @@ impl Learner {
                 text_version: text::VERSION,
                 speed: self.speed,
                 encoder: encoder.as_ref().map(|encoder| encoder.id().clone()),
-                width,
+                hidden_size,
                 example_count,
                 rules: self.rules.clone(),
                 fields: FieldType::of(&labels, examples.iter().copied()),
@@ -82,7 +82,7 @@ impl Learner {
             familiar: if profile == Profile::Logs { familiar::learn(marked) } else { Vec::new() },
             probe: encoder.as_ref().map_or(Ok(Vec::new()), |encoder| encoder.probe())?,
             patterns,
-            lessons: self.keep_examples.then_some(&lessons),
+            example_sets: self.keep_examples.then_some(&example_sets),
         })?;
         review::list_unreproduced(&table, &rules, &samples, &examples, &mut report);
         if encoder.is_none() && self.encoder.is_none() && !review::patterns_suffice(&table) {
@@ -91,12 +91,12 @@ impl Learner {
         Ok((table, report))
     }
 
-    /// The earlier lessons and the new one.
-    pub(super) fn lessons(&self, examples: &[Example], report: &mut Report) -> Result<Vec<Lesson>> {
-        let mut lessons = self.earlier.clone();
+    /// The earlier example sets and the new one.
+    pub(super) fn example_sets(&self, examples: &[Example], report: &mut Report) -> Result<Vec<ExampleSet>> {
+        let mut example_sets = self.earlier.clone();
         // Giving a stored text again corrects it.
         let texts: BTreeSet<&str> = examples.iter().map(Example::text).collect();
-        let old: BTreeSet<String> = lessons.iter().flat_map(|lesson| lesson.labels.clone()).collect();
+        let old: BTreeSet<String> = example_sets.iter().flat_map(|example_set| example_set.labels.clone()).collect();
         let mut labels: BTreeSet<String> =
             examples.iter().flat_map(Example::marks).map(|mark| mark.label.clone()).collect();
         if labels.is_subset(&old) {
@@ -105,22 +105,23 @@ impl Learner {
             let silent = Vec::from_iter(old.difference(&labels).map(String::as_str)).join(", ");
             report.warn(format!("the new examples mark no {silent}, so they are taken to say nothing about that"));
         }
-        for lesson in &mut lessons {
-            lesson.examples.retain(|example| {
+        for example_set in &mut example_sets {
+            example_set.examples.retain(|example| {
                 !(texts.contains(example.text()) && example.marks().iter().all(|mark| labels.contains(&mark.label)))
             });
         }
-        lessons.push(Lesson { labels: labels.into_iter().collect(), examples: examples.to_vec() });
-        lessons.retain(|lesson| !lesson.examples.is_empty());
-        let bytes: usize = lessons.iter().flat_map(|lesson| &lesson.examples).map(|example| example.text().len()).sum();
+        example_sets.push(ExampleSet { labels: labels.into_iter().collect(), examples: examples.to_vec() });
+        example_sets.retain(|example_set| !example_set.examples.is_empty());
+        let bytes: usize =
+            example_sets.iter().flat_map(|example_set| &example_set.examples).map(|example| example.text().len()).sum();
         if bytes > MAX_EXAMPLE_BYTES {
             fail!(Examples, "the examples hold {bytes} bytes of text, and the most is {MAX_EXAMPLE_BYTES}");
         }
-        Ok(lessons)
+        Ok(example_sets)
     }
 
-    fn labels(&self, lessons: &[Lesson]) -> Result<Vec<String>> {
-        let marks = lessons.iter().flat_map(|lesson| &lesson.examples).flat_map(Example::marks);
+    fn labels(&self, example_sets: &[ExampleSet]) -> Result<Vec<String>> {
+        let marks = example_sets.iter().flat_map(|example_set| &example_set.examples).flat_map(Example::marks);
         let labels: BTreeSet<&String> =
             marks.map(|mark| &mark.label).chain(self.rules.always.iter().map(|rule| &rule.0)).collect();
         labels.iter().try_for_each(|label| check_label(label))?;

@@ -3,22 +3,22 @@
 use std::collections::HashMap;
 
 use super::samples::Sample;
-use crate::score::Found;
-use crate::text::Units;
+use crate::score::TokenSpan;
+use crate::text::Tokens;
 
-/// The most examples that are kept of one form: lines whose unmarked units are the same, and whose values differ in
+/// The most examples that are kept of one form: lines whose unmarked tokens are the same, and whose values differ in
 /// their words alone.
 const MAX_OF_FORM: usize = 12;
-/// The units that are kept at the start of a long value, and at its end. Its middle teaches nothing about its ends.
+/// The tokens that are kept at the start of a long value, and at its end. Its middle teaches nothing about its ends.
 const KEPT_OF_VALUE: [usize; 2] = [12, 8];
 
 fn form(sample: &Sample) -> Vec<u8> {
-    let mut form: Vec<u8> = sample.silent_on.iter().flat_map(|label| label.to_le_bytes()).collect();
-    for (unit, label) in sample.text().iter().zip(sample.labels()) {
-        form.extend([unit.kind as u8, unit.gap as u8]);
+    let mut form: Vec<u8> = sample.unannotated_labels.iter().flat_map(|label| label.to_le_bytes()).collect();
+    for (token, label) in sample.text().iter().zip(sample.labels()) {
+        form.extend([token.kind as u8, token.gap as u8]);
         form.extend(label.into_iter().flat_map(usize::to_le_bytes));
-        if label.is_none() || unit.kind != crate::text::Kind::Word {
-            form.extend_from_slice(unit.text);
+        if label.is_none() || token.kind != crate::text::Kind::Word {
+            form.extend_from_slice(token.text);
         }
     }
     form
@@ -26,18 +26,24 @@ fn form(sample: &Sample) -> Vec<u8> {
 
 fn shortened(sample: &Sample) -> Sample {
     let (text, [head, tail]) = (sample.text(), KEPT_OF_VALUE);
-    let (mut units, mut spans, mut at) = (Units::default(), Vec::new(), 0);
+    let (mut tokens, mut spans, mut at) = (Tokens::default(), Vec::new(), 0);
     for span in &sample.spans {
-        let value = span.units();
-        (at..value.start).for_each(|unit| units.push_folded(text.unit(unit)));
-        let start = units.len() as u32;
-        let kept = value.clone().filter(|unit| unit - value.start < head || value.end - unit <= tail);
-        kept.for_each(|unit| units.push_folded(text.unit(unit)));
-        spans.push(Found { start, end: units.len() as u32, ..*span });
+        let value = span.tokens();
+        (at..value.start).for_each(|token| tokens.push_normalised(text.token(token)));
+        let start = tokens.len() as u32;
+        let kept = value.clone().filter(|token| token - value.start < head || value.end - token <= tail);
+        kept.for_each(|token| tokens.push_normalised(text.token(token)));
+        spans.push(TokenSpan { start, end: tokens.len() as u32, ..*span });
         at = value.end;
     }
-    (at..text.len()).for_each(|unit| units.push_folded(text.unit(unit)));
-    Sample { units, spans, marks: Vec::new(), silent_on: sample.silent_on.clone(), vectors: Vec::new() }
+    (at..text.len()).for_each(|token| tokens.push_normalised(text.token(token)));
+    Sample {
+        tokens,
+        spans,
+        marks: Vec::new(),
+        unannotated_labels: sample.unannotated_labels.clone(),
+        vectors: Vec::new(),
+    }
 }
 
 pub(super) fn thin(samples: &[&Sample]) -> Vec<Sample> {

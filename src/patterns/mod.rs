@@ -21,7 +21,7 @@ pub(crate) use self::digits::mask_digits;
 use self::fragments::Fragments;
 use self::keys::{KeyScratch, Keys};
 pub(crate) use self::kind::Kind;
-pub(crate) use self::normalise::Normalised;
+pub(crate) use self::normalise::NormalisedLine;
 pub(crate) use self::pattern::{KeyRule, KeyRules, MAX_PARTS, MAX_PIECES, Part, Pattern, Patterns, Shape, Slot};
 use self::search::{Best, Search};
 pub(crate) use self::slot::{find_closer, opener_of};
@@ -72,7 +72,7 @@ pub(crate) struct Parse {
     pub patterns: [Option<u32>; 2],
     /// For a partial match, the stretches that need no guess, sorted.
     settled: Vec<Range<u32>>,
-    line: Normalised,
+    line: NormalisedLine,
     search: Search,
     keys: KeyScratch,
     fragments: Fragments,

@@ -7,7 +7,7 @@ const ESCAPE: u8 = 0x1b;
 
 /// A normalised line, and the way back to the original's offsets. The buffers are reused.
 #[derive(Default)]
-pub(crate) struct Normalised {
+pub(crate) struct NormalisedLine {
     bytes: Vec<u8>,
     /// For each place where bytes were removed: its offset in `bytes`, and how many have been removed up to there.
     removals: Vec<[u32; 2]>,
@@ -42,7 +42,7 @@ fn escape_len(bytes: &[u8]) -> usize {
     if rest.get(parameters).is_some_and(|last| (b'@'..=b'~').contains(last)) { parameters + 3 } else { 0 }
 }
 
-impl Normalised {
+impl NormalisedLine {
     /// Normalises `line`. With `keep_tabs`, a tab is a delimiter and no blank.
     #[inline]
     pub fn set(&mut self, line: &[u8], keep_tabs: bool) {
@@ -125,7 +125,7 @@ mod tests {
     #[test]
     fn offsets_lead_back_past_escapes_and_padding() {
         let line = " Mar  2 [INFO ]\t\x1b[1;36mmira\x1b[0m ( a )\r";
-        let mut normalised = Normalised::default();
+        let mut normalised = NormalisedLine::default();
         normalised.set(line.as_bytes(), false);
         assert_eq!(normalised.bytes(), b"Mar 2 [INFO] mira (a)");
         for (range, expected) in [(0..5, "Mar  2"), (7..11, "INFO"), (13..17, "mira"), (19..20, "a")] {

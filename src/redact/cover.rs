@@ -6,7 +6,7 @@ use std::ops::Range;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
 /// The most joiners in a row within one word, as in `xn--p1ai`. Three dots are an ellipsis.
-const MOST_JOINERS: usize = 2;
+const MAX_JOINERS: usize = 2;
 
 /// An IPv6 address without `::` has seven colons and a MAC address five; a time with its year has three.
 const ADDRESS_COLONS: usize = 5;
@@ -89,7 +89,7 @@ fn past_word(text: &str, mut edge: usize, side: Side, limit: usize) -> usize {
     for (c, beyond) in side.walk(text, edge).take_while(|&(_, beyond)| is_within(beyond, side, limit)) {
         if is_word(c) {
             (edge, joiners) = (beyond, 0);
-        } else if is_joiner(c) && joiners < MOST_JOINERS {
+        } else if is_joiner(c) && joiners < MAX_JOINERS {
             joiners += 1;
         } else {
             break;

@@ -1,4 +1,4 @@
-//! Which tags, taken together, suit a text best? Viterbi over B, I and O, in time linear in units and labels.
+//! Which tags, taken together, suit a text best? Viterbi over B, I and O, in time linear in tokens and labels.
 
 use std::ops::Range;
 
@@ -6,26 +6,26 @@ use fearless_simd::Simd;
 
 use crate::Method;
 use crate::table::{Columns, Head};
-use crate::text::{RawSpan, Units};
+use crate::text::{RawSpan, Tokens};
 use crate::util::simd::softmax;
 
-/// A long text is settled when this many units wait, but for the last [`LAG`]. Paths agree long before that far back.
+/// A long text is settled when this many tokens wait, but for the last [`LAG`]. Paths agree long before that far back.
 const MAX_WAITING: usize = 2048;
 const LAG: usize = 512;
-/// The score of what cannot be.
-pub(crate) const NEVER: f32 = -1e9;
+/// The logit of what cannot be.
+pub(crate) const MASKED: f32 = -1e9;
 
-/// A span in units.
+/// A span in tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Found {
+pub(crate) struct TokenSpan {
     pub start: u32,
     pub end: u32,
     pub label: u32,
     pub score: f32,
 }
 
-impl Found {
-    pub fn units(&self) -> Range<usize> {
+impl TokenSpan {
+    pub fn tokens(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
@@ -34,33 +34,33 @@ impl Found {
         [self.start, self.end, self.label]
     }
 
-    /// The span in its text's bytes. That text's units start at `first` of `units`.
+    /// The span in its text's bytes. That text's tokens start at `first` of `tokens`.
     #[inline]
-    pub fn in_bytes(&self, units: &Units, first: usize) -> RawSpan {
-        let bytes = units.bytes_of(first + self.start as usize..first + self.end as usize);
+    pub fn in_bytes(&self, tokens: &Tokens, first: usize) -> RawSpan {
+        let bytes = tokens.bytes_of(first + self.start as usize..first + self.end as usize);
         RawSpan { start: bytes.start as u32, end: bytes.end as u32, label: self.label, score: self.score }
     }
 }
 
-/// Takes a text's scores unit by unit.
+/// Takes a text's logits token by token.
 #[derive(Default)]
 pub(crate) struct Decoder {
-    /// `[waiting, columns]`: each unit's scores.
-    scores: Vec<f32>,
-    /// `[waiting + 1, tags]`: the best path's score to each tag, after a row for the unit before.
+    /// `[waiting, columns]`: each token's logits.
+    logits: Vec<f32>,
+    /// `[waiting + 1, tags]`: the best path's score to each tag, after a row for the token before.
     paths: Vec<f32>,
-    /// For each waiting unit: whether the best paths to O and to B came from within a span.
+    /// For each waiting token: whether the best paths to O and to B came from within a span.
     from_span: Vec<[bool; 2]>,
     tags: Vec<u32>,
-    /// The units settled so far.
+    /// The tokens settled so far.
     settled: u32,
     /// Whether the last of `found` may go on. Until it ends, its score is the product of its tags' probabilities.
     open: bool,
-    /// Whether to track `least_sure`, which takes a softmax for every unit.
-    doubting: bool,
-    pub found: Vec<Found>,
+    /// Whether to track `min_confidence`, which takes a softmax for every token.
+    track_confidence: bool,
+    pub found: Vec<TokenSpan>,
     /// The lowest probability of any chosen tag.
-    pub least_sure: f32,
+    pub min_confidence: f32,
 }
 
 /// `-ln(1 + e^x)`, by two lines and a parabola. It only weighs paths, and is the same on every processor.
@@ -77,61 +77,61 @@ fn best_of(values: &[f32]) -> usize {
 }
 
 impl Decoder {
-    pub fn start(&mut self, head: &Head<'_>, doubting: bool) {
-        self.scores.clear();
+    pub fn start(&mut self, head: &Head<'_>, track_confidence: bool) {
+        self.logits.clear();
         self.from_span.clear();
         self.found.clear();
         self.paths.clear();
-        self.paths.resize(head.columns.tags, NEVER);
+        self.paths.resize(head.columns.tags, MASKED);
         self.paths[0] = 0.0;
-        (self.settled, self.open, self.doubting, self.least_sure) = (0, false, doubting, 1.0);
+        (self.settled, self.open, self.track_confidence, self.min_confidence) = (0, false, track_confidence, 1.0);
     }
 
-    /// Takes the next units' scores, `[units, columns]`.
+    /// Takes the next tokens' logits, `[tokens, columns]`.
     #[inline(always)]
-    pub fn push<S: Simd>(&mut self, simd: S, head: &Head<'_>, mut scores: &[f32]) {
+    pub fn push<S: Simd>(&mut self, simd: S, head: &Head<'_>, mut logits: &[f32]) {
         let columns = head.columns.len;
-        while !scores.is_empty() {
-            let (now, later) = scores.split_at(scores.len().min(MAX_WAITING * columns - self.scores.len()));
-            self.scores.extend_from_slice(now);
+        while !logits.is_empty() {
+            let (now, later) = logits.split_at(logits.len().min(MAX_WAITING * columns - self.logits.len()));
+            self.logits.extend_from_slice(now);
             if head.method == Method::Fitted {
                 self.extend_paths(head, now);
             }
-            if self.scores.len() == MAX_WAITING * columns {
+            if self.logits.len() == MAX_WAITING * columns {
                 self.settle(simd, head, MAX_WAITING - LAG);
             }
-            scores = later;
+            logits = later;
         }
     }
 
     #[inline(always)]
     pub fn finish<S: Simd>(&mut self, simd: S, head: &Head<'_>) {
-        self.settle(simd, head, self.scores.len() / head.columns.len);
+        self.settle(simd, head, self.logits.len() / head.columns.len);
         self.close(head, 1.0);
     }
 
     #[inline(always)]
-    fn extend_paths(&mut self, head: &Head<'_>, scores: &[f32]) {
+    fn extend_paths(&mut self, head: &Head<'_>, logits: &[f32]) {
         let (Columns { labels, tags, len }, moves) = (head.columns, head.transitions);
         let mut at = self.paths.len();
-        self.paths.resize(at + scores.len() / len * tags, 0.0);
-        let mut in_span = self.paths[at - tags + 1..at].iter().copied().fold(NEVER, f32::max);
-        for scores in scores.chunks_exact(len) {
+        self.paths.resize(at + logits.len() / len * tags, 0.0);
+        let mut in_span = self.paths[at - tags + 1..at].iter().copied().fold(MASKED, f32::max);
+        for logits in logits.chunks_exact(len) {
             let (before, row) = self.paths[at - tags..at + tags].split_at_mut(tags);
-            let joined = moves.cut * log_sigmoid_of_minus(scores[tags]);
-            let cut = joined + moves.cut * scores[tags];
+            let joined = moves.boundary * log_sigmoid_of_minus(logits[tags]);
+            let boundary = joined + moves.boundary * logits[tags];
             // Taking the best so far off every path keeps the numbers small over any length.
-            let (outside, leaving, adjoining) = (before[0], in_span + cut, in_span + moves.adjoin);
+            let (outside, leaving, adjoining) = (before[0], in_span + boundary, in_span + moves.adjoin);
             let base = if outside > in_span { outside } else { in_span };
             self.from_span.push([leaving > outside, adjoining > outside]);
-            row[0] = scores[0] + if leaving > outside { leaving } else { outside } - base;
-            let begin = if adjoining > outside { adjoining } else { outside } + cut + moves.begin - base;
+            row[0] = logits[0] + if leaving > outside { leaving } else { outside } - base;
+            let begin = if adjoining > outside { adjoining } else { outside } + boundary + moves.begin - base;
             let stay = joined + moves.stay - base;
-            in_span = NEVER;
+            in_span = MASKED;
             for b in 1..=labels {
                 let i = b + labels;
-                row[b] = scores[b] + begin;
-                row[i] = scores[i] + stay + if before[b] > before[i] { before[b] } else { before[i] };
+                row[b] = logits[b] + begin;
+                row[i] = logits[i] + stay + if before[b] > before[i] { before[b] } else { before[i] };
                 let better = if row[b] > row[i] { row[b] } else { row[i] };
                 in_span = if better > in_span { better } else { in_span };
             }
@@ -139,19 +139,19 @@ impl Decoder {
         }
     }
 
-    /// Fills `tags` with the best path through all waiting units.
+    /// Fills `tags` with the best path through all waiting tokens.
     #[inline(always)]
     fn trace(&mut self, head: &Head<'_>) {
         let Columns { labels, tags, len } = head.columns;
         self.tags.clear();
         if head.method != Method::Fitted {
-            return self.tags.extend(self.scores.chunks_exact(len).map(|scores| best_of(&scores[..tags]) as u32));
+            return self.tags.extend(self.logits.chunks_exact(len).map(|logits| best_of(&logits[..tags]) as u32));
         }
         self.tags.resize(self.from_span.len(), 0);
         let mut tag = best_of(&self.paths[self.paths.len() - tags..]);
-        for (unit, from_span) in self.from_span.iter().enumerate().rev() {
-            self.tags[unit] = tag as u32;
-            let before = &self.paths[unit * tags..][..tags];
+        for (token, from_span) in self.from_span.iter().enumerate().rev() {
+            self.tags[token] = tag as u32;
+            let before = &self.paths[token * tags..][..tags];
             tag = match tag {
                 _ if tag > labels && before[tag - labels] > before[tag] => tag - labels,
                 _ if tag > labels => tag,
@@ -161,46 +161,46 @@ impl Decoder {
         }
     }
 
-    /// Turns the first `count` waiting units into spans.
+    /// Turns the first `count` waiting tokens into spans.
     #[inline(always)]
     fn settle<S: Simd>(&mut self, simd: S, head: &Head<'_>, count: usize) {
         self.trace(head);
         let Columns { labels, tags, len } = head.columns;
         // The tag that continues label 0.
         let inside = tags - labels;
-        for unit in 0..count {
-            let tag = self.tags[unit] as usize;
-            if tag == 0 && !self.open && !self.doubting {
+        for token in 0..count {
+            let tag = self.tags[token] as usize;
+            if tag == 0 && !self.open && !self.track_confidence {
                 continue;
             }
-            let row = &mut self.scores[unit * len..][..len];
-            row[tags..].fill(NEVER);
+            let row = &mut self.logits[token * len..][..len];
+            row[tags..].fill(MASKED);
             softmax(simd, row);
             let going_on = self.found.last().filter(|_| self.open).map(|span| inside + span.label as usize);
             let (chosen, stopped) = (row[tag], going_on.map_or(1.0, |tag| 1.0 - row[tag]));
-            self.least_sure = self.least_sure.min(chosen);
-            let at = self.settled + unit as u32;
+            self.min_confidence = self.min_confidence.min(chosen);
+            let at = self.settled + token as u32;
             match self.found.last_mut() {
                 Some(span) if going_on == Some(tag) => (span.end, span.score) = (at + 1, span.score * chosen),
                 _ => {
                     self.close(head, stopped);
                     if tag > 0 {
                         let label = if tag > labels { tag - labels - 1 } else { tag - 1 } as u32;
-                        self.found.push(Found { start: at, end: at + 1, label, score: chosen });
+                        self.found.push(TokenSpan { start: at, end: at + 1, label, score: chosen });
                         self.open = true;
                     }
                 }
             }
         }
         self.settled += count as u32;
-        self.scores.drain(..count * len);
+        self.logits.drain(..count * len);
         if head.method == Method::Fitted {
             self.paths.drain(..count * tags);
             self.from_span.drain(..count);
         }
     }
 
-    /// Ends the open span, if any. `stopped` is the probability that the next unit does not continue it.
+    /// Ends the open span, if any. `stopped` is the probability that the next token does not continue it.
     fn close(&mut self, head: &Head<'_>, stopped: f32) {
         if let Some(span) = self.found.last_mut().filter(|_| std::mem::take(&mut self.open)) {
             let probability = (span.score * stopped).clamp(1e-6, 1.0 - 1e-6);

@@ -1,27 +1,27 @@
 //! Is this log line like any example? With its values replaced by their labels, most of its pairs of neighbouring
-//! units should have been seen.
+//! tokens should have been seen.
 
 use std::collections::BTreeSet;
 
-use super::Found;
+use super::TokenSpan;
 use super::features::{mix, word_hash};
 use crate::table::Index;
-use crate::text::{Folded, Kind};
+use crate::text::{Kind, Normalised};
 
 /// Above this, a line is unfamiliar. Other systems' lines are nearly all unseen; a new value changes a few pairs.
 const UNSEEN_PERCENT: u64 = 60;
 
-/// Calls `visit` with the hash and weight of each pair that ends at unit `from` or later. Words tell messages apart
+/// Calls `visit` with the hash and weight of each pair that ends at token `from` or later. Words tell messages apart
 /// far better than numbers and symbols do.
 #[inline(always)]
-fn pairs(text: Folded<'_>, from: usize, spans: &[Found], mut visit: impl FnMut(u64, u32)) {
+fn pairs(text: Normalised<'_>, from: usize, spans: &[TokenSpan], mut visit: impl FnMut(u64, u32)) {
     let (mut at, mut previous, mut spans) = (0, 0, spans.iter().peekable());
     while at < text.len() {
         let (hash, weight, next) = match spans.next_if(|span| span.start as usize == at) {
             Some(span) => (mix(span.label.into(), 8), 1, span.end as usize),
             None => {
-                let unit = text.unit(at);
-                (word_hash(unit), if unit.kind == Kind::Word { 2 } else { 1 }, at + 1)
+                let token = text.token(at);
+                (word_hash(token), if token.kind == Kind::Word { 2 } else { 1 }, at + 1)
             }
         };
         if at >= from {
@@ -32,7 +32,7 @@ fn pairs(text: Folded<'_>, from: usize, spans: &[Found], mut visit: impl FnMut(u
 }
 
 /// The slots of an [`Index`] of the examples' pairs.
-pub(crate) fn learn<'a>(examples: impl IntoIterator<Item = (Folded<'a>, &'a [Found])>) -> Vec<u64> {
+pub(crate) fn learn<'a>(examples: impl IntoIterator<Item = (Normalised<'a>, &'a [TokenSpan])>) -> Vec<u64> {
     let mut seen = BTreeSet::new();
     for (text, spans) in examples {
         pairs(text, 0, spans, |pair, _| _ = seen.insert(pair));
@@ -40,8 +40,8 @@ pub(crate) fn learn<'a>(examples: impl IntoIterator<Item = (Folded<'a>, &'a [Fou
     Index::build(&Vec::from_iter(seen.into_iter().take(crate::table::MAX_ROWS - 1)))
 }
 
-/// Judges the units from number `from` on.
-pub(crate) fn is_unfamiliar(seen: Index<'_>, text: Folded<'_>, from: usize, spans: &[Found]) -> bool {
+/// Judges the tokens from number `from` on.
+pub(crate) fn is_unfamiliar(seen: Index<'_>, text: Normalised<'_>, from: usize, spans: &[TokenSpan]) -> bool {
     let (mut unseen, mut all) = (0u64, 0u64);
     pairs(text, from, spans, |pair, weight| {
         unseen += u64::from(weight) * u64::from(seen.row(pair) == 0);

@@ -1,4 +1,4 @@
-//! What does a unit look like, and what stands around it? Surface features, each a 64-bit hash.
+//! What does a token look like, and what stands around it? Surface features, each a 64-bit hash.
 //!
 //! Rows are stored under these hashes, so nothing here may change without a new [`crate::text::VERSION`].
 
@@ -7,13 +7,13 @@ use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Profile;
-use crate::text::{Folded, Gap, Kind, Unit};
+use crate::text::{Gap, Kind, Normalised, Token};
 
-/// A longer run of units without a space counts as several fields.
-const MAX_FIELD_UNITS: usize = 64;
+/// A longer run of tokens without a space counts as several fields.
+const MAX_FIELD_TOKENS: usize = 64;
 /// How far beyond a stretch of a long log line its features look.
-const LOG_CONTEXT: usize = 4 * MAX_FIELD_UNITS;
-/// The stand-in units and fields at each end of a text.
+const LOG_CONTEXT: usize = 4 * MAX_FIELD_TOKENS;
+/// The placeholder tokens and fields at each end of a text.
 const EDGE: usize = 3;
 
 /// Joins two hashes: the halves of a 128-bit product, folded.
@@ -25,10 +25,10 @@ pub(crate) fn mix(a: u64, b: u64) -> u64 {
 
 /// What takes a text's features.
 pub(crate) trait Sink {
-    /// Features that hold for every unit until the next call.
+    /// Features that hold for every token until the next call.
     fn field<const N: usize>(&mut self, features: [Feature; N]);
-    /// The next unit's own features.
-    fn unit<const N: usize>(&mut self, features: [Feature; N]);
+    /// The next token's own features.
+    fn token<const N: usize>(&mut self, features: [Feature; N]);
 }
 
 /// A hash, and how freely the learner may lean on it.
@@ -61,9 +61,9 @@ macro_rules! features {
     }};
 }
 
-/// How a unit of a log line is joined to the one before it, which says how likely a value is to start or end there.
+/// How a token of a log line is joined to the one before it, which says how likely a value is to start or end there.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Seam {
+pub(crate) enum BoundaryKind {
     /// A space, or a bracket, quote, comma, `=` or closing punctuation on either side.
     Loose,
     /// Letters meet digits.
@@ -74,7 +74,7 @@ pub(crate) enum Seam {
     Colon,
 }
 
-impl Seam {
+impl BoundaryKind {
     pub const ALL: [Self; 4] = [Self::Loose, Self::Run, Self::Tight, Self::Colon];
 
     #[inline(always)]
@@ -82,30 +82,30 @@ impl Seam {
         mix(self as u64, 12)
     }
 
-    /// The first of a log unit's features.
+    /// The first of a log token's features.
     pub fn feature(self) -> Feature {
         let [feature] = features! { 200; Joint: self.hash(), };
         feature
     }
 
-    /// The seam between `before` and `own`.
+    /// The kind of boundary between `before` and `own`.
     #[inline(always)]
-    fn between(before: &Look, own: &Look, after: &Look) -> Self {
-        let goes_on = !after.spaced && after.bond != Bond::Parts;
-        match (before.bond, own.bond) {
+    fn between(before: &TokenFeatures, own: &TokenFeatures, after: &TokenFeatures) -> Self {
+        let goes_on = !after.spaced && after.join != JoinClass::Parts;
+        match (before.join, own.join) {
             _ if own.spaced => Self::Loose,
-            (Bond::Parts, _) | (_, Bond::Parts) => Self::Loose,
-            (Bond::Text, Bond::Text) => Self::Run,
-            (_, Bond::Joins | Bond::Colon) if !goes_on => Self::Loose,
-            (Bond::Colon, _) | (_, Bond::Colon) => Self::Colon,
+            (JoinClass::Parts, _) | (_, JoinClass::Parts) => Self::Loose,
+            (JoinClass::Text, JoinClass::Text) => Self::Run,
+            (_, JoinClass::Joins | JoinClass::Colon) if !goes_on => Self::Loose,
+            (JoinClass::Colon, _) | (_, JoinClass::Colon) => Self::Colon,
             _ => Self::Tight,
         }
     }
 }
 
-/// What a unit does to its neighbours in a field.
+/// What a token does to its neighbours in a field.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Bond {
+enum JoinClass {
     #[default]
     Text,
     Joins,
@@ -113,10 +113,10 @@ enum Bond {
     Parts,
 }
 
-impl Bond {
+impl JoinClass {
     #[inline(always)]
-    fn of(unit: Unit<'_>) -> Self {
-        match (unit.kind, unit.text) {
+    fn of(token: Token<'_>) -> Self {
+        match (token.kind, token.text) {
             (Kind::Symbol, [b'.' | b'/' | b'-' | b'_' | b'@' | b'$' | b'\\' | b'+' | b'%' | b'~']) => Self::Joins,
             (Kind::Symbol, b":") => Self::Colon,
             (Kind::Symbol | Kind::Ideograph, _) => Self::Parts,
@@ -125,9 +125,9 @@ impl Bond {
     }
 }
 
-/// The hashes of one unit.
+/// The hashes of one token.
 #[derive(Clone, Copy, Default)]
-struct Look {
+struct TokenFeatures {
     word: u64,
     /// Its kind, letter case or symbol.
     class: u64,
@@ -145,44 +145,44 @@ struct Look {
     closer: u64,
     /// Logs: the class of the run of letters and digits that it is in.
     run: u64,
-    bond: Bond,
+    join: JoinClass,
     is_word: bool,
     is_symbol: bool,
     spaced: bool,
 }
 
-/// The hashes of a run of units with no space in it.
+/// The hashes of a run of tokens with no space in it.
 #[derive(Clone, Default)]
 struct Field {
-    units: Range<usize>,
+    tokens: Range<usize>,
     words: u64,
     shape: u64,
     /// Which symbols it holds, and whether letters and digits.
     parts: u64,
 }
 
-/// The hash of a unit's folded text.
+/// The hash of a token's normalised text.
 #[inline(always)]
-pub(crate) fn word_hash(unit: Unit<'_>) -> u64 {
-    match unit.text {
+pub(crate) fn word_hash(token: Token<'_>) -> u64 {
+    match token.text {
         &[byte] => mix(byte.into(), 1),
         text => xxh3_64(text),
     }
 }
 
 #[inline(always)]
-fn class_of(unit: Unit<'_>, word: u64) -> u64 {
+fn class_of(token: Token<'_>, word: u64) -> u64 {
     let case = |upper: bool, lower: bool, digit: bool, capital: bool| {
         16 + u64::from(upper) + 2 * u64::from(lower) + 4 * u64::from(digit) + 8 * u64::from(capital)
     };
-    let class = match unit.kind {
+    let class = match token.kind {
         Kind::Symbol => return word,
-        Kind::Word if unit.text.is_ascii() => {
-            let has = |test: fn(&u8) -> bool| unit.text[1..].iter().fold(false, |found, byte| found | test(byte));
-            let first = unit.text[0];
+        Kind::Word if token.text.is_ascii() => {
+            let has = |test: fn(&u8) -> bool| token.text[1..].iter().fold(false, |found, byte| found | test(byte));
+            let first = token.text[0];
             let (lower, digit) = (first.is_ascii_lowercase(), first.is_ascii_digit());
             // A lone capital, as in `5 B`, goes with `KB` rather than with `Bob`.
-            let upper = has(u8::is_ascii_uppercase) || matches!(unit.text, [b'A'..=b'Z']);
+            let upper = has(u8::is_ascii_uppercase) || matches!(token.text, [b'A'..=b'Z']);
             case(
                 upper,
                 lower | has(u8::is_ascii_lowercase),
@@ -191,7 +191,7 @@ fn class_of(unit: Unit<'_>, word: u64) -> u64 {
             )
         }
         Kind::Word => {
-            let text = str::from_utf8(unit.text).unwrap_or_default();
+            let text = str::from_utf8(token.text).unwrap_or_default();
             let upper = text.chars().skip(1).any(char::is_uppercase);
             case(
                 upper,
@@ -209,124 +209,133 @@ fn class_of(unit: Unit<'_>, word: u64) -> u64 {
 /// Reused buffers.
 #[derive(Default)]
 pub(crate) struct Features {
-    looks: Vec<Look>,
+    hashes: Vec<TokenFeatures>,
     fields: Vec<Field>,
     lowered: String,
 }
 
 impl Features {
-    /// Hands `sink` the features of each of `units`, in order.
+    /// Hands `sink` the features of each of `tokens`, in order.
     #[inline(always)]
-    pub fn extract(&mut self, profile: Profile, text: Folded<'_>, units: Range<usize>, sink: &mut impl Sink) {
+    pub fn extract(&mut self, profile: Profile, text: Normalised<'_>, tokens: Range<usize>, sink: &mut impl Sink) {
         let reach = if profile == Profile::Logs { LOG_CONTEXT } else { EDGE };
-        let seen = units.start.saturating_sub(reach)..text.len().min(units.end + reach);
-        self.looks.clear();
-        let edge = Look { spaced: true, ..Look::default() };
-        self.looks.extend([edge; EDGE]);
-        for unit in seen.clone().map(|index| text.unit(index)) {
-            let word = word_hash(unit);
-            let class = class_of(unit, word);
-            let word = if profile == Profile::Prose { self.lowered_hash(unit) } else { word };
-            let (is_word, is_symbol) = (matches!(unit.kind, Kind::Word | Kind::Ideograph), unit.kind == Kind::Symbol);
-            let (shape, spaced) = (mix(class, unit.gap as u64 + 3), unit.gap != Gap::None);
-            self.looks.push(Look { word, class, shape, bond: Bond::of(unit), is_word, is_symbol, spaced, ..edge });
+        let seen = tokens.start.saturating_sub(reach)..text.len().min(tokens.end + reach);
+        self.hashes.clear();
+        let edge = TokenFeatures { spaced: true, ..TokenFeatures::default() };
+        self.hashes.extend([edge; EDGE]);
+        for token in seen.clone().map(|index| text.token(index)) {
+            let word = word_hash(token);
+            let class = class_of(token, word);
+            let word = if profile == Profile::Prose { self.lowered_hash(token) } else { word };
+            let (is_word, is_symbol) = (matches!(token.kind, Kind::Word | Kind::Ideograph), token.kind == Kind::Symbol);
+            let (shape, spaced) = (mix(class, token.gap as u64 + 3), token.gap != Gap::None);
+            self.hashes.push(TokenFeatures {
+                word,
+                class,
+                shape,
+                join: JoinClass::of(token),
+                is_word,
+                is_symbol,
+                spaced,
+                ..edge
+            });
         }
-        self.looks.extend([edge; EDGE]);
-        let wanted = units.start - seen.start + EDGE..units.end - seen.start + EDGE;
+        self.hashes.extend([edge; EDGE]);
+        let wanted = tokens.start - seen.start + EDGE..tokens.end - seen.start + EDGE;
         match profile {
-            Profile::Prose => wanted.zip(units).for_each(|(at, unit)| self.prose_unit(at, text.unit(unit), sink)),
+            Profile::Prose => wanted.zip(tokens).for_each(|(at, token)| self.prose_token(at, text.token(token), sink)),
             Profile::Logs => {
                 self.link();
-                self.log_units(wanted, seen.start == 0, sink);
+                self.log_tokens(wanted, seen.start == 0, sink);
             }
         }
     }
 
-    fn lowered_hash(&mut self, unit: Unit<'_>) -> u64 {
+    fn lowered_hash(&mut self, token: Token<'_>) -> u64 {
         self.lowered.clear();
-        let text = str::from_utf8(unit.text).unwrap_or_default().chars().take(64);
+        let text = str::from_utf8(token.text).unwrap_or_default().chars().take(64);
         self.lowered.extend(text.flat_map(char::to_lowercase).map(|c| if c.is_ascii_digit() { '0' } else { c }));
         xxh3_64(self.lowered.as_bytes())
     }
 
     #[inline(always)]
-    fn prose_unit(&self, at: usize, unit: Unit<'_>, sink: &mut impl Sink) {
-        let [before, own, after] = [&self.looks[at - 1], &self.looks[at], &self.looks[at + 1]];
-        let ending = unit.text.iter().rev().take(3).fold(0, |sum, byte| sum << 8 | u64::from(byte | 0x20));
-        sink.unit(features! { 0;
+    fn prose_token(&self, at: usize, token: Token<'_>, sink: &mut impl Sink) {
+        let [before, own, after] = [&self.hashes[at - 1], &self.hashes[at], &self.hashes[at + 1]];
+        let ending = token.text.iter().rev().take(3).fold(0, |sum, byte| sum << 8 | u64::from(byte | 0x20));
+        sink.token(features! { 0;
             OwnWord: own.word,
             OwnShape: own.shape,
             Affix: mix(ending, own.class),
             NearWord: before.word,
             NearWord: after.word,
-            NearField: self.looks[at - 2].word,
-            NearField: self.looks[at + 2].word,
-            FieldWord: mix(before.word, self.looks[at - 2].word),
+            NearField: self.hashes[at - 2].word,
+            NearField: self.hashes[at + 2].word,
+            FieldWord: mix(before.word, self.hashes[at - 2].word),
             NearShape: mix(before.shape, own.shape),
             NearShape: mix(own.shape, after.shape),
             Joint: mix(mix(own.spaced.into(), after.spaced.into()), own.is_symbol.into()),
         });
     }
 
-    /// Groups a log line's units into fields, and tells each what stands before and after it.
+    /// Groups a log line's tokens into fields, and tells each what stands before and after it.
     #[inline(always)]
     fn link(&mut self) {
-        let (looks, fields) = (&mut self.looks[..], &mut self.fields);
+        let (hashes, fields) = (&mut self.hashes[..], &mut self.fields);
         fields.clear();
         fields.resize(EDGE, Field::default());
         let (mut start, mut lead) = (EDGE, 0);
-        while start < looks.len() - EDGE {
+        while start < hashes.len() - EDGE {
             let (mut field, mut end, mut opener, mut run_start) = (Field::default(), start, 0, start);
             loop {
-                let ends_run = looks[end].is_symbol || looks[end + 1].is_symbol || looks[end + 1].spaced;
-                let look = &mut looks[end];
-                (look.lead, look.before, look.opener) = (lead, field.shape, opener);
-                lead = if look.is_word { look.word } else { mix(lead, look.shape) };
-                opener = if look.is_symbol { look.word } else { opener };
-                field.words = mix(field.words, look.word);
-                field.parts |= 1 << if look.is_word { 0 } else { look.class % 63 + 1 };
+                let ends_run = hashes[end].is_symbol || hashes[end + 1].is_symbol || hashes[end + 1].spaced;
+                let hashed = &mut hashes[end];
+                (hashed.lead, hashed.before, hashed.opener) = (lead, field.shape, opener);
+                lead = if hashed.is_word { hashed.word } else { mix(lead, hashed.shape) };
+                opener = if hashed.is_symbol { hashed.word } else { opener };
+                field.words = mix(field.words, hashed.word);
+                field.parts |= 1 << if hashed.is_word { 0 } else { hashed.class % 63 + 1 };
                 end += 1;
                 if ends_run {
                     let run = if end - run_start > 1 {
                         1
-                    } else if look.is_word {
+                    } else if hashed.is_word {
                         2
                     } else {
-                        look.class
+                        hashed.class
                     };
                     field.shape = mix(field.shape, run);
-                    looks[run_start..end].iter_mut().for_each(|look| look.run = mix(run, 4));
+                    hashes[run_start..end].iter_mut().for_each(|hashed| hashed.run = mix(run, 4));
                     run_start = end;
                 }
-                if looks[end].spaced || end - start == MAX_FIELD_UNITS {
+                if hashes[end].spaced || end - start == MAX_FIELD_TOKENS {
                     break;
                 }
             }
-            fields.push(Field { units: start..end, ..field });
+            fields.push(Field { tokens: start..end, ..field });
             start = end;
         }
         fields.resize(fields.len() + EDGE, Field::default());
         let (mut trail, mut after, mut closer) = (0, 0, 0);
-        for at in (EDGE..looks.len() - EDGE).rev() {
-            if looks[at + 1].spaced {
+        for at in (EDGE..hashes.len() - EDGE).rev() {
+            if hashes[at + 1].spaced {
                 (after, closer) = (0, 0);
             }
-            let look = &mut looks[at];
-            (look.trail, look.after, look.closer) = (trail, after, closer);
-            trail = if look.is_word { look.word } else { mix(trail, look.shape) };
-            if look.is_symbol {
-                (after, closer) = (mix(after, look.word), look.word);
+            let hashed = &mut hashes[at];
+            (hashed.trail, hashed.after, hashed.closer) = (trail, after, closer);
+            trail = if hashed.is_word { hashed.word } else { mix(trail, hashed.shape) };
+            if hashed.is_symbol {
+                (after, closer) = (mix(after, hashed.word), hashed.word);
             }
         }
     }
 
     #[rustfmt::skip]
     #[inline(always)]
-    fn log_units(&self, wanted: Range<usize>, from_start: bool, sink: &mut impl Sink) {
+    fn log_tokens(&self, wanted: Range<usize>, from_start: bool, sink: &mut impl Sink) {
         for (position, fields) in self.fields.windows(2 * EDGE + 1).enumerate() {
             let [l3, l2, l1, field, r1, r2, _] = fields else { continue };
-            let units = field.units.start.max(wanted.start)..field.units.end.min(wanted.end);
-            if units.is_empty() {
+            let tokens = field.tokens.start.max(wanted.start)..field.tokens.end.min(wanted.end);
+            if tokens.is_empty() {
                 continue;
             }
             let position = if from_start { position.min(16) } else { 16 } as u64;
@@ -343,15 +352,15 @@ impl Features {
                 Position: mix(position, 6),
                 Position: mix(position, field.shape),
             });
-            for at in units {
-                let [b2, b1, own, a1, a2] = &self.looks[at - 2..at + 3] else { continue };
+            for at in tokens {
+                let [b2, b1, own, a1, a2] = &self.hashes[at - 2..at + 3] else { continue };
                 let (left, right) = (mix(b1.class, own.shape), mix(own.class, a1.shape));
                 let ends = mix(own.spaced.into(), a1.spaced.into());
                 let kind = if own.is_word { 7 } else { own.class };
                 let place = mix(ends, kind);
-                let seam = Seam::between(b1, own, a1);
-                sink.unit(features! { 200;
-                    Joint: seam.hash(),
+                let boundary = BoundaryKind::between(b1, own, a1);
+                sink.token(features! { 200;
+                    Joint: boundary.hash(),
                     OwnWord: own.word,
                     OwnShape: mix(own.class, own.run),
                     Joint: mix(place, own.run),

@@ -1,5 +1,5 @@
-//! How do units become spans? One scorer serves all three methods: a product with the head's rows, the rows of the
-//! unit's surface features, and a decoder.
+//! How do tokens become spans? One scorer serves all three methods: a product with the head's rows, the rows of the
+//! token's surface features, and a decoder.
 
 mod counts;
 mod decode;
@@ -13,24 +13,24 @@ use fearless_simd::{Level, Simd, dispatch};
 
 pub use self::counts::Counts;
 use self::decode::Decoder;
-pub(crate) use self::decode::{Found, NEVER};
+pub(crate) use self::decode::{MASKED, TokenSpan};
 use self::features::{Feature, Features, Sink};
 pub(crate) use self::rules::Rules;
 use crate::table::{Head, Role};
-use crate::text::Folded;
+use crate::text::Normalised;
 use crate::util::simd::{LANES, Matrix, Sizes, add_scaled, dot, load, product, store};
 use crate::{Method, Profile, Table};
 
-/// The units that are scored at a time when there is no encoder, and so no windows.
+/// The tokens that are scored at a time when there is no encoder, and so no windows.
 const STRETCH: usize = 2048;
 /// The probability of every tag at which a log line does without the encoder.
-const SURE: f32 = 0.9;
+const MIN_CONFIDENCE: f32 = 0.9;
 /// How steeply `margin` scores fall from a label's prototype to the edge of its ball.
 const MARGIN_STEEPNESS: f32 = 8.0;
 
-/// The units whose vectors the scorer needs for `units`: those and their neighbours.
-pub(crate) fn with_neighbours(units: &Range<usize>, text_len: usize) -> Range<usize> {
-    units.start.saturating_sub(1)..text_len.min(units.end + 1)
+/// The tokens whose vectors the scorer needs for `tokens`: those and their neighbours.
+pub(crate) fn with_neighbours(tokens: &Range<usize>, text_len: usize) -> Range<usize> {
+    tokens.start.saturating_sub(1)..text_len.min(tokens.end + 1)
 }
 
 /// Centres a vector and scales it to unit length.
@@ -46,7 +46,7 @@ pub(crate) struct Scorer {
     level: Level,
     features: Features,
     decoder: Decoder,
-    scores: Vec<f32>,
+    logits: Vec<f32>,
     products: Vec<f32>,
     field: Vec<f32>,
 }
@@ -54,67 +54,73 @@ pub(crate) struct Scorer {
 impl Default for Scorer {
     fn default() -> Self {
         let (features, decoder) = Default::default();
-        Self { level: Level::new(), features, decoder, scores: Vec::new(), products: Vec::new(), field: Vec::new() }
+        Self { level: Level::new(), features, decoder, logits: Vec::new(), products: Vec::new(), field: Vec::new() }
     }
 }
 
 impl Scorer {
-    /// Begins a text. With `doubting`, the decoder notes how sure it is of every unit.
-    pub fn start(&mut self, head: &Head<'_>, doubting: bool) {
-        self.decoder.start(head, doubting);
+    /// Begins a text. With `track_confidence`, the decoder notes how sure it is of every token.
+    pub fn start(&mut self, head: &Head<'_>, track_confidence: bool) {
+        self.decoder.start(head, track_confidence);
     }
 
-    /// Takes the text's next `units`. `vectors` are those of [`with_neighbours`], and are used up.
+    /// Takes the text's next `tokens`. `vectors` are those of [`with_neighbours`], and are used up.
     pub fn push(
         &mut self,
         head: &Head<'_>,
         profile: Profile,
-        text: Folded<'_>,
-        units: Range<usize>,
+        text: Normalised<'_>,
+        tokens: Range<usize>,
         vectors: &mut [f32],
     ) {
-        dispatch!(self.level, simd => self.push_with(simd, head, profile, text, units, vectors));
+        dispatch!(self.level, simd => self.push_with(simd, head, profile, text, tokens, vectors));
     }
 
     /// Ends the text, and returns its spans.
-    pub fn finish(&mut self, head: &Head<'_>) -> &[Found] {
+    pub fn finish(&mut self, head: &Head<'_>) -> &[TokenSpan] {
         dispatch!(self.level, simd => self.decoder.finish(simd, head));
         &self.decoder.found
     }
 
-    /// The spans of a whole text. `vectors` has a row for each unit, or nothing for a surface head.
+    /// The spans of a whole text. `vectors` has a row for each token, or nothing for a surface head.
     pub fn whole(
         &mut self,
         head: &Head<'_>,
         profile: Profile,
-        text: Folded<'_>,
+        text: Normalised<'_>,
         vectors: &[f32],
-        doubting: bool,
-    ) -> &[Found] {
-        self.start(head, doubting);
-        let width = vectors.len() / text.len().max(1);
+        track_confidence: bool,
+    ) -> &[TokenSpan] {
+        self.start(head, track_confidence);
+        let hidden_size = vectors.len() / text.len().max(1);
         for start in (0..text.len()).step_by(STRETCH) {
-            let units = start..text.len().min(start + STRETCH);
-            let rows = with_neighbours(&units, text.len());
-            self.push(head, profile, text, units, &mut vectors[rows.start * width..rows.end * width].to_vec());
+            let tokens = start..text.len().min(start + STRETCH);
+            let rows = with_neighbours(&tokens, text.len());
+            self.push(
+                head,
+                profile,
+                text,
+                tokens,
+                &mut vectors[rows.start * hidden_size..rows.end * hidden_size].to_vec(),
+            );
         }
         self.finish(head)
     }
 
     /// The spans of the last text.
-    pub fn found(&self) -> &[Found] {
+    pub fn found(&self) -> &[TokenSpan] {
         &self.decoder.found
     }
 
-    /// The spans of a text that needs no encoder: its table has none, or the surface rows are sure of every unit.
-    pub fn by_surface(&mut self, table: &Table, text: Folded<'_>) -> Option<&[Found]> {
+    /// The spans of a text that needs no encoder: its table has none, or the sparse feature weights are sure of every token.
+    pub fn by_surface(&mut self, table: &Table, text: Normalised<'_>) -> Option<&[TokenSpan]> {
         let has_encoder = table.encoder_name().is_some();
         match table.head(Role::Surface) {
             Some(head) => _ = self.whole(&head, table.profile(), text, &[], has_encoder),
             None if text.len() == 0 => self.start(&table.head(Role::Encoded)?, false),
             None => return None,
         }
-        (!has_encoder || self.decoder.least_sure >= SURE).then_some(self.found())
+        (!has_encoder || self.decoder.min_confidence >= MIN_CONFIDENCE).then_some(self.found())
     }
 
     #[inline(always)]
@@ -123,52 +129,59 @@ impl Scorer {
         simd: S,
         head: &Head<'_>,
         profile: Profile,
-        text: Folded<'_>,
-        units: Range<usize>,
+        text: Normalised<'_>,
+        tokens: Range<usize>,
         vectors: &mut [f32],
     ) {
         let columns = head.columns.len;
-        self.scores.resize(units.len() * columns, 0.0);
+        self.logits.resize(tokens.len() * columns, 0.0);
         if head.method == Method::Fitted {
             self.field.clear();
             self.field.extend_from_slice(head.bias);
-            let mut sink = RowSums { simd, head, field: &mut self.field, rest: &mut self.scores };
-            self.features.extract(profile, text, units.clone(), &mut sink);
+            let mut sink = RowSums { simd, head, field: &mut self.field, rest: &mut self.logits };
+            self.features.extract(profile, text, tokens.clone(), &mut sink);
         } else {
-            self.scores.chunks_exact_mut(columns).for_each(|row| row.copy_from_slice(head.bias));
+            self.logits.chunks_exact_mut(columns).for_each(|row| row.copy_from_slice(head.bias));
         }
         if !head.rows.is_empty() {
-            self.add_vectors(simd, head, usize::from(units.start > 0), vectors);
+            self.add_vectors(simd, head, usize::from(tokens.start > 0), vectors);
         }
-        self.decoder.push(simd, head, &self.scores);
+        self.decoder.push(simd, head, &self.logits);
     }
 
-    /// Adds the vectors' part to `scores`, whose first unit has row `first` of `vectors`.
+    /// Adds the vectors' part to `logits`, whose first token has row `first` of `vectors`.
     #[inline(always)]
     fn add_vectors<S: Simd>(&mut self, simd: S, head: &Head<'_>, first: usize, vectors: &mut [f32]) {
         let (columns, count) = (head.columns.len, head.products());
-        let width = head.rows.len() / count;
-        let rows = vectors.len() / width;
+        let hidden_size = head.rows.len() / count;
+        let rows = vectors.len() / hidden_size;
         if !head.centre.is_empty() {
-            for vector in vectors.chunks_exact_mut(width) {
+            for vector in vectors.chunks_exact_mut(hidden_size) {
                 standardise(vector, head.centre);
             }
         }
         self.products.resize(rows * count, 0.0);
-        let (left, right) = (Matrix { data: vectors, stride: width }, Matrix { data: head.rows, stride: count });
-        product::<S, false>(simd, left, right, Sizes { rows, depth: width, columns: count }, &mut self.products, count);
-        for (scores, row) in self.scores.chunks_exact_mut(columns).zip(first..) {
+        let (left, right) = (Matrix { data: vectors, stride: hidden_size }, Matrix { data: head.rows, stride: count });
+        product::<S, false>(
+            simd,
+            left,
+            right,
+            Sizes { rows, depth: hidden_size, columns: count },
+            &mut self.products,
+            count,
+        );
+        for (logits, row) in self.logits.chunks_exact_mut(columns).zip(first..) {
             let products = &self.products[row * count..];
             if head.method == Method::Margin {
-                ball_scores(head, &products[..count], scores);
+                ball_logits(head, &products[..count], logits);
                 continue;
             }
-            add_scaled(scores, 1.0, products);
+            add_scaled(logits, 1.0, products);
             if head.method == Method::Fitted && row > 0 {
-                add_scaled(scores, 1.0, &self.products[(row - 1) * count + columns..]);
+                add_scaled(logits, 1.0, &self.products[(row - 1) * count + columns..]);
             }
             if head.method == Method::Fitted && row + 1 < rows {
-                add_scaled(scores, 1.0, &products[count + 2 * columns..]);
+                add_scaled(logits, 1.0, &products[count + 2 * columns..]);
             }
         }
     }
@@ -176,23 +189,23 @@ impl Scorer {
 
 /// MeTNet's inference (section 4.3): of the labels whose ball holds the point, the nearest alone outscores "other".
 #[inline(always)]
-fn ball_scores(head: &Head<'_>, point: &[f32], scores: &mut [f32]) {
+fn ball_logits(head: &Head<'_>, point: &[f32], logits: &mut [f32]) {
     let mut nearest = None;
     let length = dot(point, point);
     for (label, (prototype, radius)) in head.prototypes.chunks_exact(point.len()).zip(head.radii).enumerate() {
         let distance = (length - 2.0 * dot(point, prototype) + dot(prototype, prototype)).max(0.0).sqrt();
-        let depth = MARGIN_STEEPNESS * (1.0 - distance / radius) + scores[1 + label];
-        if depth > 0.0 && nearest.is_none_or(|(_, least, _)| distance < least) {
+        let depth = MARGIN_STEEPNESS * (1.0 - distance / radius) + logits[1 + label];
+        if depth > 0.0 && nearest.is_none_or(|(_, min, _)| distance < min) {
             nearest = Some((label, distance, depth));
         }
-        scores[1 + label] = depth.min(0.0);
+        logits[1 + label] = depth.min(0.0);
     }
     if let Some((label, _, depth)) = nearest {
-        scores[1 + label] = depth;
+        logits[1 + label] = depth;
     }
 }
 
-/// Writes each unit's bias and surface rows into `rest`.
+/// Writes each token's bias and sparse feature weights into `rest`.
 struct RowSums<'a, S> {
     simd: S,
     head: &'a Head<'a>,
@@ -224,7 +237,7 @@ impl<S: Simd> Sink for RowSums<'_, S> {
     }
 
     #[inline(always)]
-    fn unit<const N: usize>(&mut self, features: [Feature; N]) {
+    fn token<const N: usize>(&mut self, features: [Feature; N]) {
         let (row, rest) = std::mem::take(&mut self.rest).split_at_mut(self.field.len());
         sum_rows(self.simd, self.head, features, self.field, row);
         self.rest = rest;

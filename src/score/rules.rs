@@ -55,36 +55,36 @@ impl Rules {
         self.always.is_empty() && self.never.is_empty()
     }
 
-    /// Rewrites `spans[first..]`, the spans of `text`. `room` is a buffer to reuse.
-    pub fn apply(&self, text: &[u8], spans: &mut Vec<RawSpan>, first: usize, room: &mut Vec<RawSpan>) {
+    /// Rewrites `spans[first..]`, the spans of `text`. `scratch` is a buffer to reuse.
+    pub fn apply(&self, text: &[u8], spans: &mut Vec<RawSpan>, first: usize, scratch: &mut Vec<RawSpan>) {
         for pattern in &self.never {
             // Only a span wholly inside a match goes: `127\.0\.0\.1` must not free 127.0.0.15 from redaction.
             let mut matches = values(pattern, text).peekable();
-            room.clear();
-            room.extend(spans.drain(first..).filter(|span| {
+            scratch.clear();
+            scratch.extend(spans.drain(first..).filter(|span| {
                 while matches.next_if(|found| found.end < span.end as usize).is_some() {}
                 matches.peek().is_none_or(|found| found.start > span.start as usize)
             }));
-            spans.append(room);
+            spans.append(scratch);
         }
         // The first rule goes last, so that it wins.
         for (label, pattern) in self.always.iter().rev() {
-            room.clear();
-            room.extend(spans.drain(first..).rev());
+            scratch.clear();
+            scratch.extend(spans.drain(first..).rev());
             for Range { start, end } in values(pattern, text) {
                 let forced = RawSpan { start: start as u32, end: end as u32, label: *label, score: 1.0 };
                 // What a span of another label has outside the match stays covered, for redaction's sake.
-                while let Some(span) = room.pop_if(|span| span.start < forced.end) {
+                while let Some(span) = scratch.pop_if(|span| span.start < forced.end) {
                     if span.end <= forced.start {
                         spans.push(span);
                     } else if span.label != forced.label {
                         spans.extend(remainder(text, RawSpan { end: forced.start, ..span }));
-                        room.extend(remainder(text, RawSpan { start: forced.end, ..span }));
+                        scratch.extend(remainder(text, RawSpan { start: forced.end, ..span }));
                     }
                 }
                 spans.push(forced);
             }
-            spans.extend(room.drain(..).rev());
+            spans.extend(scratch.drain(..).rev());
         }
     }
 }

@@ -7,6 +7,6 @@ mod texts;
 mod workers;
 
 pub(crate) use self::jobs::jobs;
-pub use self::jobs::{Inlet, Outlet};
+pub use self::jobs::{JobReceiver, JobSender};
 pub(crate) use self::texts::texts;
 pub use self::texts::{Receiver, Sender};

@@ -1,10 +1,10 @@
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use super::jobs::{Inlet, PARCELS_PER_THREAD, jobs};
+use super::jobs::{JOBS_PER_THREAD, JobSender, jobs};
 use crate::encoder::Encoder;
 use crate::encoder::fake::FakeEncoder;
-use crate::tagger::{Block, Model, Parcel, Shared};
+use crate::tagger::{Block, Job, Model, Shared};
 use crate::{EncoderChoice, Engine, ErrorKind, Example, Learner, Mark, Options, Result};
 
 fn engine(threads: usize) -> Engine {
@@ -23,53 +23,53 @@ struct Scripted {
     fatal: bool,
 }
 
-impl Parcel for Scripted {
+impl Job for Scripted {
     fn block(&mut self) -> &mut Block {
         &mut self.block
     }
 
-    fn pack(&mut self) {
-        assert!(!self.fatal, "parcel {} is fatal", self.number);
+    fn after(&mut self) {
+        assert!(!self.fatal, "job {} is fatal", self.number);
         self.opens = None;
         _ = self.gate.take().map(|gate| gate.recv());
     }
 }
 
-/// A parcel large enough to be a task of its own.
-fn send(inlet: &mut Inlet<Scripted>, parcel: Scripted) -> Result<()> {
-    inlet.parcel()?;
-    let mut parcel = parcel;
-    parcel.block.push(&[b' '; 20_000]);
-    inlet.send(parcel, 20_000)
+/// A job large enough to be a task of its own.
+fn send(sender: &mut JobSender<Scripted>, job: Scripted) -> Result<()> {
+    sender.job()?;
+    let mut job = job;
+    job.block.push(&[b' '; 20_000]);
+    sender.send(job, 20_000)
 }
 
 #[test]
-fn a_parcel_that_is_done_first_waits_its_turn() {
-    let (mut inlet, mut outlet) = jobs(&engine(2).0).unwrap();
+fn a_job_that_is_done_first_waits_its_turn() {
+    let (mut sender, mut receiver) = jobs(&engine(2).0).unwrap();
     let (opens, gate) = mpsc::channel();
-    send(&mut inlet, Scripted { number: 0, gate: Some(gate), ..Scripted::default() }).unwrap();
-    send(&mut inlet, Scripted { number: 1, ..Scripted::default() }).unwrap();
-    send(&mut inlet, Scripted { number: 2, opens: Some(opens), ..Scripted::default() }).unwrap();
-    drop(inlet);
-    let numbers: Vec<usize> = std::iter::from_fn(|| outlet.recv().unwrap()).map(|parcel| parcel.number).collect();
+    send(&mut sender, Scripted { number: 0, gate: Some(gate), ..Scripted::default() }).unwrap();
+    send(&mut sender, Scripted { number: 1, ..Scripted::default() }).unwrap();
+    send(&mut sender, Scripted { number: 2, opens: Some(opens), ..Scripted::default() }).unwrap();
+    drop(sender);
+    let numbers: Vec<usize> = std::iter::from_fn(|| receiver.recv().unwrap()).map(|job| job.number).collect();
     assert_eq!(numbers, [0, 1, 2]);
 }
 
 #[test]
 fn a_stage_that_dies_is_an_error_at_both_ends_after_all_that_came_before() {
     for threads in [1, 3] {
-        let (mut inlet, mut outlet) = jobs(&engine(threads).0).unwrap();
+        let (mut sender, mut receiver) = jobs(&engine(threads).0).unwrap();
         let feeding = std::thread::spawn(move || {
             (0..).try_for_each(|number| {
-                send(&mut inlet, Scripted { number, fatal: number == 20, ..Scripted::default() })
+                send(&mut sender, Scripted { number, fatal: number == 20, ..Scripted::default() })
             })
         });
         for number in 0..20 {
-            let parcel = outlet.recv().unwrap().unwrap();
-            assert_eq!(parcel.number, number);
-            outlet.recycle(parcel);
+            let job = receiver.recv().unwrap().unwrap();
+            assert_eq!(job.number, number);
+            receiver.recycle(job);
         }
-        assert!(outlet.recv().err().unwrap().to_string().contains("parcel 20 is fatal"));
+        assert!(receiver.recv().err().unwrap().to_string().contains("job 20 is fatal"));
         assert_eq!(feeding.join().unwrap().unwrap_err().kind(), ErrorKind::Stopped);
     }
 }
@@ -78,7 +78,7 @@ fn a_stage_that_dies_is_an_error_at_both_ends_after_all_that_came_before() {
 fn a_full_stream_pushes_back_until_a_result_is_taken() {
     let (mut sender, mut receiver) = engine(1).stream().unwrap();
     let taken = (0..10_000).take_while(|_| sender.try_send("port 80 open").unwrap()).count();
-    assert_eq!(taken, PARCELS_PER_THREAD);
+    assert_eq!(taken, JOBS_PER_THREAD);
     assert_eq!(receiver.next().unwrap().unwrap().len(), 1);
     assert!(sender.try_send("port 80 open").unwrap());
     drop(receiver);

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use super::jobs::{Inlet, Outlet, jobs};
+use super::jobs::{JobReceiver, JobSender, jobs};
 use crate::tagger::{Block, Shared};
 use crate::{Result, Spans};
 
 pub(crate) fn texts(shared: &Arc<Shared>) -> Result<(Sender, Receiver)> {
-    let (inlet, outlet) = jobs(shared)?;
-    Ok((Sender(inlet), Receiver { outlet, failed: false }))
+    let (sender, receiver) = jobs(shared)?;
+    Ok((Sender(sender), Receiver { receiver, failed: false }))
 }
 
 /// The end of a stream that takes texts. Dropping it ends the stream once all results have been received.
-pub struct Sender(Inlet<Block>);
+pub struct Sender(JobSender<Block>);
 
 impl Sender {
     /// Sends a copy of `text`. Waits while the stream is full, so results must be received on another thread.
@@ -33,8 +33,8 @@ impl Sender {
         self.send_or_give_up(text.as_ref(), Some(timeout))
     }
 
-    fn send_or_give_up(&mut self, text: &[u8], patience: Option<Duration>) -> Result<bool> {
-        let Some(mut block) = self.0.parcel_within(patience)? else { return Ok(false) };
+    fn send_or_give_up(&mut self, text: &[u8], timeout: Option<Duration>) -> Result<bool> {
+        let Some(mut block) = self.0.job_timeout(timeout)? else { return Ok(false) };
         block.push(text);
         let bytes = block.bytes();
         self.0.send(block, bytes).map(|()| true)
@@ -45,7 +45,7 @@ impl Sender {
 /// [`Stopped`](crate::ErrorKind::Stopped) is the last; any other is that text's alone. Dropping it stops the stream
 /// and joins its threads.
 pub struct Receiver {
-    outlet: Outlet<Block>,
+    receiver: JobReceiver<Block>,
     failed: bool,
 }
 
@@ -55,12 +55,12 @@ impl Receiver {
         self.next_or_give_up(Some(timeout))
     }
 
-    fn next_or_give_up(&mut self, patience: Option<Duration>) -> Poll<Option<Result<Spans>>> {
-        match self.outlet.recv_within(patience) {
+    fn next_or_give_up(&mut self, timeout: Option<Duration>) -> Poll<Option<Result<Spans>>> {
+        match self.receiver.recv_timeout(timeout) {
             Ok(Poll::Ready(Some(mut block))) => {
                 let result = block.owned_result(0);
                 block.clear();
-                self.outlet.recycle(block);
+                self.receiver.recycle(block);
                 Poll::Ready(Some(result))
             }
             Ok(Poll::Pending) => Poll::Pending,

@@ -8,18 +8,18 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select_biased};
 
-use crate::tagger::{Model, Parcel, Shared, Work};
+use crate::tagger::{Job, Model, Shared, Workspace};
 use crate::{Error, ErrorKind, Result};
 
-/// A parcel's place in the input, and the parcel or why it will never come.
+/// A job's place in the input, and the job or why it will never come.
 pub(super) type Numbered<P> = (u64, P);
 
-/// Parcels that share their batches, and so are tagged wholly by one table.
+/// Jobs that share their batches, and so are tagged wholly by one table.
 struct Task<P> {
     model: Arc<Model>,
-    work: Box<Work>,
+    workspace: Box<Workspace>,
     numbers: Vec<u64>,
-    parcels: Vec<P>,
+    jobs: Vec<P>,
 }
 
 struct Worker<P> {
@@ -39,8 +39,8 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    /// `done` must have room for every parcel in flight, so that no worker ever waits to hand something on.
-    pub fn start<P: Parcel>(
+    /// `done` must have room for every job in flight, so that no worker ever waits to hand something on.
+    pub fn start<P: Job>(
         shared: &Arc<Shared>,
         to_batch: Receiver<Numbered<P>>,
         done: Sender<Numbered<Result<P>>>,
@@ -79,48 +79,48 @@ impl Drop for Workers {
     }
 }
 
-impl<P: Parcel> Worker<P> {
+impl<P: Job> Worker<P> {
     fn serve(self) {
         let (mut to_batch, mut open) = (self.to_batch.clone(), true);
         // The vectors of a finished task serve the next.
         let mut spare = (Vec::new(), Vec::new());
         while open || !self.to_score.1.is_empty() || !self.to_encode.1.is_empty() {
-            let patience =
+            let timeout =
                 if open { crossbeam_channel::never() } else { crossbeam_channel::after(std::time::Duration::ZERO) };
             let (stage, mut task): (fn(&Self, &mut Task<P>), _) = select_biased! {
                 recv(self.stop) -> _ => return,
                 recv(self.to_score.1) -> task => (Self::score, task.expect("this worker holds a sender")),
                 recv(self.to_encode.1) -> task => (Self::encode, task.expect("this worker holds a sender")),
                 recv(to_batch) -> first => {
-                    let Ok((number, parcel)) = first else {
+                    let Ok((number, job)) = first else {
                         (to_batch, open) = (crossbeam_channel::never(), false);
                         continue;
                     };
-                    let (mut numbers, mut parcels) = std::mem::take(&mut spare);
+                    let (mut numbers, mut jobs) = std::mem::take(&mut spare);
                     numbers.push(number);
-                    parcels.push(parcel);
-                    (Self::batch, Task { model: self.shared.model.load_full(), work: self.shared.take_work(), numbers, parcels })
+                    jobs.push(job);
+                    (Self::batch, Task { model: self.shared.model.load_full(), workspace: self.shared.take_workspace(), numbers, jobs })
                 },
-                recv(patience) -> _ => return,
+                recv(timeout) -> _ => return,
             };
             let outcome = catch_unwind(AssertUnwindSafe(|| {
                 stage(&self, &mut task);
-                if task.work.is_done() {
-                    task.parcels.iter_mut().for_each(Parcel::pack);
+                if task.workspace.is_done() {
+                    task.jobs.iter_mut().for_each(Job::after);
                 }
             }));
-            // Sending fails only when the outlet is gone, and then nobody is left to tell.
+            // Sending fails only when the receiver is gone, and then nobody is left to tell.
             if let Err(panic) = outcome {
                 let error = Error::from_panic(ErrorKind::Stopped, "a stage of the stream died", &*panic);
                 task.numbers.iter().for_each(|&number| _ = self.done.send((number, Err(error.clone()))));
-            } else if task.work.is_done() {
-                self.shared.put_work(task.work);
+            } else if task.workspace.is_done() {
+                self.shared.put_workspace(task.workspace);
                 task.numbers
                     .drain(..)
-                    .zip(task.parcels.drain(..))
-                    .for_each(|(number, parcel)| _ = self.done.send((number, Ok(parcel))));
-                spare = (task.numbers, task.parcels);
-            } else if task.work.is_encoded() {
+                    .zip(task.jobs.drain(..))
+                    .for_each(|(number, job)| _ = self.done.send((number, Ok(job))));
+                spare = (task.numbers, task.jobs);
+            } else if task.workspace.is_encoded() {
                 _ = self.to_score.0.send(task);
             } else {
                 _ = self.to_encode.0.send(task);
@@ -131,23 +131,23 @@ impl<P: Parcel> Worker<P> {
     /// Takes in whatever else is waiting, up to a block's worth. It never waits for more.
     fn batch(&self, task: &mut Task<P>) {
         let mut bytes = 0;
-        while let Some(parcel) = task.parcels.last_mut() {
-            parcel.unpack();
-            bytes += parcel.block().bytes();
+        while let Some(job) = task.jobs.last_mut() {
+            job.before();
+            bytes += job.block().bytes();
             let next =
                 if bytes < task.model.block_bytes() / 2 { self.to_batch.try_recv() } else { Err(TryRecvError::Empty) };
-            let Ok((number, parcel)) = next else { break };
+            let Ok((number, job)) = next else { break };
             task.numbers.push(number);
-            task.parcels.push(parcel);
+            task.jobs.push(job);
         }
-        task.work.batch(&task.model, &self.shared.options, &mut task.parcels);
+        task.workspace.batch(&task.model, &self.shared.options, &mut task.jobs);
     }
 
     fn encode(&self, task: &mut Task<P>) {
-        task.work.encode(&task.model);
+        task.workspace.encode(&task.model);
     }
 
     fn score(&self, task: &mut Task<P>) {
-        task.work.score(&task.model, &self.shared.options, &mut task.parcels);
+        task.workspace.score(&task.model, &self.shared.options, &mut task.jobs);
     }
 }

@@ -6,12 +6,12 @@ use crate::{Method, Profile, Speed};
 impl Table {
     /// The name that the table's revisions share.
     pub fn name(&self) -> &str {
-        &self.0.about.name
+        &self.0.metadata.name
     }
 
     /// Counts up as the table is extended.
     pub fn revision(&self) -> u64 {
-        self.0.about.revision
+        self.0.metadata.revision
     }
 
     /// The key that signed the table, if any did. The signature has been checked; whether to trust the key has not.
@@ -21,57 +21,57 @@ impl Table {
 
     /// The labels that the table finds, sorted.
     pub fn labels(&self) -> &[String] {
-        &self.0.about.labels
+        &self.0.metadata.labels
     }
 
     /// How the table was learnt.
     pub fn method(&self) -> Method {
-        self.0.about.method
+        self.0.metadata.method
     }
 
     /// What kind of text the table is for.
     pub fn profile(&self) -> Profile {
-        self.0.about.profile
+        self.0.metadata.profile
     }
 
     /// How much of its encoder the table uses.
     pub fn speed(&self) -> Speed {
-        self.0.about.speed
+        self.0.metadata.speed
     }
 
     /// The name of the encoder that the table needs, if it needs one.
     pub fn encoder_name(&self) -> Option<&str> {
-        self.0.about.encoder.as_ref().map(|encoder| encoder.name.as_str())
+        self.0.metadata.encoder.as_ref().map(|encoder| encoder.name.as_str())
     }
 
     /// The hash of that encoder's files, in hex.
     pub fn encoder_fingerprint(&self) -> Option<&str> {
-        self.0.about.encoder.as_ref().map(|encoder| encoder.fingerprint.as_str())
+        self.0.metadata.encoder.as_ref().map(|encoder| encoder.fingerprint.as_str())
     }
 
     /// How many examples the table was learnt from, whether or not it holds them.
     pub fn example_count(&self) -> usize {
-        self.0.about.example_count
+        self.0.metadata.example_count
     }
 
     /// Whether the table was made with the built-in encoder of its release.
     pub fn uses_builtin_encoder(&self) -> bool {
-        self.0.about.encoder.as_ref().is_some_and(|encoder| encoder.builtin)
+        self.0.metadata.encoder.as_ref().is_some_and(|encoder| encoder.builtin)
     }
 
     /// The label and the regular expression of each [`always`](crate::Learner::always) rule.
     pub fn always_rules(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.about.rules.always.iter().map(|(label, regex)| (&**label, &**regex))
+        self.0.metadata.rules.always.iter().map(|(label, regex)| (&**label, &**regex))
     }
 
     /// The regular expression of each [`never`](crate::Learner::never) rule.
     pub fn never_rules(&self) -> impl Iterator<Item = &str> {
-        self.0.about.rules.never.iter().map(String::as_str)
+        self.0.metadata.rules.never.iter().map(String::as_str)
     }
 
     /// The type of each of [`Self::labels`]. A table that stores none gets them from its examples, if it holds them.
     pub fn field_types(&self) -> Vec<FieldType> {
-        let stored = Some(&self.0.about.fields).filter(|stored| stored.len() == self.labels().len());
+        let stored = Some(&self.0.metadata.fields).filter(|stored| stored.len() == self.labels().len());
         stored.cloned().unwrap_or_else(|| FieldType::of(self.labels(), &self.examples().unwrap_or_default()))
     }
 

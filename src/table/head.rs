@@ -1,4 +1,4 @@
-//! What numbers turn a unit into scores? A head: the rows of one method, borrowed from a table or from the learner.
+//! What numbers turn a token into scores? A head: the rows of one method, borrowed from a table or from the learner.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -21,25 +21,25 @@ pub(crate) enum Role {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Transitions {
-    /// Added for each unit that starts a span.
+    /// Added for each token that starts a span.
     pub begin: f32,
-    /// Added for each unit that continues one.
+    /// Added for each token that continues one.
     pub stay: f32,
     /// Added where a span starts right after another.
     pub adjoin: f32,
-    /// The weight of the cut column's verdict on each boundary.
-    pub cut: f32,
+    /// The weight of the boundary logit's verdict on each boundary.
+    pub boundary: f32,
     /// A span's score is `sigmoid(slope * log-odds + shift)`.
     pub slope: f32,
     pub shift: f32,
 }
 
-/// The order of a row's columns: "other", a B tag for each label, an I tag for each label, and "cut". The methods with
+/// The order of a row's columns: "other", a B tag for each label, an I tag for each label, and "boundary". The methods with
 /// IO tags have "other" and an I tag for each label.
 #[derive(Clone, Copy)]
 pub(crate) struct Columns {
     pub labels: usize,
-    /// The number of tags, and so the place of the cut column.
+    /// The number of tags, and so the place of the boundary logit.
     pub tags: usize,
     /// With padding.
     pub len: usize,
@@ -62,10 +62,10 @@ pub(crate) enum Part {
     Index,
     /// `[features + 1, columns]`; row 0 is zeros.
     Surface,
-    /// `[width]`. With it, `fitted` centres a vector and scales it to unit length.
+    /// `[hidden_size]`. With it, `fitted` centres a vector and scales it to unit length.
     Centre,
-    /// What a vector is multiplied by. `fitted`: `[width, 3 * columns]`, for the unit itself, for the unit after it and
-    /// for the one before it. `prototype`: `[width, columns]`. `margin`: the projection, `[width, projected]`.
+    /// What a vector is multiplied by. `fitted`: `[hidden_size, 3 * columns]`, for the token itself, for the token after it and
+    /// for the one before it. `prototype`: `[hidden_size, columns]`. `margin`: the projection, `[hidden_size, projected]`.
     Rows,
     /// `margin`: `[labels, projected]`.
     Prototypes,
@@ -174,18 +174,18 @@ impl<'a> Head<'a> {
         }
     }
 
-    /// Checks all that the scorer relies on, for vectors of `width`; that is 0 for a surface head.
-    pub(super) fn check(&self, width: usize) -> Result<()> {
+    /// Checks all that the scorer relies on, for vectors of `hidden_size`; that is 0 for a surface head.
+    pub(super) fn check(&self, hidden_size: usize) -> Result<()> {
         let Columns { labels, len, .. } = self.columns;
         let fitted = self.method == Method::Fitted;
         let shaped = self.bias.len() == len
-            && Some(self.rows.len()) == width.checked_mul(self.products())
-            && self.centre.len() == if fitted { width } else { 0 }
+            && Some(self.rows.len()) == hidden_size.checked_mul(self.products())
+            && self.centre.len() == if fitted { hidden_size } else { 0 }
             && match self.method {
                 Method::Fitted => {
                     self.surface.len().is_multiple_of(len) && self.index.is_sound(self.surface.len() / len)
                 }
-                Method::Prototype => width > 0,
+                Method::Prototype => hidden_size > 0,
                 Method::Margin => {
                     !self.rows.is_empty()
                         && self.prototypes.len().is_multiple_of(labels * LANES)

@@ -1,6 +1,5 @@
 //! What has been learnt? A table: one mapped file, verified once, whose rows are then used where they lie.
 
-mod about;
 mod container;
 mod facts;
 mod fields;
@@ -8,6 +7,7 @@ mod head;
 mod index;
 mod listing;
 mod mapping;
+mod metadata;
 mod signing;
 
 use std::ffi::CString;
@@ -19,9 +19,6 @@ use std::sync::Arc;
 
 use memmap2::Mmap;
 
-pub(crate) use self::about::Lesson;
-use self::about::StoredLesson;
-pub(crate) use self::about::{About, EncoderId, RuleTexts};
 use self::container::{Directory, Kind, Section};
 pub(crate) use self::fields::is_number;
 pub use self::fields::{FieldType, ValueType};
@@ -29,6 +26,9 @@ pub(crate) use self::head::{Columns, Head, OwnedHead, Role, Transitions};
 use self::head::{PARTS, numbers};
 pub(crate) use self::index::{Index, MAX_ROWS};
 pub use self::listing::PatternInfo;
+pub(crate) use self::metadata::ExampleSet;
+use self::metadata::StoredExampleSet;
+pub(crate) use self::metadata::{EncoderId, Metadata, RuleTexts};
 pub use self::signing::{PublicKey, SecretKey};
 use crate::error::fail;
 use crate::example::check_label;
@@ -37,7 +37,7 @@ use crate::{Error, ErrorKind, Example, Result, text};
 
 pub(crate) const MAX_LABELS: usize = 1000;
 
-const ABOUT: Kind = *b"ABOU";
+const METADATA: Kind = *b"ABOU";
 const EXAMPLES: Kind = *b"EXAM";
 const FAMILIAR: Kind = *b"FAMI";
 const PATTERNS: Kind = *b"PATT";
@@ -46,19 +46,19 @@ const ROLES: [Role; 2] = [Role::Surface, Role::Encoded];
 
 /// All that goes into a new table.
 pub(crate) struct Contents<'a> {
-    pub about: About,
+    pub metadata: Metadata,
     pub heads: Vec<(Role, OwnedHead)>,
     /// An [`Index`] of what the examples of a log table hold.
     pub familiar: Vec<u64>,
     /// The encoder's vectors for a fixed text, as they were where the table was learnt.
     pub probe: Vec<f32>,
     pub patterns: Option<Patterns>,
-    pub lessons: Option<&'a [Lesson]>,
+    pub example_sets: Option<&'a [ExampleSet]>,
 }
 
 struct Inner {
     bytes: Mmap,
-    about: About,
+    metadata: Metadata,
     c_labels: Vec<CString>,
     signer: Option<PublicKey>,
     directory: Directory,
@@ -111,37 +111,40 @@ impl Table {
     fn verify(bytes: Mmap) -> Result<Self> {
         let is_part = |kind| ROLES.iter().any(|&role| PARTS.iter().any(|part| part.kind(role) == kind));
         let directory = Directory::read(&bytes, |kind| {
-            [ABOUT, EXAMPLES, FAMILIAR, PATTERNS, PROBE].contains(&kind) || is_part(kind)
+            [METADATA, EXAMPLES, FAMILIAR, PATTERNS, PROBE].contains(&kind) || is_part(kind)
         })?;
         let signer = signing::signer(&bytes)?;
-        let about: About = serde_json::from_slice(&bytes[directory.range(ABOUT)]).map_err(malformed)?;
-        if about.text_version != text::VERSION {
+        let metadata: Metadata = serde_json::from_slice(&bytes[directory.range(METADATA)]).map_err(malformed)?;
+        if metadata.text_version != text::VERSION {
             fail!(
                 Table,
                 "the table splits text by version {}, which this release lacks; update fsner",
-                about.text_version
+                metadata.text_version
             );
         }
-        if !(1..=MAX_LABELS).contains(&about.labels.len()) || about.encoder.is_some() != (about.width > 0) {
+        if !(1..=MAX_LABELS).contains(&metadata.labels.len())
+            || metadata.encoder.is_some() != (metadata.hidden_size > 0)
+        {
             return Err(malformed("its labels or its encoder are missing"));
         }
-        about.labels.iter().try_for_each(|label| check_label(label)).map_err(malformed)?;
-        let c_labels = about.labels.iter().map(|label| CString::new(label.as_str())).collect::<Result<_, _>>();
+        metadata.labels.iter().try_for_each(|label| check_label(label)).map_err(malformed)?;
+        let c_labels = metadata.labels.iter().map(|label| CString::new(label.as_str())).collect::<Result<_, _>>();
         let c_labels = c_labels.map_err(malformed)?;
         let heads = ROLES.map(|role| PARTS.map(|part| directory.range(part.kind(role))));
         let familiar = directory.range(FAMILIAR);
         let patterns = Some(&bytes[directory.range(PATTERNS)]).filter(|json| !json.is_empty());
         let patterns: Option<Patterns> = patterns.map(serde_json::from_slice).transpose().map_err(malformed)?;
-        if patterns.as_ref().is_some_and(|patterns| !patterns.is_sound(about.labels.len())) {
+        if patterns.as_ref().is_some_and(|patterns| !patterns.is_sound(metadata.labels.len())) {
             return Err(malformed("its patterns do not fit its labels"));
         }
         let parser = patterns.map(Parser::new);
-        let table = Self(Arc::new(Inner { bytes, about, c_labels, signer, directory, heads, familiar, parser }));
+        let table = Self(Arc::new(Inner { bytes, metadata, c_labels, signer, directory, heads, familiar, parser }));
 
-        let (surface, encoded, width) = (table.head(Role::Surface), table.head(Role::Encoded), table.0.about.width);
+        let (surface, encoded, hidden_size) =
+            (table.head(Role::Surface), table.head(Role::Encoded), table.0.metadata.hidden_size);
         surface.map_or(Ok(()), |head| head.check(0))?;
-        encoded.map_or(Ok(()), |head| head.check(width))?;
-        let has_rows = if width > 0 { encoded.is_some() } else { surface.is_some() && encoded.is_none() };
+        encoded.map_or(Ok(()), |head| head.check(hidden_size))?;
+        let has_rows = if hidden_size > 0 { encoded.is_some() } else { surface.is_some() && encoded.is_none() };
         if !has_rows || table.familiar().is_some_and(|index| !index.is_sound(MAX_ROWS + 1)) {
             return Err(malformed("a section is missing or of the wrong size"));
         }
@@ -149,9 +152,9 @@ impl Table {
     }
 
     pub(crate) fn build(contents: Contents<'_>) -> Result<Self> {
-        let Contents { about, heads, familiar, probe, patterns, lessons } = contents;
+        let Contents { metadata, heads, familiar, probe, patterns, example_sets } = contents;
         let mut sections =
-            vec![Section { kind: ABOUT, required: true, bytes: serde_json::to_vec(&about).map_err(malformed)? }];
+            vec![Section { kind: METADATA, required: true, bytes: serde_json::to_vec(&metadata).map_err(malformed)? }];
         sections.extend(heads.iter().flat_map(|(role, head)| head.sections(*role)));
         if let Some(patterns) = patterns {
             sections.push(Section {
@@ -160,12 +163,13 @@ impl Table {
                 bytes: serde_json::to_vec(&patterns).map_err(malformed)?,
             });
         }
-        let lessons =
-            lessons.map(|lessons| serde_json::to_vec(&lessons.iter().map(StoredLesson::from).collect::<Vec<_>>()));
+        let example_sets = example_sets.map(|example_sets| {
+            serde_json::to_vec(&example_sets.iter().map(StoredExampleSet::from).collect::<Vec<_>>())
+        });
         let extras = [
             (FAMILIAR, bytemuck::cast_slice(&familiar).to_vec()),
             (PROBE, bytemuck::cast_slice(&probe).to_vec()),
-            (EXAMPLES, lessons.transpose().map_err(malformed)?.unwrap_or_default()),
+            (EXAMPLES, example_sets.transpose().map_err(malformed)?.unwrap_or_default()),
         ];
         let extras = extras.into_iter().filter(|(_, bytes)| !bytes.is_empty());
         sections.extend(extras.map(|(kind, bytes)| Section { kind, required: false, bytes }));
@@ -188,27 +192,27 @@ impl Table {
 
     /// The examples that the table holds: all that it was learnt from, or none.
     pub fn examples(&self) -> Result<Vec<Example>> {
-        Ok(self.lessons()?.into_iter().flat_map(|lesson| lesson.examples).collect())
+        Ok(self.example_sets()?.into_iter().flat_map(|example_set| example_set.examples).collect())
     }
 
-    pub(crate) fn lessons(&self) -> Result<Vec<Lesson>> {
+    pub(crate) fn example_sets(&self) -> Result<Vec<ExampleSet>> {
         let bytes = &self.0.bytes[self.0.directory.range(EXAMPLES)];
         if bytes.is_empty() {
             return Ok(Vec::new());
         }
-        let stored: Vec<StoredLesson> = serde_json::from_slice(bytes).map_err(malformed)?;
+        let stored: Vec<StoredExampleSet> = serde_json::from_slice(bytes).map_err(malformed)?;
         let mut count = 0;
-        stored.into_iter().map(|lesson| lesson.restore(&mut count).map_err(malformed)).collect()
+        stored.into_iter().map(|example_set| example_set.restore(&mut count).map_err(malformed)).collect()
     }
 
-    pub(crate) fn about(&self) -> &About {
-        &self.0.about
+    pub(crate) fn metadata(&self) -> &Metadata {
+        &self.0.metadata
     }
 
     pub(crate) fn head(&self, role: Role) -> Option<Head<'_>> {
-        let Inner { bytes, about, heads, .. } = &*self.0;
+        let Inner { bytes, metadata, heads, .. } = &*self.0;
         let ranges = &heads[role as usize];
-        let head = || Head::new(about.method, about.labels.len(), |part| &bytes[ranges[part as usize].clone()]);
+        let head = || Head::new(metadata.method, metadata.labels.len(), |part| &bytes[ranges[part as usize].clone()]);
         (!ranges[0].is_empty()).then(head)
     }
 
@@ -233,6 +237,6 @@ impl Table {
 
 impl std::fmt::Debug for Table {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Table").field(&self.0.about).finish()
+        f.debug_tuple("Table").field(&self.0.metadata).finish()
     }
 }

@@ -1,18 +1,18 @@
-//! The `Parcel` trait: a block, with its owner's work before and after tagging.
+//! The `Job` trait: a block, with its owner's work before and after tagging.
 
 use super::Block;
 
 /// What carries a block through a stream, with whatever its owner wants done on the way.
-pub trait Parcel: Default + Send + 'static {
+pub trait Job: Default + Send + 'static {
     /// The texts.
     fn block(&mut self) -> &mut Block;
     /// Runs on a worker before the block is tagged.
-    fn unpack(&mut self) {}
+    fn before(&mut self) {}
     /// Runs on a worker after the block is tagged.
-    fn pack(&mut self) {}
+    fn after(&mut self) {}
 }
 
-impl Parcel for Block {
+impl Job for Block {
     fn block(&mut self) -> &mut Block {
         self
     }

@@ -3,7 +3,7 @@
 use crate::patterns::mask_digits;
 use crate::spans::Verdict;
 use crate::text::RawSpan;
-use crate::util::cache::Memo;
+use crate::util::cache::Cache;
 
 const BYTES: usize = 2 << 20;
 /// A hit saves about as much time as so many misses cost.
@@ -14,7 +14,7 @@ const BYPASSED_LINES: u32 = 1 << 17;
 
 pub(super) struct LineCache {
     /// A line's spans, then one that holds its verdict.
-    answers: Memo<RawSpan>,
+    answers: Cache<RawSpan>,
     /// The key of the line that has just missed, or nothing.
     key: Vec<u8>,
     entry: Vec<RawSpan>,
@@ -24,7 +24,7 @@ pub(super) struct LineCache {
 
 impl Default for LineCache {
     fn default() -> Self {
-        Self { answers: Memo::new(BYTES), key: Vec::new(), entry: Vec::new(), debt: 0, bypassed: 0 }
+        Self { answers: Cache::new(BYTES), key: Vec::new(), entry: Vec::new(), debt: 0, bypassed: 0 }
     }
 }
 

@@ -10,8 +10,8 @@ mod stats;
 mod workspace;
 
 pub use self::block::Block;
-pub use self::job::Parcel;
+pub use self::job::Job;
 pub(crate) use self::model::Model;
 pub(crate) use self::shared::Shared;
 pub use self::stats::Stats;
-pub(crate) use self::workspace::Work;
+pub(crate) use self::workspace::Workspace;

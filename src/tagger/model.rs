@@ -21,7 +21,7 @@ pub(crate) struct Model {
 impl Model {
     pub fn new(table: Table, encoder: Option<Arc<dyn Encoder>>) -> Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(1);
-        let rules = Rules::compile(&table.about().rules, table.labels())?;
+        let rules = Rules::compile(&table.metadata().rules, table.labels())?;
         Ok(Self { number: COUNT.fetch_add(1, Ordering::Relaxed), table, rules, encoder })
     }
 

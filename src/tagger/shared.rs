@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arc_swap::ArcSwap;
 
-use super::{Model, Stats, Work};
+use super::{Model, Stats, Workspace};
 use crate::Options;
-use crate::util::fork::ColdLock;
+use crate::util::fork::ForkSafeMutex;
 use crate::util::pool::Pool;
 
 /// What an engine shares with its streams.
@@ -16,15 +16,15 @@ pub(crate) struct Shared {
     pub options: Options,
     pub threads: usize,
     /// Keeps a reload from being checked against a table that another has just replaced.
-    pub reloading: ColdLock<()>,
-    idle: Pool<Work>,
+    pub reloading: ForkSafeMutex<()>,
+    idle: Pool<Workspace>,
     counts: [AtomicU64; 5],
 }
 
 impl Shared {
     pub fn new(model: Model, options: Options) -> Arc<Self> {
         let threads = options.thread_count();
-        let (model, reloading, idle) = (ArcSwap::from_pointee(model), ColdLock::new(()), Pool::new(threads + 1));
+        let (model, reloading, idle) = (ArcSwap::from_pointee(model), ForkSafeMutex::new(()), Pool::new(threads + 1));
         Arc::new(Self { model, options, threads, reloading, idle, counts: Default::default() })
     }
 
@@ -35,17 +35,17 @@ impl Shared {
     }
 
     /// Buffers and caches for one run of the stages. A caller that finds none idle gets new ones.
-    pub fn take_work(&self) -> Box<Work> {
+    pub fn take_workspace(&self) -> Box<Workspace> {
         self.idle.take().unwrap_or_default()
     }
 
-    pub fn put_work(&self, mut work: Box<Work>) {
-        let Stats { texts, exact, cache_hits, unfamiliar, encoded } = work.end();
+    pub fn put_workspace(&self, mut workspace: Box<Workspace>) {
+        let Stats { texts, exact, cache_hits, unfamiliar, encoded } = workspace.end();
         for (count, more) in
             self.counts.iter().zip([texts, exact, cache_hits, unfamiliar, encoded]).filter(|(_, more)| *more > 0)
         {
             count.fetch_add(more, Ordering::Relaxed);
         }
-        self.idle.put(work);
+        self.idle.put(workspace);
     }
 }

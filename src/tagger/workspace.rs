@@ -1,6 +1,6 @@
 //! What is done to a text? Three stages, as plain functions: batch, encode and score.
 //!
-//! Batching answers every text that the patterns, the cache or the surface rows can, and queues the rest. Encoding
+//! Batching answers every text that the patterns, the cache or the sparse feature weights can, and queues the rest. Encoding
 //! and scoring then take turns, a batch at a time, so even the longest text never has more than one batch of vectors in
 //! memory.
 
@@ -8,16 +8,16 @@ use std::ops::Range;
 
 use super::answers::Answers;
 use super::block::{Answer, Block};
-use super::{Model, Parcel, Stats};
+use super::{Job, Model, Stats};
 use crate::encoder::Queue;
 use crate::patterns::{Match, Parser};
 use crate::score::Scorer;
 use crate::table::Role;
-use crate::text::{Units, lines_of};
+use crate::text::{Tokens, lines_of};
 use crate::{Options, Result};
 
-/// Buffers that an outsize text has grown beyond this many units, or bytes of a log line, are given back.
-const KEPT_UNITS: usize = 1 << 17;
+/// Buffers that an outsize text has grown beyond this many tokens, or bytes of a log line, are given back.
+const KEPT_TOKENS: usize = 1 << 17;
 
 pub(crate) enum Stage {
     Batch,
@@ -27,18 +27,18 @@ pub(crate) enum Stage {
 
 /// A text that waits for the encoder.
 struct Waiting {
-    parcel: usize,
+    job: usize,
     text: usize,
-    units: Range<usize>,
+    tokens: Range<usize>,
 }
 
 /// The buffers and caches of one run through the stages.
 #[derive(Default)]
-pub(crate) struct Work {
+pub(crate) struct Workspace {
     /// The model that the caches hold for.
     model_number: u64,
-    units: Units,
-    most_units: usize,
+    tokens: Tokens,
+    max_tokens: usize,
     /// The lines of a text that has several, and whether each starts an event.
     lines: Vec<(bool, Range<usize>)>,
     scorer: Scorer,
@@ -54,7 +54,7 @@ pub(crate) struct Work {
     pub spare: Block,
 }
 
-impl Work {
+impl Workspace {
     /// All stages, taking turns on the caller's thread.
     pub fn run(&mut self, model: &Model, options: &Options, block: &mut Block) {
         self.run_noting(model, options, block, |_| {});
@@ -75,7 +75,7 @@ impl Work {
     }
 
     pub fn starts_event(&mut self, model: &Model, line: &[u8]) -> bool {
-        self.most_units = self.most_units.max(line.len());
+        self.max_tokens = self.max_tokens.max(line.len());
         model.table.parser().is_none_or(|parser| parser.starts_event(line, &mut self.answers.parse))
     }
 
@@ -89,41 +89,41 @@ impl Work {
 
     /// Makes ready for other texts, and returns the counts of these.
     pub fn end(&mut self) -> Stats {
-        if std::mem::take(&mut self.most_units) > KEPT_UNITS {
-            let Answers { entry, parse, room, .. } = &mut self.answers;
-            (self.units, self.lines, self.queue, *entry, *parse, *room) = Default::default();
+        if std::mem::take(&mut self.max_tokens) > KEPT_TOKENS {
+            let Answers { entry, parse, scratch, .. } = &mut self.answers;
+            (self.tokens, self.lines, self.queue, *entry, *parse, *scratch) = Default::default();
         }
-        self.units.truncate(0);
+        self.tokens.truncate(0);
         self.queue.clear();
         self.waiting.clear();
         self.answered = 0;
         std::mem::take(&mut self.stats)
     }
 
-    pub fn batch(&mut self, model: &Model, options: &Options, parcels: &mut [impl Parcel]) {
+    pub fn batch(&mut self, model: &Model, options: &Options, jobs: &mut [impl Job]) {
         if std::mem::replace(&mut self.model_number, model.number) != model.number {
             self.answers.cache.clear();
             self.answers.lines.clear();
             self.queue = Queue::default();
         }
-        for (parcel, block) in parcels.iter_mut().map(Parcel::block).enumerate() {
+        for (job, block) in jobs.iter_mut().map(Job::block).enumerate() {
             block.table = Some(model.table.clone());
             block.spans.clear();
             for text in 0..block.len() {
                 if matches!(block.answers[text], Answer::Found { .. }) {
-                    self.batch_text(model, options, block, parcel, text);
+                    self.batch_text(model, options, block, job, text);
                 }
             }
         }
-        self.conclude(model, parcels);
+        self.conclude(model, jobs);
     }
 
     #[inline]
-    fn batch_text(&mut self, model: &Model, options: &Options, block: &mut Block, parcel: usize, text: usize) {
-        let Some(parser) = model.table.parser() else { return self.guess(model, options, block, parcel, text) };
-        self.most_units = self.most_units.max(block.text(text).len());
+    fn batch_text(&mut self, model: &Model, options: &Options, block: &mut Block, job: usize, text: usize) {
+        let Some(parser) = model.table.parser() else { return self.guess(model, options, block, job, text) };
+        self.max_tokens = self.max_tokens.max(block.text(text).len());
         if memchr::memchr(b'\n', block.text(text).trim_ascii()).is_none() {
-            return self.batch_line(model, options, parser, block, parcel, text);
+            return self.batch_line(model, options, parser, block, job, text);
         }
         let mut lines = std::mem::take(&mut self.lines);
         let (bytes, parse) = (block.text(text), &mut self.answers.parse);
@@ -142,7 +142,7 @@ impl Work {
             }
             for (number, (_, line)) in event.iter().enumerate() {
                 let part = block.add_part(text, line.clone(), number > 0);
-                self.batch_line(model, options, parser, block, parcel, part);
+                self.batch_line(model, options, parser, block, job, part);
             }
         }
         lines.clear();
@@ -157,7 +157,7 @@ impl Work {
         options: &Options,
         parser: &Parser,
         block: &mut Block,
-        parcel: usize,
+        job: usize,
         text: usize,
     ) {
         if options.cache && parser.ignores_masked_digits && self.answers.deliver_cached(model, options, block, text) {
@@ -165,7 +165,7 @@ impl Work {
             return;
         }
         match parser.parse(block.text(text), &mut self.answers.parse) {
-            Match::Partial => self.guess(model, options, block, parcel, text),
+            Match::Partial => self.guess(model, options, block, job, text),
             outcome => self.answers.deliver_match(model, options, outcome, block, text),
         }
         self.answers.lines.forget_miss();
@@ -173,33 +173,33 @@ impl Work {
 
     /// Hands the tagger a text, or with patterns the line that they have just failed to match.
     #[inline]
-    fn guess(&mut self, model: &Model, options: &Options, block: &mut Block, parcel: usize, text: usize) {
+    fn guess(&mut self, model: &Model, options: &Options, block: &mut Block, job: usize, text: usize) {
         let bytes = if model.table.parser().is_some() { self.answers.parse.text() } else { block.text(text) };
-        let units = self.units.split(model.table.profile(), bytes);
-        self.most_units = self.most_units.max(units.end);
-        let folded = self.units.folded(units.clone());
-        let cached = options.cache.then(|| self.answers.cache.get(folded.key())).flatten();
+        let tokens = self.tokens.split(model.table.profile(), bytes);
+        self.max_tokens = self.max_tokens.max(tokens.end);
+        let normalised = self.tokens.normalised(tokens.clone());
+        let cached = options.cache.then(|| self.answers.cache.get(normalised.key())).flatten();
         if let Some(entry) = cached {
             self.stats.cache_hits += 1;
             self.answers.entry.clear();
             self.answers.entry.extend_from_slice(entry);
-        } else if let Some(spans) = self.scorer.by_surface(&model.table, folded) {
-            self.answers.note(model, options, folded, spans);
+        } else if let Some(spans) = self.scorer.by_surface(&model.table, normalised) {
+            self.answers.note(model, options, normalised, spans);
         } else if let Some(encoder) = model.encoder.as_deref() {
-            match self.queue.push(encoder, folded) {
-                Ok(()) => self.waiting.push(Waiting { parcel, text, units }),
+            match self.queue.push(encoder, normalised) {
+                Ok(()) => self.waiting.push(Waiting { job, text, tokens }),
                 Err(error) => block.answers[text] = Answer::Failed(Box::new(error)),
             }
             return;
         }
-        self.answers.deliver(model, options, (&self.units, units.clone()), block, text);
-        self.units.truncate(units.start);
+        self.answers.deliver(model, options, (&self.tokens, tokens.clone()), block, text);
+        self.tokens.truncate(tokens.start);
     }
 
     /// Once every text has its answer, joins those that were split into lines, and counts them.
-    fn conclude(&mut self, model: &Model, parcels: &mut [impl Parcel]) {
+    fn conclude(&mut self, model: &Model, jobs: &mut [impl Job]) {
         let once = model.table.parser().map(|parser| &parser.patterns.labels);
-        for block in parcels.iter_mut().map(Parcel::block).filter(|_| self.answered == self.waiting.len()) {
+        for block in jobs.iter_mut().map(Job::block).filter(|_| self.answered == self.waiting.len()) {
             block.join_parts(|label| once.is_some_and(|once| once[label as usize].is_single));
             self.stats.texts += block.len() as u64;
             for answer in &block.answers {
@@ -215,25 +215,25 @@ impl Work {
         self.encoded = model.encoder.as_deref().map(|encoder| self.queue.encode(encoder));
     }
 
-    pub fn score(&mut self, model: &Model, options: &Options, parcels: &mut [impl Parcel]) {
+    pub fn score(&mut self, model: &Model, options: &Options, jobs: &mut [impl Job]) {
         let (failure, profile) = (self.encoded.take().and_then(Result::err), model.table.profile());
         let head = model.table.head(Role::Encoded).expect("a table with an encoder was verified to have its head");
-        while let Some(Waiting { parcel, text, units }) = self.waiting.get(self.answered) {
-            let (block, folded) = (parcels[*parcel].block(), self.units.folded(units.clone()));
+        while let Some(Waiting { job, text, tokens }) = self.waiting.get(self.answered) {
+            let (block, normalised) = (jobs[*job].block(), self.tokens.normalised(tokens.clone()));
             if let Some(error) = &failure {
                 block.answers[*text] = Answer::Failed(Box::new(error.clone()));
-            } else if self.queue.score(self.answered, &head, profile, folded, &mut self.scorer) {
+            } else if self.queue.score(self.answered, &head, profile, normalised, &mut self.scorer) {
                 self.stats.encoded += 1;
                 if let Some(parser) = model.table.parser() {
                     parser.parse(block.text(*text), &mut self.answers.parse);
                 }
-                self.answers.note(model, options, folded, self.scorer.finish(&head));
-                self.answers.deliver(model, options, (&self.units, units.clone()), block, *text);
+                self.answers.note(model, options, normalised, self.scorer.finish(&head));
+                self.answers.deliver(model, options, (&self.tokens, tokens.clone()), block, *text);
             } else {
                 return;
             }
             self.answered += 1;
         }
-        self.conclude(model, parcels);
+        self.conclude(model, jobs);
     }
 }

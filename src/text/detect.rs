@@ -1,6 +1,6 @@
 //! Are these texts prose or log lines?
 
-use super::{Gap, Kind, Units};
+use super::{Gap, Kind, Tokens};
 use crate::{Example, Profile};
 
 impl Profile {
@@ -23,21 +23,21 @@ pub(crate) fn profile_of(examples: &[&Example]) -> Profile {
 /// `one_in` is the share of mechanical fields that makes logs.
 fn detect<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>, one_in: usize) -> Profile {
     let (mut fields, mut mechanical, mut lines, mut timed) = (0, 0, 0, 0);
-    let mut units = Units::default();
+    let mut tokens = Tokens::default();
     for text in texts {
         let text = text.as_ref();
-        units.truncate(0);
-        units.split(Profile::Logs, &text[..text.len().min(4096)]);
-        let folded: Vec<_> = units.all().iter().collect();
-        let shapes: Vec<Vec<u8>> = folded
+        tokens.truncate(0);
+        tokens.split(Profile::Logs, &text[..text.len().min(4096)]);
+        let normalised: Vec<_> = tokens.all().iter().collect();
+        let shapes: Vec<Vec<u8>> = normalised
             .chunk_by(|_, next| next.gap == Gap::None)
             .map(|field| {
-                let shape = field.iter().map(|unit| match unit.kind {
+                let shape = field.iter().map(|token| match token.kind {
                     Kind::Number | Kind::Hex => b'0',
                     Kind::Ideograph => b'c',
-                    Kind::Symbol if unit.text.is_ascii() => unit.text[0],
+                    Kind::Symbol if token.text.is_ascii() => token.text[0],
                     Kind::Symbol => b'\'',
-                    Kind::Word if is_camel_case(unit.text) => b'C',
+                    Kind::Word if is_camel_case(token.text) => b'C',
                     _ => b'a',
                 });
                 shape.collect()

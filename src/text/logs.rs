@@ -1,10 +1,10 @@
-//! How is a run of letters and digits divided and folded in a log line?
+//! How is a run of letters and digits divided and normalised in a log line?
 //!
-//! Whatever changes from line to line without changing the line's meaning folds to a stand-in, whatever its length.
+//! Whatever changes from line to line without changing the line's meaning normalises to a placeholder, whatever its length.
 
 use std::ops::Range;
 
-use super::{Gap, Kind, Units};
+use super::{Gap, Kind, Tokens};
 
 pub(crate) const MONTHS: [&str; 12] = [
     "january",
@@ -22,32 +22,32 @@ pub(crate) const MONTHS: [&str; 12] = [
 ];
 pub(crate) const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-/// Appends the units of `text[run]`, a whole run of letters and digits.
+/// Appends the tokens of `text[run]`, a whole run of letters and digits.
 #[inline(always)]
-pub(super) fn push_run(text: &[u8], mut run: Range<usize>, mut gap: Gap, units: &mut Units) {
+pub(super) fn push_run(text: &[u8], mut run: Range<usize>, mut gap: Gap, tokens: &mut Tokens) {
     let before = if run.start > 0 { text[run.start - 1] } else { b' ' };
     if matches!(before, b'%' | b'\\' | b'#') {
         let escape = escape_len(before, &text[run.clone()]);
         if escape > 0 {
             let range = run.start..run.start + escape;
             let kind = if before == b'#' { Kind::Number } else { Kind::Word };
-            units.push(kind, gap, range.clone(), if kind == Kind::Number { b"0" } else { &text[range] });
+            tokens.push(kind, gap, range.clone(), if kind == Kind::Number { b"0" } else { &text[range] });
             run.start += escape;
         }
     }
     if is_hex(text, &run) {
-        return units.push(Kind::Hex, gap, run, b"0");
+        return tokens.push(Kind::Hex, gap, run, b"0");
     }
     while !run.is_empty() {
         let rest = &text[run.clone()];
         let len = if rest[0].is_ascii_digit() {
             let len = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            units.push(Kind::Number, gap, run.start..run.start + len, b"0");
+            tokens.push(Kind::Number, gap, run.start..run.start + len, b"0");
             len
         } else {
             let len = rest.iter().take_while(|byte| !byte.is_ascii_digit()).count();
-            let (kind, folded) = fold_word(&rest[..len]);
-            units.push(kind, gap, run.start..run.start + len, folded);
+            let (kind, normalised) = normalise_word(&rest[..len]);
+            tokens.push(kind, gap, run.start..run.start + len, normalised);
             len
         };
         run.start += len;
@@ -104,9 +104,9 @@ fn is_hex(text: &[u8], run: &Range<usize>) -> bool {
     }
 }
 
-/// Months and weekdays fold when capitalised, in full or cut to three letters. "may" and "sat" stay words.
+/// Months and weekdays normalise when capitalised, in full or cut to three letters. "may" and "sat" stay words.
 #[inline(always)]
-fn fold_word(word: &[u8]) -> (Kind, &[u8]) {
+fn normalise_word(word: &[u8]) -> (Kind, &[u8]) {
     if (3..=9).contains(&word.len()) && word[0].is_ascii_uppercase() {
         let start = [word[0] | 0x20, word[1] | 0x20, word[2] | 0x20];
         let is = |name: &&str| {

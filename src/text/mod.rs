@@ -1,6 +1,6 @@
-//! What gets a tag? Splits any bytes into units, and folds them into all that a scorer may see.
+//! What gets a tag? Splits any bytes into tokens, and normalises them into all that a scorer may see.
 //!
-//! Scorers and encoders are handed a [`Folded`] and never the text. Its bytes are also the cache's key, so two texts
+//! Scorers and encoders are handed a [`Normalised`] and never the text. Its bytes are also the cache's key, so two texts
 //! with the same key cannot be scored differently.
 
 mod chars;
@@ -20,13 +20,13 @@ pub use span::RawSpan;
 
 use crate::Profile;
 
-/// The way of splitting, folding and hashing that new tables record. Rows hold for one version only.
+/// The way of splitting, normalising and hashing that new tables record. Rows hold for one version only.
 pub(crate) const VERSION: u32 = 1;
 
-/// The longest text. Offsets into it, and into its folded form (at most four bytes for each), fit 32 bits.
+/// The longest text. Offsets into it, and into its normalised form (at most four bytes for each), fit 32 bits.
 pub(crate) const MAX_BYTES: usize = 1 << 29;
 
-/// What a unit is made of.
+/// What a token is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// Letters; in prose, letters and digits.
@@ -41,7 +41,7 @@ pub(crate) enum Kind {
     Weekday,
 }
 
-/// What lies between a unit and the one before. A run of spaces counts as one: syslog pads "Jan  1" but not "Dec 10".
+/// What lies between a token and the one before. A run of spaces counts as one: syslog pads "Jan  1" but not "Dec 10".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Gap {
     None,
@@ -50,79 +50,79 @@ pub(crate) enum Gap {
     Break,
 }
 
-/// A unit as a scorer sees it.
+/// A token as a scorer sees it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Unit<'a> {
+pub(crate) struct Token<'a> {
     pub kind: Kind,
     pub gap: Gap,
-    /// Valid UTF-8: the unit's own text, or the stand-in for its kind.
+    /// Valid UTF-8: the token's own text, or the placeholder for its kind.
     pub text: &'a [u8],
 }
 
-/// A stretch of folded units. Each is a head byte (kind and gap) below 0x20, then its text, which has no such byte.
+/// A stretch of normalised tokens. Each is a head byte (kind and gap) below 0x20, then its text, which has no such byte.
 #[derive(Clone, Copy)]
-pub(crate) struct Folded<'a> {
+pub(crate) struct Normalised<'a> {
     bytes: &'a [u8],
-    /// Where each unit starts in `bytes`, then where the last one ends.
+    /// Where each token starts in `bytes`, then where the last one ends.
     heads: &'a [u32],
 }
 
-impl<'a> Folded<'a> {
+impl<'a> Normalised<'a> {
     pub fn len(&self) -> usize {
         self.heads.len() - 1
     }
 
-    /// Bytes that are equal exactly when the units are.
+    /// Bytes that are equal exactly when the tokens are.
     pub fn key(&self) -> &'a [u8] {
         &self.bytes[self.heads[0] as usize..self.heads[self.len()] as usize]
     }
 
     #[inline]
-    pub fn unit(&self, index: usize) -> Unit<'a> {
+    pub fn token(&self, index: usize) -> Token<'a> {
         use Kind::*;
         let (head, end) = (self.heads[index] as usize, self.heads[index + 1] as usize);
         let byte = usize::from(self.bytes[head]);
-        Unit {
+        Token {
             kind: [Word, Symbol, Ideograph, Number, Hex, Month, Weekday, Word][byte >> 2 & 7],
             gap: [Gap::None, Gap::Space, Gap::Break, Gap::Break][byte & 3],
             text: &self.bytes[head + 1..end],
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Unit<'a>> + use<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = Token<'a>> + use<'a> {
         let this = *self;
-        (0..self.len()).map(move |index| this.unit(index))
+        (0..self.len()).map(move |index| this.token(index))
     }
 
     #[cfg(feature = "onnx")]
-    pub fn slice(&self, units: Range<usize>) -> Self {
-        Self { bytes: self.bytes, heads: &self.heads[units.start..=units.end] }
+    pub fn slice(&self, tokens: Range<usize>) -> Self {
+        Self { bytes: self.bytes, heads: &self.heads[tokens.start..=tokens.end] }
     }
 }
 
-/// The units of any number of texts, one after another, in buffers that are reused.
-pub(crate) struct Units {
+/// The tokens of any number of texts, one after another, in buffers that are reused.
+pub(crate) struct Tokens {
     bytes: Vec<u8>,
     heads: Vec<u32>,
-    /// Each unit's bytes in its own text.
+    /// Each token's bytes in its own text.
     ranges: Vec<[u32; 2]>,
 }
 
-impl Default for Units {
+impl Default for Tokens {
     fn default() -> Self {
         Self { bytes: Vec::new(), heads: vec![0], ranges: Vec::new() }
     }
 }
 
-impl Units {
-    /// The units of one text.
+impl Tokens {
+    /// The tokens of one text.
     pub fn of(profile: Profile, text: &[u8]) -> Self {
-        let mut units = Self::default();
-        units.split(profile, text);
-        units
+        let mut tokens = Self::default();
+        tokens.split(profile, text);
+        tokens
     }
 
-    /// Appends the units of `text`, at most [`MAX_BYTES`] long, and returns their indices.
+    /// Appends the tokens of `text`, at most [`MAX_BYTES`] long, and returns their indices.
     pub fn split(&mut self, profile: Profile, text: &[u8]) -> Range<usize> {
         let first = self.len();
         match profile {
@@ -136,50 +136,50 @@ impl Units {
         self.ranges.len()
     }
 
-    /// Keeps the first `len` units.
+    /// Keeps the first `len` tokens.
     pub fn truncate(&mut self, len: usize) {
         self.ranges.truncate(len);
         self.heads.truncate(len + 1);
         self.bytes.truncate(self.heads[len] as usize);
     }
 
-    pub fn folded(&self, units: Range<usize>) -> Folded<'_> {
-        Folded { bytes: &self.bytes, heads: &self.heads[units.start..=units.end] }
+    pub fn normalised(&self, tokens: Range<usize>) -> Normalised<'_> {
+        Normalised { bytes: &self.bytes, heads: &self.heads[tokens.start..=tokens.end] }
     }
 
-    pub fn all(&self) -> Folded<'_> {
-        self.folded(0..self.len())
+    pub fn all(&self) -> Normalised<'_> {
+        self.normalised(0..self.len())
     }
 
-    /// The bytes that a run of units covers in its text.
-    pub fn bytes_of(&self, units: Range<usize>) -> Range<usize> {
-        self.ranges[units.start][0] as usize..self.ranges[units.end - 1][1] as usize
+    /// The bytes that a run of tokens covers in its text.
+    pub fn bytes_of(&self, tokens: Range<usize>) -> Range<usize> {
+        self.ranges[tokens.start][0] as usize..self.ranges[tokens.end - 1][1] as usize
     }
 
-    /// The first unit that ends after `byte`, among those of a single text.
+    /// The first token that ends after `byte`, among those of a single text.
     pub fn first_ending_after(&self, byte: usize) -> usize {
         self.ranges.partition_point(|range| range[1] as usize <= byte)
     }
 
-    /// The first unit that starts at `byte` or later, among those of a single text.
+    /// The first token that starts at `byte` or later, among those of a single text.
     pub fn first_starting_from(&self, byte: usize) -> usize {
         self.ranges.partition_point(|range| (range[0] as usize) < byte)
     }
 
-    /// Of one text's `units`, how many start before `byte`.
-    pub fn first_from(&self, units: Range<usize>, byte: usize) -> usize {
-        self.ranges[units].partition_point(|range| (range[0] as usize) < byte)
+    /// Of one text's `tokens`, how many start before `byte`.
+    pub fn first_from(&self, tokens: Range<usize>, byte: usize) -> usize {
+        self.ranges[tokens].partition_point(|range| (range[0] as usize) < byte)
     }
 
-    /// Appends a unit that stands in no text.
-    pub fn push_folded(&mut self, unit: Unit<'_>) {
-        self.push(unit.kind, unit.gap, 0..0, unit.text);
+    /// Appends a token that stands in no text.
+    pub fn push_normalised(&mut self, token: Token<'_>) {
+        self.push(token.kind, token.gap, 0..0, token.text);
     }
 
     #[inline(always)]
-    fn push(&mut self, kind: Kind, gap: Gap, range: Range<usize>, folded: &[u8]) {
+    fn push(&mut self, kind: Kind, gap: Gap, range: Range<usize>, normalised: &[u8]) {
         self.bytes.push((kind as u8) << 2 | gap as u8);
-        self.bytes.extend_from_slice(folded);
+        self.bytes.extend_from_slice(normalised);
         self.heads.push(self.bytes.len() as u32);
         self.ranges.push([range.start as u32, range.end as u32]);
     }
@@ -195,8 +195,8 @@ pub(crate) fn lines_of(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     lines.filter(|line| !text[line.clone()].trim_ascii().is_empty())
 }
 
-/// Hands `visit` each unit's bytes in `text`, and what it folds to.
-pub fn for_each_unit(profile: Profile, text: &[u8], mut visit: impl FnMut(Range<usize>, &[u8])) {
-    let units = Units::of(profile, &text[..text.len().min(MAX_BYTES)]);
-    units.all().iter().enumerate().for_each(|(at, unit)| visit(units.bytes_of(at..at + 1), unit.text));
+/// Hands `visit` each token's bytes in `text`, and what it normalises to.
+pub fn for_each_token(profile: Profile, text: &[u8], mut visit: impl FnMut(Range<usize>, &[u8])) {
+    let tokens = Tokens::of(profile, &text[..text.len().min(MAX_BYTES)]);
+    tokens.all().iter().enumerate().for_each(|(at, token)| visit(tokens.bytes_of(at..at + 1), token.text));
 }

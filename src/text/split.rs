@@ -1,10 +1,10 @@
-//! Where does one unit end and the next begin? One pass, linear in the text whatever it holds.
+//! Where does one token end and the next begin? One pass, linear in the text whatever it holds.
 
 use super::chars::{self, Class};
-use super::{Gap, Kind, Units, logs};
+use super::{Gap, Kind, Tokens, logs};
 
-/// Appends the units of `text`. With `LOGS`, each run of letters and digits is divided further and folded.
-pub(super) fn split<const LOGS: bool>(text: &[u8], units: &mut Units) {
+/// Appends the tokens of `text`. With `LOGS`, each run of letters and digits is divided further and normalised.
+pub(super) fn split<const LOGS: bool>(text: &[u8], tokens: &mut Tokens) {
     let mut at = 0;
     let mut gap = Gap::Space;
     while at < text.len() {
@@ -19,19 +19,19 @@ pub(super) fn split<const LOGS: bool>(text: &[u8], units: &mut Units) {
             Class::Letter | Class::Digit => {
                 end = end_of_run(text, end);
                 if LOGS {
-                    logs::push_run(text, at..end, gap, units);
+                    logs::push_run(text, at..end, gap, tokens);
                 } else {
-                    units.push(Kind::Word, gap, at..end, &text[at..end]);
+                    tokens.push(Kind::Word, gap, at..end, &text[at..end]);
                 }
             }
-            Class::Invalid => units.push(Kind::Symbol, gap, at..end, "\u{FFFD}".as_bytes()),
+            Class::Invalid => tokens.push(Kind::Symbol, gap, at..end, "\u{FFFD}".as_bytes()),
             Class::Symbol if len == 1 && text.get(end).is_none_or(u8::is_ascii) => {
-                units.push(Kind::Symbol, gap, at..end, &[text[at]]);
+                tokens.push(Kind::Symbol, gap, at..end, &[text[at]]);
             }
             Class::Symbol | Class::Attached | Class::Ideograph => {
                 end = end_of_cluster(text, at, end);
                 let kind = if class == Class::Ideograph { Kind::Ideograph } else { Kind::Symbol };
-                units.push(kind, gap, at..end, &text[at..end]);
+                tokens.push(kind, gap, at..end, &text[at..end]);
             }
         }
         (at, gap) = (end, Gap::None);

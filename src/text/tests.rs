@@ -1,12 +1,12 @@
 use super::*;
 
 fn texts(profile: Profile, text: &str) -> Vec<&str> {
-    let units = Units::of(profile, text.as_bytes());
-    (0..units.len()).map(|unit| &text[units.bytes_of(unit..unit + 1)]).collect()
+    let tokens = Tokens::of(profile, text.as_bytes());
+    (0..tokens.len()).map(|token| &text[tokens.bytes_of(token..token + 1)]).collect()
 }
 
 fn key(text: &str) -> Vec<u8> {
-    Units::of(Profile::Logs, text.as_bytes()).all().key().to_vec()
+    Tokens::of(Profile::Logs, text.as_bytes()).all().key().to_vec()
 }
 
 #[test]
@@ -24,7 +24,7 @@ fn prose_splits_into_words_marks_and_ideographs() {
 }
 
 #[test]
-fn log_units_are_fine_enough_to_mark_any_value() {
+fn log_tokens_are_fine_enough_to_mark_any_value() {
     for (text, expected) in [
         ("user=root blk_-123", "user|=|root|blk|_|-|123"),
         ("10.0.0.1:22 344ms 512B 7d", "10|.|0|.|0|.|1|:|22|344|ms|512|B|7|d"),
@@ -38,7 +38,7 @@ fn log_units_are_fine_enough_to_mark_any_value() {
 }
 
 #[test]
-fn what_varies_between_log_lines_folds_away() {
+fn what_varies_between_log_lines_is_normalised_away() {
     assert_eq!(key("Sun Dec 10 06:55:46 id 9f86d081 pid 7"), key("Monday JAN  1 0:0:1 id 0xff pid 123456"));
     assert_ne!(key("user root"), key("user Root"));
     assert_ne!(key("a =b"), key("a= b"));
@@ -46,7 +46,7 @@ fn what_varies_between_log_lines_folds_away() {
 }
 
 #[test]
-fn units_are_ordered_and_end_on_characters_for_any_bytes() {
+fn tokens_are_ordered_and_end_on_characters_for_any_bytes() {
     let parts: [&[u8]; 14] = [
         b"a",
         b"7",
@@ -66,15 +66,15 @@ fn units_are_ordered_and_end_on_characters_for_any_bytes() {
     let mut random = fastrand::Rng::with_seed(1);
     for round in 0..4000 {
         let text: Vec<u8> = (0..random.usize(..12)).flat_map(|_| parts[random.usize(..parts.len())]).copied().collect();
-        let units = Units::of([Profile::Prose, Profile::Logs][round % 2], &text);
+        let tokens = Tokens::of([Profile::Prose, Profile::Logs][round % 2], &text);
         let mut end = 0;
-        for (index, unit) in units.all().iter().enumerate() {
-            let range = units.bytes_of(index..index + 1);
+        for (index, token) in tokens.all().iter().enumerate() {
+            let range = tokens.bytes_of(index..index + 1);
             assert!(end <= range.start && range.start < range.end, "{text:?}");
             assert!(text[end..range.start].iter().all(|byte| b" \0".contains(byte)), "{text:?}");
             let halves = [&text[..range.end], &text[range.end..]].map(String::from_utf8_lossy).concat();
             assert_eq!(halves, String::from_utf8_lossy(&text));
-            assert!(str::from_utf8(unit.text).is_ok() && unit.text.iter().all(|&byte| byte >= 0x20), "{text:?}");
+            assert!(str::from_utf8(token.text).is_ok() && token.text.iter().all(|&byte| byte >= 0x20), "{text:?}");
             end = range.end;
         }
         assert!(text[end..].iter().all(|byte| b" \0".contains(byte)), "{text:?}");

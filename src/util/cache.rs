@@ -20,14 +20,14 @@ struct Slot {
 /// A map from byte strings to short lists that forgets everything when it is full. Frequent keys are back at once, and
 /// no lookup pays for bookkeeping. A key is compared whole, so a hit is never another key's value; it has only two
 /// places, so no choice of keys makes a lookup slow.
-pub(crate) struct Memo<T> {
+pub(crate) struct Cache<T> {
     slots: Vec<Slot>,
     keys: Vec<u8>,
     values: Vec<T>,
     budget: usize,
 }
 
-impl<T: Copy> Memo<T> {
+impl<T: Copy> Cache<T> {
     /// `budget`, a power of two, bounds the bytes of keys and values. Nothing is allocated until the first insertion.
     pub fn new(budget: usize) -> Self {
         Self { slots: Vec::new(), keys: Vec::new(), values: Vec::new(), budget }
@@ -90,22 +90,22 @@ mod tests {
 
     #[test]
     fn endless_new_keys_fill_the_budget_and_no_more() {
-        let mut memo = Memo::new(1 << 14);
-        let mut most = 0;
+        let mut cache = Cache::new(1 << 14);
+        let mut max = 0;
         for n in 0..50_000u32 {
-            memo.insert(n.to_string().as_bytes(), &[n, n + 1]);
-            assert_eq!(memo.get(n.to_string().as_bytes()), Some(&[n, n + 1][..]));
+            cache.insert(n.to_string().as_bytes(), &[n, n + 1]);
+            assert_eq!(cache.get(n.to_string().as_bytes()), Some(&[n, n + 1][..]));
             let old = n / 2;
-            assert!(memo.get(old.to_string().as_bytes()).is_none_or(|value| value == [old, old + 1]));
-            most = most.max(memo.bytes());
+            assert!(cache.get(old.to_string().as_bytes()).is_none_or(|value| value == [old, old + 1]));
+            max = max.max(cache.bytes());
         }
-        assert!(((1 << 14) - 16..=1 << 14).contains(&most));
+        assert!(((1 << 14) - 16..=1 << 14).contains(&max));
     }
 
     #[test]
     fn an_outsize_entry_is_not_kept() {
-        let mut memo = Memo::<u8>::new(1 << 14);
-        memo.insert(&[7; 1000], &[]);
-        assert_eq!(memo.get(&[7; 1000]), None);
+        let mut cache = Cache::<u8>::new(1 << 14);
+        cache.insert(&[7; 1000], &[]);
+        assert_eq!(cache.get(&[7; 1000]), None);
     }
 }

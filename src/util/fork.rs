@@ -9,7 +9,7 @@ use crate::Result;
 use crate::error::fail;
 
 /// A mutex that knows which process holds it. Nobody parks on it, so unlocking touches no table of waiting threads.
-pub(crate) struct ColdLock<T> {
+pub(crate) struct ForkSafeMutex<T> {
     /// Taken only by the thread that has set `holder`.
     value: Mutex<T>,
     /// The process that holds the lock, or 0.
@@ -24,7 +24,7 @@ impl Drop for Release<'_> {
     }
 }
 
-impl<T> ColdLock<T> {
+impl<T> ForkSafeMutex<T> {
     pub const fn new(value: T) -> Self {
         Self { value: Mutex::new(value), holder: AtomicU32::new(0) }
     }
@@ -50,7 +50,7 @@ mod tests {
 
     #[test]
     fn a_lock_held_by_another_process_is_an_error_and_not_a_wait() {
-        let lock = ColdLock::new(7);
+        let lock = ForkSafeMutex::new(7);
         assert_eq!(lock.with(|value| Ok(*value)).unwrap(), 7);
         lock.holder.store(std::process::id() + 1, Ordering::Relaxed);
         assert!(lock.with(|_| Ok(())).unwrap_err().to_string().contains("forked"));

@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use crate::{Desk, LINE};
+use crate::{LINE, TestDir};
 
 #[test]
 fn eval_counts_exact_spans() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     // The table finds five spans here. Two are marked alike, one otherwise, and one mark is beyond it.
     let marked =
         LINE.replace("carol", "[carol](user)").replace("50215", "[50215](port)").replace("4242", "[4242](port)");
     let marked = marked.replace("web1", "[web1](host)");
-    let scores = desk.run("eval ssh.fsner - --json", &marked).says("lacks: host").row();
+    let scores = dir.run("eval ssh.fsner - --json", &marked).says("lacks: host").row();
     assert_eq!(
         [&scores["precision"], &scores["recall"], &scores["f1"]],
         [0.4, 0.5, 4.0 / 9.0].map(|x| json!(x)).each_ref()
@@ -20,58 +20,58 @@ fn eval_counts_exact_spans() {
         (&scores["labels"]["port"]["precision"], &scores["labels"]["port"]["recall"]),
         (&json!(1.0), &json!(0.5))
     );
-    let table = desk.run("eval ssh.fsner -", &marked).ok().out;
+    let table = dir.run("eval ssh.fsner -", &marked).ok().out;
     assert!(table.contains("(all)       40.0    50.0   44.4        4        5"), "{table}");
 }
 
 #[test]
 fn scoring_a_table_on_what_it_learnt_from_is_warned_of() {
-    let desk = Desk::with_table();
-    desk.run("eval ssh.fsner examples/ssh.txt", "").ok().says("learnt from 16 of these 16 examples");
-    assert_eq!(desk.run("eval ssh.fsner examples/ssh-test.txt", "").ok().err, "");
+    let dir = TestDir::with_table();
+    dir.run("eval ssh.fsner examples/ssh.txt", "").ok().says("learnt from 16 of these 16 examples");
+    assert_eq!(dir.run("eval ssh.fsner examples/ssh-test.txt", "").ok().err, "");
 }
 
 #[test]
 fn mistakes_are_shown_in_context_with_their_place() {
-    let desk = Desk::with_table();
-    desk.write("test", format!("\n{}", LINE.replace("50215", "[50215](pid)")));
-    let out = desk.run("eval ssh.fsner test --errors", "").ok().out;
+    let dir = TestDir::with_table();
+    dir.write("test", format!("\n{}", LINE.replace("50215", "[50215](pid)")));
+    let out = dir.run("eval ssh.fsner test --errors", "").ok().out;
     let (context, end) = ("password for carol from 192.0.2.77 port", " ssh2\n");
     assert!(out.contains("test:2: wrong label\n  marked  ..."), "{out}");
     assert!(["pid", "port"].iter().all(|label| out.contains(&format!("{context} [50215]({label}){end}"))), "{out}");
-    let errors = &desk.run("eval ssh.fsner test --errors --json", "").row()["errors"];
+    let errors = &dir.run("eval ssh.fsner test --errors --json", "").row()["errors"];
     assert_eq!((&errors[0]["kind"], &errors[4]["found"][0]["label"]), (&json!("not marked"), &json!("port")));
 }
 
 #[test]
 fn cross_validation_scores_each_example_by_a_table_that_never_saw_it() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let lines: String = (0..9).map(|n| format!("job=[{n}7](job) done\n")).chain(["took [5](ms) s\n".into()]).collect();
-    desk.write("ex", lines);
-    desk.run("learn ex -o t --profile logs", "").ok();
-    assert_eq!(desk.run("eval t ex --json", "").row()["f1"], 1.0);
-    let held_out = desk.run("eval t --folds 3 --json", "").row();
+    dir.write("ex", lines);
+    dir.run("learn ex -o t --profile logs", "").ok();
+    assert_eq!(dir.run("eval t ex --json", "").row()["f1"], 1.0);
+    let held_out = dir.run("eval t --folds 3 --json", "").row();
     assert_eq!(held_out["examples"], 10);
     // The only example of `ms` cannot teach itself.
     assert_eq!([&held_out["labels"]["job"]["recall"], &held_out["labels"]["ms"]["recall"]], [1.0, 0.0]);
-    assert_eq!(desk.run("eval ex --folds 3 --json", "").row(), held_out);
-    desk.run("learn --add t -o t --always ms=took.(\\d+)", "").ok();
-    assert_eq!(desk.run("eval t ex --folds 3 --json", "").row()["labels"]["ms"]["recall"], 1.0);
-    desk.run("eval ex --folds 11", "").fails(1, "there are 10");
-    desk.run("eval t", "").fails(2, "--folds");
+    assert_eq!(dir.run("eval ex --folds 3 --json", "").row(), held_out);
+    dir.run("learn --add t -o t --always ms=took.(\\d+)", "").ok();
+    assert_eq!(dir.run("eval t ex --folds 3 --json", "").row()["labels"]["ms"]["recall"], 1.0);
+    dir.run("eval ex --folds 11", "").fails(1, "there are 10");
+    dir.run("eval t", "").fails(2, "--folds");
 }
 
 #[test]
 fn old_examples_neither_teach_nor_count_against_a_label_added_later() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let old: String = (10..30).map(|n| format!("job=[{n}](job) took {n}5 ms\n")).collect();
     let new: String = (30..34).map(|n| format!("job=[{n}](job) took [{n}5](ms) ms\n")).collect();
-    desk.run("learn - -o t --profile logs", old).ok();
-    desk.run("learn - --add t -o t", new).ok();
-    let ran = desk.run("eval t --folds 4 --json", "");
+    dir.run("learn - -o t --profile logs", old).ok();
+    dir.run("learn - --add t -o t", new).ok();
+    let ran = dir.run("eval t --folds 4 --json", "");
     assert!(!ran.err.contains("warning"), "{}", ran.err);
     let scores = ran.row();
     assert_eq!([&scores["f1"], &scores["labels"]["ms"]["spans"], &scores["examples"]], [1.0, 4.0, 24.0]);
-    desk.run("learn --add t -o t --no-examples", "").ok();
-    desk.run("eval t --folds 4", "").fails(1, "without its examples");
+    dir.run("learn --add t -o t --no-examples", "").ok();
+    dir.run("eval t --folds 4", "").fails(1, "without its examples");
 }

@@ -9,48 +9,48 @@ use std::sync::mpsc::{Receiver, channel};
 
 use sha2::{Digest, Sha256};
 
-use crate::{Desk, run};
+use crate::{TestDir, run};
 
 /// With empty caches of its own.
-fn fresh(desk: &Desk, words: &str) -> Command {
-    let mut command = desk.command(words);
+fn fresh(dir: &TestDir, words: &str) -> Command {
+    let mut command = dir.command(words);
     for name in ["FSNER_RUNTIME", "LD_LIBRARY_PATH", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"] {
         command.env_remove(name);
     }
-    command.env("XDG_CACHE_HOME", desk.path("cache")).env("HF_HOME", desk.path("hf"));
+    command.env("XDG_CACHE_HOME", dir.path("cache")).env("HF_HOME", dir.path("hf"));
     command
 }
 
 #[test]
 fn the_runtime_is_fetched_once_and_only_the_pinned_one() {
-    let desk = Desk::new();
-    let with_pip_in = |folder: &str| run(fresh(&desk, "runtime").env("PATH", desk.path(folder)), "");
+    let dir = TestDir::new();
+    let with_pip_in = |folder: &str| run(fresh(&dir, "runtime").env("PATH", dir.path(folder)), "");
     let without_pip = with_pip_in("nowhere");
     if without_pip.status == Some(0) {
         return assert!(Path::new(without_pip.out.trim()).is_file(), "the system has a runtime, so none is fetched");
     }
     without_pip.fails(1, "pip is not installed").says("pip download onnxruntime==").says("cache/fsner/runtime-");
 
-    desk.write("bin/pip3", "#!/bin/sh\nfor last; do :; done\necho other > \"$last/onnxruntime.whl\"\n");
-    std::fs::set_permissions(desk.path("bin/pip3"), PermissionsExt::from_mode(0o755)).unwrap();
+    dir.write("bin/pip3", "#!/bin/sh\nfor last; do :; done\necho other > \"$last/onnxruntime.whl\"\n");
+    std::fs::set_permissions(dir.path("bin/pip3"), PermissionsExt::from_mode(0o755)).unwrap();
     with_pip_in("bin").fails(1, "another wheel than the pinned one");
-    assert!(!desk.path("cache/fsner").exists());
+    assert!(!dir.path("cache/fsner").exists());
 
-    let path = run(&mut fresh(&desk, "runtime"), "").ok().says("Fetching ONNX Runtime").out;
-    assert!(Path::new(path.trim()).starts_with(desk.path("cache").canonicalize().unwrap()), "{path}");
+    let path = run(&mut fresh(&dir, "runtime"), "").ok().says("Fetching ONNX Runtime").out;
+    assert!(Path::new(path.trim()).starts_with(dir.path("cache").canonicalize().unwrap()), "{path}");
     let again = with_pip_in("nowhere").ok();
     assert_eq!((again.out, again.err), (path, String::new()));
-    run(fresh(&desk, "runtime").env("FSNER_RUNTIME", "absent.so"), "").fails(1, "absent.so");
+    run(fresh(&dir, "runtime").env("FSNER_RUNTIME", "absent.so"), "").fails(1, "absent.so");
 }
 
 #[test]
 fn a_table_for_logs_needs_no_runtime() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for words in ["learn examples/ssh.txt -o t", "tag t examples/auth.log"] {
-        run(fresh(&desk, words).env("PATH", "").env("FSNER_RUNTIME", "absent.so"), "").ok();
+        run(fresh(&dir, words).env("PATH", "").env("FSNER_RUNTIME", "absent.so"), "").ok();
     }
-    assert!(!desk.path("cache").exists());
-    run(&mut fresh(&desk, "tag t --device-memory 1GiB"), "").fails(2, "is for a GPU");
+    assert!(!dir.path("cache").exists());
+    run(&mut fresh(&dir, "tag t --device-memory 1GiB"), "").fails(2, "is for a GPU");
 }
 
 const CONTENT: &str = "no encoder";
@@ -78,9 +78,9 @@ fn mock_hub() -> (String, Receiver<String>) {
 
 #[test]
 fn an_encoder_is_downloaded_once_into_the_hubs_own_layout() {
-    let (desk, (endpoint, requests)) = (Desk::new(), mock_hub());
+    let (dir, (endpoint, requests)) = (TestDir::new(), mock_hub());
     let learn = |name: &str, variable: (&str, &str)| {
-        let mut command = fresh(&desk, &format!("learn examples/names.txt -o t --encoder {name}"));
+        let mut command = fresh(&dir, &format!("learn examples/names.txt -o t --encoder {name}"));
         run(command.env("HF_ENDPOINT", &endpoint).env("NO_PROXY", "127.0.0.1").envs([variable]), "")
     };
     let (token, offline) = (("HF_TOKEN", "sesame"), ("HF_HUB_OFFLINE", "1"));
@@ -90,13 +90,13 @@ fn an_encoder_is_downloaded_once_into_the_hubs_own_layout() {
 
     // The files arrive, and are then found to be no encoder.
     learn("me/whole", token).fails(1, "Downloading the encoder me/whole").says("config.json");
-    assert_eq!(desk.read("hf/hub/models--me--whole/snapshots/c0ffee/model.safetensors"), CONTENT.as_bytes());
+    assert_eq!(dir.read("hf/hub/models--me--whole/snapshots/c0ffee/model.safetensors"), CONTENT.as_bytes());
     let heads: Vec<String> = requests.try_iter().collect();
     assert!(heads.len() > 3 && heads.iter().all(|head| head.contains("Bearer sesame")), "{heads:?}");
     assert!(!learn("me/whole", token).fails(1, "config.json").err.contains("ownload"));
     assert_eq!(requests.try_iter().count(), 0);
 
     learn("me/broken", token).fails(1, "its SHA-256 is");
-    assert_eq!(std::fs::read_dir(desk.path("hf/hub/models--me--broken/blobs")).unwrap().count(), 0);
+    assert_eq!(std::fs::read_dir(dir.path("hf/hub/models--me--broken/blobs")).unwrap().count(), 0);
     learn("you/absent", token).fails(1, "does not exist");
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::{Desk, PROGRAM, checkout, run};
+use crate::{PROGRAM, TestDir, checkout, run};
 
 /// Runs each `$` line of the guide's `console` blocks. Each line shown under it must be printed; `...` stands for
 /// anything, and scores and rates may differ.
@@ -13,13 +13,13 @@ fn follow(page: &str) {
     let blocks = guide.split("```console").skip(1).map(|block| block.split_once("```").unwrap().0);
     let steps: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
     assert!(steps.len() > 2);
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let unsteady = Regex::new(r#""score":[0-9.]+|[0-9.]+ s, [0-9]+ lines/s; cache hits [0-9.]+%"#).unwrap();
     for step in steps {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
         let command = &command.replace("cargo run --release --", "fsner");
-        let ran = run(desk.program("bash").args(["-o", "pipefail", "-c", command]).env("PATH", &path), "").ok();
+        let ran = run(dir.program("bash").args(["-o", "pipefail", "-c", command]).env("PATH", &path), "").ok();
         let printed = ran.err + &ran.out;
         for line in shown.lines() {
             let parts: Vec<_> = unsteady.replace_all(line, "...").split("...").map(regex::escape).collect();

@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use crate::{Desk, LINE, LINE_SPANS, PROGRAM, Ran, run, spans};
+use crate::{LINE, LINE_SPANS, PROGRAM, Ran, TestDir, run, spans};
 
 /// Far less than any of these inputs would take if it were not refused: KiB of data, and seconds of CPU.
 const CAPS: &str = "ulimit -d 600000; ulimit -t 60";
 
-impl Desk {
+impl TestDir {
     /// Runs the shell's `script`, in which `fsner` is the program.
     fn script(&self, script: &str) -> Ran {
         run(self.program("sh").arg("-c").arg(format!(r#"fsner() {{ exec "$0" "$@"; }}; {script}"#)).arg(PROGRAM), "")
@@ -24,34 +24,34 @@ impl Desk {
 
 #[test]
 fn endless_input_is_refused_and_not_held() {
-    let desk = Desk::with_table();
-    desk.capped("fsner convert /dev/zero").fails(1, "/dev/zero: a file of examples may have 64 MiB");
-    desk.capped("fsner inspect /dev/zero").fails(1, "/dev/zero: this is not a table");
-    let rows = desk.capped("{ head -c 700000000 /dev/zero; echo; echo a; } | fsner tag ssh.fsner --threads 1").rows();
+    let dir = TestDir::with_table();
+    dir.capped("fsner convert /dev/zero").fails(1, "/dev/zero: a file of examples may have 64 MiB");
+    dir.capped("fsner inspect /dev/zero").fails(1, "/dev/zero: this is not a table");
+    let rows = dir.capped("{ head -c 700000000 /dev/zero; echo; echo a; } | fsner tag ssh.fsner --threads 1").rows();
     assert!(rows[0]["error"].is_string() && rows[1]["text"] == "a", "{rows:?}");
 }
 
 #[test]
 fn a_table_is_not_believed_about_its_size() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     for (len, cause) in [(1u64 << 31, "cut short"), (u64::MAX, "the most is 2147483648")] {
-        let mut table = desk.read("ssh.fsner");
+        let mut table = dir.read("ssh.fsner");
         table[16..24].copy_from_slice(&len.to_le_bytes());
-        desk.write("huge", table);
-        desk.capped("fsner inspect huge").fails(1, "huge: ").says(cause);
+        dir.write("huge", table);
+        dir.capped("fsner inspect huge").fails(1, "huge: ").says(cause);
     }
 }
 
 #[test]
 fn brackets_of_any_depth_are_text() {
-    let (desk, depth) = (Desk::new(), 1_000_000);
-    desk.write("deep", format!("a{}[b](x){}", "[".repeat(depth), "]".repeat(depth)));
-    assert_eq!(spans(&desk.capped("fsner convert deep").row()), [("x", "b")]);
+    let (dir, depth) = (TestDir::new(), 1_000_000);
+    dir.write("deep", format!("a{}[b](x){}", "[".repeat(depth), "]".repeat(depth)));
+    assert_eq!(spans(&dir.capped("fsner convert deep").row()), [("x", "b")]);
 }
 
 #[test]
 fn too_much_to_learn_is_refused_before_it_is_tried() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let lines = |count, labels| {
         (0..count).fold(String::new(), |mut lines, n| {
             let word: String = format!("{n}").bytes().map(|digit| char::from(digit - b'0' + b'g')).collect();
@@ -63,53 +63,53 @@ fn too_much_to_learn_is_refused_before_it_is_tried() {
         (lines(1001, 1001), "1001 labels, and the most is 1000"),
         (lines(50_000, 1000), "of memory, and the most is 4095"),
         (format!("[a](x) {}", "b".repeat(32 << 20)), "bytes of text, and the most is 33554432"),
-        (format!("[a](x) {}", ".".repeat(5_000_000)), "5000001 units, and the most is 5000000"),
+        (format!("[a](x) {}", ".".repeat(5_000_000)), "5000001 tokens, and the most is 5000000"),
     ] {
-        desk.write("many", examples);
-        desk.capped("fsner learn many -o t --profile prose --encoder none").fails(1, cause);
+        dir.write("many", examples);
+        dir.capped("fsner learn many -o t --profile prose --encoder none").fails(1, cause);
     }
 }
 
 #[test]
 #[cfg(feature = "builtin-encoder")]
 fn too_much_to_encode_is_refused_before_it_is_encoded() {
-    let desk = Desk::new();
-    desk.write("many", format!("[a](x) {}", "b ".repeat(2_000_000)));
-    desk.run("learn many -o t --method prototype", "").fails(1, "the most with this encoder is");
+    let dir = TestDir::new();
+    dir.write("many", format!("[a](x) {}", "b ".repeat(2_000_000)));
+    dir.run("learn many -o t --method prototype", "").fails(1, "the most with this encoder is");
 }
 
 #[test]
 fn rules_are_limited_in_number_and_size() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (rules, cause) in [
         ((0..1001).map(|n| format!("--never={n}")).collect(), "1001 rules, and the most is 1000"),
         (vec![format!("--never={}", r"\w".repeat(40_000))], "80000 bytes, and the most is 65536"),
         (vec![r"--never=\w{1000}{1000}".to_owned()], "size limit of 10485760 bytes"),
         ((0..1000).map(|n| format!(r"--never=\w{{100}}{n}")).collect::<Vec<_>>(), "size limit of 268435 bytes"),
     ] {
-        desk.write("rules", rules.join("\n"));
-        desk.capped("fsner learn examples/sudo.txt -o t $(cat rules)").fails(2, cause);
+        dir.write("rules", rules.join("\n"));
+        dir.capped("fsner learn examples/sudo.txt -o t $(cat rules)").fails(2, cause);
     }
 }
 
 #[test]
 fn a_full_disk_leaves_the_old_table_whole_and_nothing_beside_it() {
-    let desk = Desk::with_table();
-    let (table, files) = (desk.read("ssh.fsner"), desk.file_count());
-    let ran = desk.script("trap '' XFSZ; ulimit -f 4; fsner learn examples/sudo.txt -o ssh.fsner");
+    let dir = TestDir::with_table();
+    let (table, files) = (dir.read("ssh.fsner"), dir.file_count());
+    let ran = dir.script("trap '' XFSZ; ulimit -f 4; fsner learn examples/sudo.txt -o ssh.fsner");
     ran.fails(1, "cannot write ssh.fsner");
-    assert!(desk.read("ssh.fsner") == table);
-    assert_eq!(desk.file_count(), files);
+    assert!(dir.read("ssh.fsner") == table);
+    assert_eq!(dir.file_count(), files);
 }
 
 #[test]
 fn a_kill_in_the_middle_of_writing_leaves_the_old_table_whole() {
-    let desk = Desk::with_table();
-    let table = desk.read("ssh.fsner");
+    let dir = TestDir::with_table();
+    let table = dir.read("ssh.fsner");
     // The kernel kills the program at the write that passes the limit.
-    let ran = desk.script("ulimit -c 0; ulimit -f 4; fsner learn examples/sudo.txt -o ssh.fsner");
+    let ran = dir.script("ulimit -c 0; ulimit -f 4; fsner learn examples/sudo.txt -o ssh.fsner");
     assert_eq!(ran.status, None, "{}", ran.err);
-    assert!(desk.read("ssh.fsner") == table);
-    desk.run("learn examples/sudo.txt --add ssh.fsner -o ssh.fsner", "").ok();
-    assert_eq!(spans(&desk.run("tag ssh.fsner", LINE).row()), LINE_SPANS);
+    assert!(dir.read("ssh.fsner") == table);
+    dir.run("learn examples/sudo.txt --add ssh.fsner -o ssh.fsner", "").ok();
+    assert_eq!(spans(&dir.run("tag ssh.fsner", LINE).row()), LINE_SPANS);
 }

@@ -38,9 +38,9 @@ const SUDO_LINE: &str =
 const STRANGE_LINE: &str = "kernel: usb 1-1: new high-speed USB device number 4 using xhci_hcd";
 
 /// A scratch folder to run in, with the samples under `examples/`.
-struct Desk(tempfile::TempDir);
+struct TestDir(tempfile::TempDir);
 
-impl Desk {
+impl TestDir {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         std::os::unix::fs::symlink(checkout("examples"), folder.path().join("examples")).unwrap();
@@ -50,18 +50,18 @@ impl Desk {
     /// With the table `ssh.fsner` on it. It is learnt once for all tests.
     fn with_table() -> Self {
         static TABLE: OnceLock<Vec<u8>> = OnceLock::new();
-        let desk = Self::new();
-        desk.write("ssh.fsner", TABLE.get_or_init(|| desk.learnt("examples/ssh.txt --name gate")));
-        desk
+        let dir = Self::new();
+        dir.write("ssh.fsner", TABLE.get_or_init(|| dir.learnt("examples/ssh.txt --name gate")));
+        dir
     }
 
     /// With two revisions of that table: `old` finds no `command`, and `new` does.
     fn with_revisions() -> Self {
         static NEW: OnceLock<Vec<u8>> = OnceLock::new();
-        let desk = Self::with_table();
-        desk.write("old", desk.read("ssh.fsner"));
-        desk.write("new", NEW.get_or_init(|| desk.learnt("examples/sudo.txt --add old")));
-        desk
+        let dir = Self::with_table();
+        dir.write("old", dir.read("ssh.fsner"));
+        dir.write("new", NEW.get_or_init(|| dir.learnt("examples/sudo.txt --add old")));
+        dir
     }
 
     fn learnt(&self, words: &str) -> Vec<u8> {

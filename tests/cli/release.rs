@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Desk, Ran, checkout, run};
+use crate::{Ran, TestDir, checkout, run};
 
 /// A table, and what its own release said of it.
 #[derive(Deserialize)]
@@ -40,7 +40,7 @@ impl Frozen {
     fn run(&self, words: &str, input: &str) -> Ran {
         let words = words.replace("TABLE", &format!("{}.fsner", self.name));
         let words = words.replace("PROFILE", self.inspect["profile"].as_str().unwrap());
-        run(Desk::new().command(&words).current_dir(&self.folder), input)
+        run(TestDir::new().command(&words).current_dir(&self.folder), input)
     }
 
     fn answers(&self) -> Vec<Value> {
@@ -102,8 +102,8 @@ fn a_released_table_still_holds_its_facts_and_its_signature() {
 
 #[test]
 fn a_released_table_is_refitted_from_its_examples_to_within_a_point() {
-    let desk = Desk::new();
-    let refitted = desk.path("refitted.fsner").display().to_string();
+    let dir = TestDir::new();
+    let refitted = dir.path("refitted.fsner").display().to_string();
     for frozen in Frozen::all().iter().filter(|frozen| frozen.inspect["holds_examples"] == true) {
         let held = frozen.run("convert TABLE", "").rows();
         assert_eq!(frozen.inspect["examples"], held.len());

@@ -1,13 +1,13 @@
 //! Ways to see things: pages, whole documents, the manual and completions.
 
-use crate::{Desk, LINE, LINE_SPANS, run, spans};
+use crate::{LINE, LINE_SPANS, TestDir, run, spans};
 
 #[test]
 fn a_page_is_whole_and_loads_nothing() {
-    let desk = Desk::with_table();
-    desk.write("<img src=x>", format!("{LINE}\n<script>alert(1)</script>\n"));
+    let dir = TestDir::with_table();
+    dir.write("<img src=x>", format!("{LINE}\n<script>alert(1)</script>\n"));
     for flags in ["", "--documents"] {
-        let page = run(desk.command(&format!("tag ssh.fsner --format html {flags}")).arg("<img src=x>"), "").ok().out;
+        let page = run(dir.command(&format!("tag ssh.fsner --format html {flags}")).arg("<img src=x>"), "").ok().out;
         assert!(page.starts_with("<!DOCTYPE html>") && page.ends_with("</html>\n"));
         assert!(page.contains(r#"data-label="ip""#) && page.contains(">192.0.2.77</mark>"));
         assert!(!["<script", "<img", "<link", "://", "url("].iter().any(|part| page.contains(part)), "{page}");
@@ -17,42 +17,42 @@ fn a_page_is_whole_and_loads_nothing() {
 
 #[test]
 fn a_document_is_one_text_with_its_line_ends() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let text = format!("{LINE}\r\n\r\n{LINE}\n");
-    desk.write("a", format!("\u{FEFF}{text}"));
-    desk.write("empty", "");
+    dir.write("a", format!("\u{FEFF}{text}"));
+    dir.write("empty", "");
     for threads in [1, 2] {
-        let rows = desk.run(&format!("tag ssh.fsner --documents a empty - --threads {threads}"), LINE).rows();
+        let rows = dir.run(&format!("tag ssh.fsner --documents a empty - --threads {threads}"), LINE).rows();
         assert_eq!(rows.iter().map(|row| &row["file"]).collect::<Vec<_>>(), ["a", "empty", "standard input"]);
         assert_eq!(rows.iter().map(|row| &row["text"]).collect::<Vec<_>>(), [&*text, "", LINE]);
         let last_ip = rows[0]["spans"].as_array().unwrap().iter().rfind(|span| span["label"] == "ip").unwrap();
         assert_eq!(last_ip["start"], text.rfind("192.0.2.77").unwrap());
         assert_eq!(spans(&rows[2]), LINE_SPANS);
     }
-    let redacted = desk.run("tag ssh.fsner --documents a --format redact --redact-labels ip", "").ok().out;
+    let redacted = dir.run("tag ssh.fsner --documents a --format redact --redact-labels ip", "").ok().out;
     assert_eq!(redacted, text.replace("192.0.2.77", "<ip>"));
-    let pretty = desk.run("tag ssh.fsner --documents a --format pretty", "").ok().out;
+    let pretty = dir.run("tag ssh.fsner --documents a --format pretty", "").ok().out;
     assert!(pretty.starts_with("==> a <==\n") && pretty.contains("ssh2\n\n"), "{pretty}");
-    let rows = desk.run("tag ssh.fsner --documents a - --max-line-bytes 100 --stats", LINE).says("2 files in").rows();
+    let rows = dir.run("tag ssh.fsner --documents a - --max-line-bytes 100 --stats", LINE).says("2 files in").rows();
     assert_eq!(
         [rows[0]["error"].as_str(), rows[1]["error"].as_str()],
         [Some("the file is longer than 100 bytes"), None]
     );
-    desk.run("tag ssh.fsner --documents --field m", "").fails(2, "--documents");
+    dir.run("tag ssh.fsner --documents --field m", "").fails(2, "--documents");
 }
 
 #[test]
 fn the_manual_the_completions_and_the_docs_know_every_flag() {
-    let desk = Desk::new();
-    let man = desk.run("man", "").ok().out.replace(r"\-", "-");
-    let scripts = ["bash", "zsh", "fish"].map(|shell| desk.run(&format!("completions {shell}"), "").ok().out);
-    run(desk.program("bash").arg("-n"), &scripts[0]).ok();
+    let dir = TestDir::new();
+    let man = dir.run("man", "").ok().out.replace(r"\-", "-");
+    let scripts = ["bash", "zsh", "fish"].map(|shell| dir.run(&format!("completions {shell}"), "").ok().out);
+    run(dir.program("bash").arg("-n"), &scripts[0]).ok();
     let docs = std::fs::read_to_string(crate::checkout("docs/cli.md")).unwrap();
     let flag = regex::Regex::new(r"(?m)^ +(?:-\w, )?--([a-z-]+)").unwrap();
     for command in
         ["learn", "tag", "eval", "suggest", "inspect", "convert", "bench", "upgrade", "sign", "verify", "install"]
     {
-        let help = desk.run(&format!("{command} -h"), "").ok().out;
+        let help = dir.run(&format!("{command} -h"), "").ok().out;
         let flags: Vec<_> = flag.captures_iter(&help).map(|found| found[1].to_owned()).collect();
         assert!(flags.len() > 1 && man.contains(&format!(".SS fsner {command} ")));
         for name in flags {

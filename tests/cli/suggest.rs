@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Desk, LINE, spans};
+use crate::{LINE, TestDir, spans};
 
 #[test]
 fn kinds_of_line_come_once_each_and_frequent_ones_first() {
@@ -11,29 +11,29 @@ fn kinds_of_line_come_once_each_and_frequent_ones_first() {
         lines.push(format!("job={number} finished in {}ms", number * 7));
         lines.extend((number % 10 == 0).then(|| format!("lost peer 10.0.0.{number}:80, retry {number}")));
     }
-    let ran = Desk::new().run("suggest", lines.join("\n")).ok().says("3 lines worth marking");
+    let ran = TestDir::new().run("suggest", lines.join("\n")).ok().says("3 lines worth marking");
     assert_eq!(ran.out, "job=0 finished in 0ms\nlost peer 10.0.0.0:80, retry 0\ndisk sda1 is 91% full\n");
 }
 
 #[test]
 fn with_a_table_what_it_has_not_seen_comes_first_and_is_marked() {
-    let desk = Desk::with_table();
-    let out = desk.run("suggest examples/auth.log --table ssh.fsner -n 1", "").ok().out;
+    let dir = TestDir::with_table();
+    let out = dir.run("suggest examples/auth.log --table ssh.fsner -n 1", "").ok().out;
     assert!(out.contains(" sudo: ") && out.contains("](time)") && out.lines().count() == 1, "{out}");
-    desk.run("suggest ssh.fsner examples/auth.log", "").fails(2, "give it with --table");
+    dir.run("suggest ssh.fsner examples/auth.log", "").fails(2, "give it with --table");
 }
 
 #[test]
 fn suggestions_read_back_as_the_lines_and_their_spans() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let line = format!("{LINE} see [this](link) in C:\\[x] \"quoted\"");
-    let expected = desk.run("tag ssh.fsner", &line).row();
+    let expected = dir.run("tag ssh.fsner", &line).row();
     let object = format!("{{\"n\": 1.0, \"m\": {}}}", json!(line));
     for (input, flags) in [(line.clone(), ""), (object + "\nnot json", "--field m")] {
-        let out = desk.run(&format!("suggest --table ssh.fsner {flags}"), input).ok().out;
+        let out = dir.run(&format!("suggest --table ssh.fsner {flags}"), input).ok().out;
         assert_eq!(out.starts_with("{\"n\": 1.0, "), !flags.is_empty());
-        let read = desk.run(&format!("convert - {flags}"), out).row();
+        let read = dir.run(&format!("convert - {flags}"), out).row();
         assert_eq!((&read["text"], spans(&read)), (&expected["text"], spans(&expected)));
     }
-    desk.run("suggest --field m", LINE).fails(1, "not JSON");
+    dir.run("suggest --field m", LINE).fails(1, "not JSON");
 }

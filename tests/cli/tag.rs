@@ -4,11 +4,11 @@ use std::io::{BufRead, BufReader, Write};
 
 use serde_json::json;
 
-use crate::{Desk, LINE, LINE_SPANS, STRANGE_LINE, run, spans};
+use crate::{LINE, LINE_SPANS, STRANGE_LINE, TestDir, run, spans};
 
 #[test]
 fn a_new_line_gets_its_spans_and_a_strange_one_is_flagged() {
-    let ran = Desk::with_table().run("tag ssh.fsner --values", format!("{LINE}\n{STRANGE_LINE}\n"));
+    let ran = TestDir::with_table().run("tag ssh.fsner --values", format!("{LINE}\n{STRANGE_LINE}\n"));
     assert_eq!(ran.err, "");
     let rows = ran.rows();
     assert_eq!((&rows[0]["text"], spans(&rows[0])), (&json!(LINE), LINE_SPANS.to_vec()));
@@ -18,7 +18,7 @@ fn a_new_line_gets_its_spans_and_a_strange_one_is_flagged() {
 
 #[test]
 fn any_bytes_get_one_answer_a_line_whatever_the_threads_and_cache() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let mut rng = fastrand::Rng::with_seed(2);
     let mut lines: Vec<Vec<u8>> =
         vec![b"\xFF\xFE broken".into(), b"".into(), b"\0".into(), b"a\rb".into(), b"[SEP]".into()];
@@ -30,11 +30,11 @@ fn any_bytes_get_one_answer_a_line_whatever_the_threads_and_cache() {
         line
     }));
     let input = lines.join(&b"\r\n"[..]);
-    let alone = desk.run("tag ssh.fsner --threads 1", &input);
+    let alone = dir.run("tag ssh.fsner --threads 1", &input);
     for flags in ["--threads 3", "--threads 1 --no-cache"] {
-        assert!(desk.run(&format!("tag ssh.fsner {flags}"), &input).ok().out == alone.out, "{flags}");
+        assert!(dir.run(&format!("tag ssh.fsner {flags}"), &input).ok().out == alone.out, "{flags}");
     }
-    let in_bytes = desk.run("tag ssh.fsner --offsets bytes", &input).rows();
+    let in_bytes = dir.run("tag ssh.fsner --offsets bytes", &input).rows();
     let rows = alone.rows();
     assert_eq!(rows.len(), lines.len());
     for ((line, row), in_bytes) in lines.iter().zip(&rows).zip(&in_bytes) {
@@ -51,44 +51,44 @@ fn any_bytes_get_one_answer_a_line_whatever_the_threads_and_cache() {
 
 #[test]
 fn offsets_count_what_is_asked() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let line = LINE.replace("carol", "😀İß");
     let ascii = LINE.find("50215").unwrap() - "carol".len();
     for (unit, length) in [("chars", 3), ("utf16", 4), ("bytes", 8)] {
-        let row = desk.run(&format!("tag ssh.fsner --offsets {unit}"), &line).row();
+        let row = dir.run(&format!("tag ssh.fsner --offsets {unit}"), &line).row();
         assert_eq!(row["spans"].as_array().unwrap().last().unwrap()["start"], ascii + length, "{unit}");
     }
 }
 
 #[test]
 fn a_long_line_gets_an_error_and_the_stream_goes_on() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let ran =
-        desk.run("tag ssh.fsner", format!("{}\n{LINE}", "x".repeat((16 << 20) + 1))).says("1 line could not be tagged");
+        dir.run("tag ssh.fsner", format!("{}\n{LINE}", "x".repeat((16 << 20) + 1))).says("1 line could not be tagged");
     let rows = ran.rows();
     assert_eq!(rows[0], json!({"text": "", "spans": [], "error": "the line is longer than 16777216 bytes"}));
     assert_eq!(spans(&rows[1]), LINE_SPANS);
-    assert!(desk.run("tag ssh.fsner --max-line-bytes 10", LINE).row()["error"].is_string());
+    assert!(dir.run("tag ssh.fsner --max-line-bytes 10", LINE).row()["error"].is_string());
 }
 
 #[test]
 fn files_are_read_in_turn_however_they_were_saved() {
-    let desk = Desk::with_table();
-    desk.write("plain", LINE);
-    desk.write("marked", format!("\u{FEFF}{LINE}\r\n"));
-    desk.write("wide", format!("\u{FEFF}{LINE}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    let one = desk.run("tag ssh.fsner", LINE).out;
-    assert_eq!(desk.run("tag ssh.fsner plain marked - wide", LINE).ok().out, one.repeat(4));
-    desk.run("tag ssh.fsner plain absent", "").fails(1, "cannot read absent");
-    desk.run("tag plain", "").fails(1, "plain");
-    desk.run("tag", "").fails(2, "<TABLE>");
+    let dir = TestDir::with_table();
+    dir.write("plain", LINE);
+    dir.write("marked", format!("\u{FEFF}{LINE}\r\n"));
+    dir.write("wide", format!("\u{FEFF}{LINE}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let one = dir.run("tag ssh.fsner", LINE).out;
+    assert_eq!(dir.run("tag ssh.fsner plain marked - wide", LINE).ok().out, one.repeat(4));
+    dir.run("tag ssh.fsner plain absent", "").fails(1, "cannot read absent");
+    dir.run("tag plain", "").fails(1, "plain");
+    dir.run("tag", "").fails(2, "<TABLE>");
 }
 
 #[test]
 fn each_answer_comes_as_soon_as_input_pauses() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     for threads in [1, 2] {
-        let mut child = desk.command(&format!("tag ssh.fsner --threads {threads}")).spawn().unwrap();
+        let mut child = dir.command(&format!("tag ssh.fsner --threads {threads}")).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
         let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
         // Each write but the last leaves half a line waiting.
@@ -103,9 +103,9 @@ fn each_answer_comes_as_soon_as_input_pauses() {
 
 #[test]
 fn a_closed_pipe_ends_it_quietly_and_a_full_disk_does_not() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     for threads in [1, 2] {
-        let mut command = desk.command(&format!("tag ssh.fsner --threads {threads}"));
+        let mut command = dir.command(&format!("tag ssh.fsner --threads {threads}"));
         let mut child = command.spawn().unwrap();
         drop(child.stdout.take());
         // Input stays open, as that of `tail -F` would.
@@ -121,10 +121,10 @@ fn a_closed_pipe_ends_it_quietly_and_a_full_disk_does_not() {
 
 #[test]
 fn objects_come_back_whole_and_bad_ones_with_an_error() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let object = format!(r#"{{"z": 1.10, "log": {{"msg": "{LINE}"}}, "a": 12345678901234567890123}}"#);
     let input = format!("{object}\nnot json\n{{\"other\": 1}}\n\n{{\"log.msg\": 7}}\n{object}");
-    let ran = desk.run("tag ssh.fsner --field log.msg --into found", &input);
+    let ran = dir.run("tag ssh.fsner --field log.msg --into found", &input);
     assert!(ran.out.starts_with(&format!(r#"{},"found":{{"spans":["#, &object[..object.len() - 1])), "{}", ran.out);
     let rows = ran.rows();
     assert_eq!((spans(&rows[0]["found"]), &rows[5]), (LINE_SPANS.to_vec(), &rows[0]));
@@ -135,14 +135,14 @@ fn objects_come_back_whole_and_bad_ones_with_an_error() {
     assert_eq!(rows[2], json!({"other": 1, "found": {"spans": [], "error": "the object lacks the field"}}));
     assert_eq!(rows[3]["found"]["text"], "");
     assert_eq!(rows[4]["found"]["error"], "the field is not a string");
-    desk.run("tag ssh.fsner --field log.msg --into log", "").fails(2, "would overwrite");
-    desk.run("tag ssh.fsner --into found", "").fails(2, "needs --field");
+    dir.run("tag ssh.fsner --field log.msg --into log", "").fails(2, "would overwrite");
+    dir.run("tag ssh.fsner --into found", "").fails(2, "needs --field");
 }
 
 #[test]
 fn pretty_output_has_colour_only_where_wanted() {
-    let desk = Desk::with_table();
-    let mut command = desk.command("tag ssh.fsner --format pretty");
+    let dir = TestDir::with_table();
+    let mut command = dir.command("tag ssh.fsner --format pretty");
     let plain = run(&mut command, LINE).ok().out;
     assert!(plain.contains("sshd[[4242](pid)]: Failed password for [carol](user) from"), "{plain}");
     let coloured = run(command.env("CLICOLOR_FORCE", "1"), LINE).ok().out;
@@ -152,45 +152,42 @@ fn pretty_output_has_colour_only_where_wanted() {
 
 #[test]
 fn stats_count_lines_hits_and_strangers() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let input = [LINE, LINE, STRANGE_LINE, STRANGE_LINE].join("\n");
-    let ran = desk.run("tag ssh.fsner --stats --threads 1", &input).ok();
+    let ran = dir.run("tag ssh.fsner --stats --threads 1", &input).ok();
     ran.says("4 lines in").says("exact 50.0%, cache hits 50.0%, unfamiliar 50.0%, sent to the encoder 0.0%");
-    desk.run("tag ssh.fsner --stats --no-cache", &input).ok().says("cache hits 0.0%");
+    dir.run("tag ssh.fsner --stats --no-cache", &input).ok().says("cache hits 0.0%");
 }
 
 #[test]
 fn a_least_score_leaves_out_the_spans_under_it() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let scores = |flags: &str| -> Vec<f64> {
-        let rows = desk.run(&format!("tag ssh.fsner examples/auth.log {flags}"), "").rows();
+        let rows = dir.run(&format!("tag ssh.fsner examples/auth.log {flags}"), "").rows();
         rows.iter()
             .flat_map(|row| row["spans"].as_array().unwrap())
             .map(|span| span["score"].as_f64().unwrap())
             .collect()
     };
     let all = scores("");
-    let least = all.iter().copied().fold(1.0, f64::min) + 0.0005;
-    assert_eq!(
-        scores(&format!("--min-score {least}")),
-        all.into_iter().filter(|&score| score > least).collect::<Vec<_>>()
-    );
-    desk.run("tag ssh.fsner --min-score 50", "").fails(2, "from 0 to 1");
+    let min = all.iter().copied().fold(1.0, f64::min) + 0.0005;
+    assert_eq!(scores(&format!("--min-score {min}")), all.into_iter().filter(|&score| score > min).collect::<Vec<_>>());
+    dir.run("tag ssh.fsner --min-score 50", "").fails(2, "from 0 to 1");
 }
 
 #[test]
 fn what_is_plainly_no_lines_of_text_is_tagged_with_a_warning() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     let wide: Vec<u8> = LINE.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (bytes, doubt) in [(&b"\x1F\x8B\x08\0abc"[..], "compressed"), (&wide, "UTF-16"), (b"a\rb\rc\r", "CR alone")] {
-        desk.write("in", bytes);
-        desk.run("tag ssh.fsner in", "").says("warning: in ").says(doubt).row();
+        dir.write("in", bytes);
+        dir.run("tag ssh.fsner in", "").says("warning: in ").says(doubt).row();
     }
 }
 
 #[test]
 fn objects_from_joined_files_are_all_tagged() {
-    let rows = Desk::with_table()
+    let rows = TestDir::with_table()
         .run("tag ssh.fsner --field m", format!("\u{FEFF}{}\r\n", json!({"m": LINE})).repeat(2))
         .rows();
     assert_eq!([spans(&rows[0]["fsner"]), spans(&rows[1]["fsner"])], [LINE_SPANS; 2]);
@@ -198,18 +195,18 @@ fn objects_from_joined_files_are_all_tagged() {
 
 #[test]
 fn it_does_not_read_its_own_output() {
-    let desk = Desk::with_table();
-    desk.write("log", LINE);
-    let log = std::fs::OpenOptions::new().append(true).open(desk.path("log")).unwrap();
-    run(desk.command("tag ssh.fsner log").stdout(log), "").fails(1, "log is also the output");
-    assert_eq!(desk.read("log"), LINE.as_bytes());
+    let dir = TestDir::with_table();
+    dir.write("log", LINE);
+    let log = std::fs::OpenOptions::new().append(true).open(dir.path("log")).unwrap();
+    run(dir.command("tag ssh.fsner log").stdout(log), "").fails(1, "log is also the output");
+    assert_eq!(dir.read("log"), LINE.as_bytes());
 }
 
 #[test]
 fn only_a_log_level_that_is_meant_for_us_silences_warnings() {
-    let desk = Desk::with_table();
+    let dir = TestDir::with_table();
     for (wishes, warns) in [("", true), ("other=debug", true), ("error", false), ("fsner=error", false)] {
-        let ran = run(desk.command("tag ssh.fsner --field m").env("RUST_LOG", wishes), LINE).ok();
+        let ran = run(dir.command("tag ssh.fsner --field m").env("RUST_LOG", wishes), LINE).ok();
         assert_eq!(ran.err.contains("could not be tagged"), warns, "{wishes}");
     }
 }

@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use crate::{Desk, SUDO_LINE, run};
+use crate::{SUDO_LINE, TestDir, run};
 
 struct Running {
     child: Child,
@@ -16,8 +16,8 @@ struct Running {
 }
 
 impl Running {
-    fn start(desk: &Desk, words: &str) -> Self {
-        let mut child = desk.command(words).spawn().unwrap();
+    fn start(dir: &TestDir, words: &str) -> Self {
+        let mut child = dir.command(words).spawn().unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap()).lines();
         let (mut stderr, (sender, messages)) = (BufReader::new(child.stderr.take().unwrap()).lines(), channel());
         std::thread::spawn(move || stderr.try_for_each(|line| sender.send(line.unwrap())));
@@ -51,8 +51,8 @@ impl Running {
         assert_eq!(self.answer().contains("command"), table == "new");
     }
 
-    fn signal(&mut self, desk: &Desk, name: &str) -> &mut Self {
-        run(desk.program("bash").args(["-c", &format!("kill -{name} {}", self.child.id())]), "").ok();
+    fn signal(&mut self, dir: &TestDir, name: &str) -> &mut Self {
+        run(dir.program("bash").args(["-c", &format!("kill -{name} {}", self.child.id())]), "").ok();
         self
     }
 
@@ -64,51 +64,51 @@ impl Running {
     }
 }
 
-fn replace(desk: &Desk, name: &str, content: impl AsRef<[u8]>) {
-    desk.write("part", content);
-    std::fs::rename(desk.path("part"), desk.path(name)).unwrap();
+fn replace(dir: &TestDir, name: &str, content: impl AsRef<[u8]>) {
+    dir.write("part", content);
+    std::fs::rename(dir.path("part"), dir.path(name)).unwrap();
 }
 
 #[test]
 fn every_way_of_replacing_the_file_is_seen() {
-    let desk = Desk::with_revisions();
+    let dir = TestDir::with_revisions();
     // As Kubernetes lays out a volume: the file is a link through a link to a folder.
-    desk.write("one/t", desk.read("old"));
-    desk.write("two/t", desk.read("new"));
-    symlink("one", desk.path("..data")).unwrap();
-    symlink("..data/t", desk.path("t")).unwrap();
-    let mut tag = Running::start(&desk, "tag t --watch --threads 2");
+    dir.write("one/t", dir.read("old"));
+    dir.write("two/t", dir.read("new"));
+    symlink("one", dir.path("..data")).unwrap();
+    symlink("..data/t", dir.path("t")).unwrap();
+    let mut tag = Running::start(&dir, "tag t --watch --threads 2");
     tag.serves("old");
-    symlink("two", desk.path("..next")).unwrap();
-    std::fs::rename(desk.path("..next"), desk.path("..data")).unwrap();
+    symlink("two", dir.path("..next")).unwrap();
+    std::fs::rename(dir.path("..next"), dir.path("..data")).unwrap();
     tag.reloads().serves("new");
-    replace(&desk, "t", desk.read("old"));
+    replace(&dir, "t", dir.read("old"));
     tag.reloads().serves("old");
-    desk.write("t", desk.read("new"));
+    dir.write("t", dir.read("new"));
     tag.reloads().serves("new");
-    std::fs::remove_file(desk.path("t")).unwrap();
+    std::fs::remove_file(dir.path("t")).unwrap();
     tag.says("cannot read t").serves("new");
-    desk.write("t", desk.read("old"));
+    dir.write("t", dir.read("old"));
     tag.reloads().serves("old");
     tag.end();
 }
 
 #[test]
 fn each_bad_table_is_reported_once_and_the_next_good_one_is_taken() {
-    let desk = crate::signing::signed();
-    desk.write("t", desk.read("old"));
-    let mut tag = Running::start(&desk, "tag t --watch --trust key.pub --stats --threads 1");
-    let mut garbled = desk.read("new");
+    let dir = crate::signing::signed();
+    dir.write("t", dir.read("old"));
+    let mut tag = Running::start(&dir, "tag t --watch --trust key.pub --stats --threads 1");
+    let mut garbled = dir.read("new");
     garbled[9000] ^= 1;
     for (bad, cause) in
-        [(desk.read("new")[..9000].into(), "cut short"), (garbled, "damaged"), (desk.read("forged"), "not trusted")]
+        [(dir.read("new")[..9000].into(), "cut short"), (garbled, "damaged"), (dir.read("forged"), "not trusted")]
     {
-        replace(&desk, "t", bad);
+        replace(&dir, "t", bad);
         tag.says(cause).serves("old");
     }
-    replace(&desk, "t", desk.read("new"));
+    replace(&dir, "t", dir.read("new"));
     tag.says("Reloaded t, revision 2").serves("new");
-    replace(&desk, "t", desk.read("old"));
+    replace(&dir, "t", dir.read("old"));
     tag.says("below the running 2").serves("new");
     let [stats] = tag.end().try_into().unwrap();
     assert!(stats.ends_with("tables reloaded 1, refused 4"), "{stats}");
@@ -116,23 +116,23 @@ fn each_bad_table_is_reported_once_and_the_next_good_one_is_taken() {
 
 #[test]
 fn sighup_reloads_but_never_to_a_table_that_lacks_a_label_to_redact() {
-    let desk = Desk::with_revisions();
-    desk.write("t", desk.read("new"));
-    let mut tag = Running::start(&desk, "tag t --format redact --redact-labels command");
-    tag.signal(&desk, "HUP").says("is the running table");
-    desk.write("t", desk.read("old"));
-    tag.signal(&desk, "HUP").says("no label \"command\" to redact");
+    let dir = TestDir::with_revisions();
+    dir.write("t", dir.read("new"));
+    let mut tag = Running::start(&dir, "tag t --format redact --redact-labels command");
+    tag.signal(&dir, "HUP").says("is the running table");
+    dir.write("t", dir.read("old"));
+    tag.signal(&dir, "HUP").says("no label \"command\" to redact");
     assert!(tag.answer().ends_with("COMMAND=<command>"));
-    desk.run("learn --add new -o t --always command=carol", "").ok();
-    assert!(!tag.signal(&desk, "HUP").says("revision 3").answer().contains("carol"));
+    dir.run("learn --add new -o t --always command=carol", "").ok();
+    assert!(!tag.signal(&dir, "HUP").says("revision 3").answer().contains("carol"));
     assert_eq!(tag.end(), [""; 0]);
 }
 
 #[test]
 fn a_stream_that_is_stopped_still_gives_its_stats() {
-    let desk = Desk::with_table();
-    let mut tag = Running::start(&desk, "tag ssh.fsner --stats");
-    tag.signal(&desk, "TERM").says("1 line in");
+    let dir = TestDir::with_table();
+    let mut tag = Running::start(&dir, "tag ssh.fsner --stats");
+    tag.signal(&dir, "TERM").says("1 line in");
     // Waiting would close the input, and let it end by itself.
     let _input = tag.child.stdin.take();
     assert_eq!(tag.child.wait().unwrap().signal(), Some(libc::SIGTERM));

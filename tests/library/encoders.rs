@@ -1,13 +1,13 @@
 //! Do the graphs compute what they should, and are broken folders and absent devices refused?
 
-use fsner::internal::train::Vectoriser;
+use fsner::internal::train::Embedder;
 use fsner::{Device, Engine, ErrorKind, Precision, Speed};
 
 use crate::{NAMES, SSH, engine, found, options, tiny};
 
 fn vectors(folder: &tiny::Tiny, precision: Precision, texts: &[String]) -> Vec<Vec<f32>> {
-    let vectoriser = Vectoriser::open(Some(folder.path()), Speed::Accurate, &options().precision(precision));
-    vectoriser.unwrap().vectors(texts).unwrap()
+    let embedder = Embedder::open(Some(folder.path()), Speed::Accurate, &options().precision(precision));
+    embedder.unwrap().vectors(texts).unwrap()
 }
 
 /// The root of the mean squared difference. States have a spread of about 1.
@@ -72,7 +72,7 @@ fn a_broken_folder_is_refused_with_the_file_and_the_cause() {
     for (file, content, cause) in cases {
         let folder = tiny::folder("bert", 6);
         std::fs::write(folder.path().join(file), content).unwrap();
-        let error = Vectoriser::open(Some(folder.path()), Speed::Accurate, &options()).err().unwrap().to_string();
+        let error = Embedder::open(Some(folder.path()), Speed::Accurate, &options()).err().unwrap().to_string();
         assert!(error.contains(file) && error.contains(cause), "{error}");
     }
 }

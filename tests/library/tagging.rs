@@ -135,7 +135,7 @@ fn a_minimum_score_leaves_out_just_the_spans_below_it() {
     let all = engine(&NAMES).tag(&text).unwrap();
     let mut scores: Vec<f32> = all.iter().map(|span| span.score).collect();
     scores.sort_by(f32::total_cmp);
-    let least = scores[scores.len() / 2];
-    let kept = Engine::new(NAMES.clone(), &options().min_score(least)).unwrap().tag(&text).unwrap();
-    assert!(kept.len() < all.len() && kept.iter().eq(all.iter().filter(|span| span.score >= least)));
+    let min = scores[scores.len() / 2];
+    let kept = Engine::new(NAMES.clone(), &options().min_score(min)).unwrap().tag(&text).unwrap();
+    assert!(kept.len() < all.len() && kept.iter().eq(all.iter().filter(|span| span.score >= min)));
 }

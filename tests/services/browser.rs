@@ -20,9 +20,9 @@ pub struct Browser {
 }
 
 impl Browser {
-    pub fn open(desk: &Desk, url: &str) -> Self {
+    pub fn open(dir: &TestDir, url: &str) -> Self {
         // The pipe is descriptors 3 and 4.
-        let mut command = desk.command("sh", "-c");
+        let mut command = dir.command("sh", "-c");
         command.arg(r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >&2"#).arg(installed("chromium"));
         command.args(["--headless", "--remote-debugging-pipe", "--user-data-dir=profile", "--no-first-run"]);
         command.args([
@@ -37,10 +37,10 @@ impl Browser {
         if unsafe { libc::geteuid() } == 0 {
             command.arg("--no-sandbox");
         }
-        let mut process = desk.start(command.env("HOME", desk.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()));
+        let mut process = dir.start(command.env("HOME", dir.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()));
         let replies = BufReader::new(process.child.stdout.take().unwrap());
         let mut browser = Self { process, replies, session: None, calls: 0, events: Vec::new() };
-        browser.call("Browser.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": desk.path("")}));
+        browser.call("Browser.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": dir.path("")}));
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attached = browser.call("Target.attachToTarget", json!({"targetId": target["targetId"], "flatten": true}));
         browser.session = Some(attached["sessionId"].clone());

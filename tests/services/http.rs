@@ -23,20 +23,20 @@ pub struct Message {
 }
 
 impl Server {
-    pub fn start(desk: &Desk, flags: &str) -> Self {
-        Self::start_with(desk, flags, &[])
+    pub fn start(dir: &TestDir, flags: &str) -> Self {
+        Self::start_with(dir, flags, &[])
     }
 
-    pub fn start_with(desk: &Desk, flags: &str, environment: &[(&str, &str)]) -> Self {
-        let mut command = desk.command(PROGRAM, &format!("serve ssh.fsner --listen 0 {flags}"));
-        let process = desk.start(command.envs(environment.iter().copied()));
+    pub fn start_with(dir: &TestDir, flags: &str, environment: &[(&str, &str)]) -> Self {
+        let mut command = dir.command(PROGRAM, &format!("serve ssh.fsner --listen 0 {flags}"));
+        let process = dir.start(command.envs(environment.iter().copied()));
         Self { address: process.says("Listening on http://"), process }
     }
 
     /// Connects, and sends the start of whatever is to be said.
     pub fn open(&self, start: impl AsRef<[u8]>) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         stream.write_all(start.as_ref()).unwrap();
         stream
     }

@@ -7,7 +7,7 @@ use crate::*;
 
 #[test]
 fn malformed_requests_are_refused_with_their_cause() {
-    let server = Server::start(&Desk::new(), "");
+    let server = Server::start(&TestDir::new(), "");
     let deep = format!("{{\"texts\": {}{}}}", "[".repeat(100_000), "]".repeat(100_000));
     for (body, cause) in [
         ("", "no JSON object"),
@@ -32,7 +32,7 @@ fn malformed_requests_are_refused_with_their_cause() {
 
 #[test]
 fn a_body_is_limited_however_it_comes() {
-    let server = Server::start(&Desk::new(), "--max-body-bytes 100000");
+    let server = Server::start(&TestDir::new(), "--max-body-bytes 100000");
     let padded = |size: usize| format!("{{\"texts\":[]}}{}", " ".repeat(size - 12));
     for (headers, body) in [("", padded(100_000).into_bytes()), (GZIP, gzip(padded(100_000)))] {
         assert_eq!(server.ask("POST /v1/tag", headers, body).status(), 200);
@@ -47,7 +47,7 @@ fn a_body_is_limited_however_it_comes() {
 
 #[test]
 fn slow_clients_are_given_up_and_hold_up_no_other() {
-    let server = Server::start(&Desk::new(), "");
+    let server = Server::start(&TestDir::new(), "");
     let (silent, in_head) = (server.open(""), server.open("POST /v1/tag HTTP/1.1\r\nHo"));
     let in_bodies: Vec<_> = (0..100).map(|_| server.open(head("POST /v1/tag", "", 16 << 20) + "{")).collect();
     let trickling = server.open(head("POST /v1/tag", "", 1 << 20));
@@ -68,7 +68,7 @@ fn slow_clients_are_given_up_and_hold_up_no_other() {
 
 #[test]
 fn overload_is_refused_until_it_ends() {
-    let server = Server::start(&Desk::new(), "");
+    let server = Server::start(&TestDir::new(), "");
     let filler = head("POST /v1/tag", "", 16 << 20) + &" ".repeat((16 << 20) - 1);
     let crowd: Vec<_> = (0..8).map(|_| server.open(&filler)).collect();
     server.reaches("fsner_held_bytes", (128 << 20) - 8);
@@ -83,7 +83,7 @@ fn overload_is_refused_until_it_ends() {
 
 #[test]
 fn work_waits_for_a_client_that_does_not_read_and_ends_when_it_leaves() {
-    let server = Server::start(&Desk::new(), "--threads 1");
+    let server = Server::start(&TestDir::new(), "--threads 1");
     let body = json!({"texts": lines(150_000)}).to_string();
     let stream = server.open(head("POST /v1/tag", "", body.len()) + &body);
     server.reaches("fsner_queue_requests", 1);
@@ -94,7 +94,7 @@ fn work_waits_for_a_client_that_does_not_read_and_ends_when_it_leaves() {
 
 #[test]
 fn an_answer_counts_as_held_until_it_is_read() {
-    let server = Server::start(&Desk::new(), "");
+    let server = Server::start(&TestDir::new(), "");
     // One text, so that the request is done before any of its answer is sent, and that is more than a socket holds.
     let body = json!({"texts": [lines(40_000).join(" ")]}).to_string();
     let stream = server.open(head("POST /v1/tag", "", body.len()) + &body);

@@ -26,7 +26,7 @@ use tempfile::TempDir;
 const PROGRAM: &str = env!("CARGO_BIN_EXE_fsner");
 
 /// Long enough for the slowest machine; only a failing test waits it out.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
 const LINE: &str = "Dec 24 18:02:11 web1 sshd[4242]: Failed password for carol from 192.0.2.77 port 50215 ssh2";
 const REDACTED: &str = "<time> web1 sshd[<pid>]: Failed password for <user> from <ip> port <port> ssh2";
@@ -55,7 +55,7 @@ fn eventually<T>(what: impl Fn() -> String, mut look: impl FnMut() -> Option<T>)
         if let Some(found) = look() {
             return found;
         }
-        assert!(started.elapsed() < PATIENCE, "waited in vain for {}", what());
+        assert!(started.elapsed() < TIMEOUT, "waited in vain for {}", what());
         std::thread::sleep(Duration::from_millis(25));
     }
 }
@@ -65,14 +65,14 @@ fn rows(text: &str) -> Vec<Value> {
 }
 
 /// A scratch folder to run in, with `ssh.fsner` learnt from the samples.
-struct Desk(Arc<TempDir>);
+struct TestDir(Arc<TempDir>);
 
-impl Desk {
+impl TestDir {
     fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap().into());
-        std::fs::copy(checkout("examples/ssh.txt"), desk.path("ssh.txt")).unwrap();
-        desk.run("learn ssh.txt -o ssh.fsner --name ssh", "");
-        desk
+        let dir = Self(tempfile::tempdir().unwrap().into());
+        std::fs::copy(checkout("examples/ssh.txt"), dir.path("ssh.txt")).unwrap();
+        dir.run("learn ssh.txt -o ssh.fsner --name ssh", "");
+        dir
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -11,7 +11,7 @@ use tokio::runtime::Runtime;
 use crate::*;
 
 pub struct Broker<'a> {
-    desk: &'a Desk,
+    dir: &'a TestDir,
     pub process: Option<Process>,
     pub address: String,
     runtime: Runtime,
@@ -35,16 +35,16 @@ impl Stored {
 
 impl<'a> Broker<'a> {
     /// With no client yet.
-    pub fn with_config(desk: &'a Desk, config: &str) -> Self {
-        desk.write("nats.conf", format!("jetstream {{ store_dir: store }}\n{config}\n"));
+    pub fn with_config(dir: &'a TestDir, config: &str) -> Self {
+        dir.write("nats.conf", format!("jetstream {{ store_dir: store }}\n{config}\n"));
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let mut broker = Self { desk, process: None, address: "127.0.0.1:-1".into(), runtime, jetstream: None };
+        let mut broker = Self { dir, process: None, address: "127.0.0.1:-1".into(), runtime, jetstream: None };
         broker.run();
         broker
     }
 
-    pub fn start(desk: &'a Desk) -> Self {
-        Self::with_config(desk, "").with_client(ConnectOptions::new())
+    pub fn start(dir: &'a TestDir) -> Self {
+        Self::with_config(dir, "").with_client(ConnectOptions::new())
     }
 
     pub fn with_client(mut self, options: ConnectOptions) -> Self {
@@ -56,7 +56,7 @@ impl<'a> Broker<'a> {
     /// Starts the server, on the port that it had before if it ran before.
     pub fn run(&mut self) {
         let words = format!("-c nats.conf -a 127.0.0.1 -p {}", self.address.split_once(':').unwrap().1);
-        let process = self.desk.start(&mut self.desk.command(installed("nats-server"), &words));
+        let process = self.dir.start(&mut self.dir.command(installed("nats-server"), &words));
         self.address = process.says("Listening for client connections on ");
         process.says("Server is ready");
         self.process = Some(process);
@@ -74,7 +74,7 @@ impl<'a> Broker<'a> {
     pub fn worker(&self, table_and_flags: &str) -> Process {
         let nats = if table_and_flags.contains("--nats") { String::new() } else { format!("--nats {}", self.address) };
         let words = format!("worker {table_and_flags} --input in --output out --threads 1 {nats}");
-        self.desk.start(&mut self.desk.command(PROGRAM, &words))
+        self.dir.start(&mut self.dir.command(PROGRAM, &words))
     }
 
     /// Named as its subject.

@@ -16,32 +16,32 @@ fn works(broker: &Broker, flags: &str) {
 }
 
 #[track_caller]
-fn is_refused(desk: &Desk, flags: &str, cause: &str) {
-    let (status, _, err) = desk.attempt(&format!("worker ssh.fsner --input in --output out {flags}"), "");
+fn is_refused(dir: &TestDir, flags: &str, cause: &str) {
+    let (status, _, err) = dir.attempt(&format!("worker ssh.fsner --input in --output out {flags}"), "");
     assert!(status == 1 && err.contains(cause) && !err.contains("wrong-secret"), "{status} {err}");
 }
 
 #[test]
 fn a_password_or_a_token_comes_from_the_url() {
-    let desk = Desk::new();
-    let broker = Broker::with_config(&desk, r#"authorization { user: ana, password: "p@ss" }"#)
+    let dir = TestDir::new();
+    let broker = Broker::with_config(&dir, r#"authorization { user: ana, password: "p@ss" }"#)
         .with_client(ConnectOptions::with_user_and_password("ana".into(), "p@ss".into()));
-    is_refused(&desk, &format!("--nats nats://ana:wrong-secret@{}", broker.address), "authorization violation");
+    is_refused(&dir, &format!("--nats nats://ana:wrong-secret@{}", broker.address), "authorization violation");
     works(&broker, &format!("--nats nats://ana:p%40ss@{}", broker.address));
 
-    let desk = Desk::new();
-    let broker = Broker::with_config(&desk, "authorization { token: sesame }")
+    let dir = TestDir::new();
+    let broker = Broker::with_config(&dir, "authorization { token: sesame }")
         .with_client(ConnectOptions::with_token("sesame".into()));
     works(&broker, &format!("--nats nats://sesame@{}", broker.address));
 }
 
 #[test]
 fn an_nkey_comes_from_its_file() {
-    let (desk, user) = (Desk::new(), KeyPair::new_user());
-    desk.write("user.nk", format!("{}\r\n{}\r\n", user.seed().unwrap(), user.public_key()));
+    let (dir, user) = (TestDir::new(), KeyPair::new_user());
+    dir.write("user.nk", format!("{}\r\n{}\r\n", user.seed().unwrap(), user.public_key()));
     let config = format!("authorization {{ users: [{{ nkey: {} }}] }}", user.public_key());
-    let broker = Broker::with_config(&desk, &config).with_client(ConnectOptions::with_nkey(user.seed().unwrap()));
-    is_refused(&desk, &format!("--nats {} --creds ssh.txt", broker.address), "ssh.txt holds neither");
+    let broker = Broker::with_config(&dir, &config).with_client(ConnectOptions::with_nkey(user.seed().unwrap()));
+    is_refused(&dir, &format!("--nats {} --creds ssh.txt", broker.address), "ssh.txt holds neither");
     works(&broker, "--creds user.nk");
 }
 
@@ -56,7 +56,7 @@ fn jwt(issuer: &KeyPair, subject: &KeyPair, kind: &str, mut nats: Value) -> Stri
 
 #[test]
 fn a_credentials_file_opens_an_operators_server() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let (operator, user) = (KeyPair::new_operator(), KeyPair::new_user());
     let (system, account) = (KeyPair::new_account(), KeyPair::new_account());
     let unlimited = |names: &str| names.split(' ').map(|name| (name, -1)).collect::<Value>();
@@ -72,22 +72,22 @@ fn a_credentials_file_opens_an_operators_server() {
     let block = |name, content| format!("-----BEGIN {name}-----\n{content}\n------END {name}------\n\n");
     let creds = block("NATS USER JWT", jwt(&account, &user, "user", unlimited("subs data payload")))
         + &block("USER NKEY SEED", user.seed().unwrap());
-    desk.write("user.creds", creds.replace('\n', "\r\n"));
-    let broker = Broker::with_config(&desk, &config).with_client(ConnectOptions::with_credentials(&creds).unwrap());
+    dir.write("user.creds", creds.replace('\n', "\r\n"));
+    let broker = Broker::with_config(&dir, &config).with_client(ConnectOptions::with_credentials(&creds).unwrap());
     works(&broker, "--creds user.creds");
 }
 
 #[test]
 fn tls_checks_both_sides() {
-    let desk = Desk::new();
-    desk.make_certificates();
+    let dir = TestDir::new();
+    dir.make_certificates();
     let config = "tls { cert_file: server.pem, key_file: server.key, ca_file: ca.pem, verify: true }";
-    let options = ConnectOptions::new().add_root_certificates(desk.path("ca.pem"));
-    let options = options.add_client_certificate(desk.path("client.pem"), desk.path("client.key"));
-    let broker = Broker::with_config(&desk, config).with_client(options);
+    let options = ConnectOptions::new().add_root_certificates(dir.path("ca.pem"));
+    let options = options.add_client_certificate(dir.path("client.pem"), dir.path("client.key"));
+    let broker = Broker::with_config(&dir, config).with_client(options);
     let nats = format!("--nats tls://{}", broker.address);
-    is_refused(&desk, &format!("{nats} --tls-ca stranger.pem"), "UnknownIssuer");
-    is_refused(&desk, &format!("{nats} --tls-ca ca.pem"), "--tls-cert");
-    is_refused(&desk, &format!("{nats} --tls-ca missing.pem"), "cannot read missing.pem");
+    is_refused(&dir, &format!("{nats} --tls-ca stranger.pem"), "UnknownIssuer");
+    is_refused(&dir, &format!("{nats} --tls-ca ca.pem"), "--tls-cert");
+    is_refused(&dir, &format!("{nats} --tls-ca missing.pem"), "cannot read missing.pem");
     works(&broker, &format!("{nats} --tls-ca ca.pem --tls-cert client.pem --tls-key client.key"));
 }

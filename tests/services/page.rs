@@ -23,15 +23,15 @@ fn pairs<const N: usize>(pairs: [(&str, &str); N]) -> [(String, String); N] {
 
 #[test]
 fn spans_are_shown_corrected_and_saved_as_examples() {
-    let desk = Desk::new();
-    desk.write("token", "sesame");
-    let server = Server::start(&desk, "--offsets bytes --token-file token");
+    let dir = TestDir::new();
+    dir.write("token", "sesame");
+    let server = Server::start(&dir, "--offsets bytes --token-file token");
     let hostile =
         "😀 <img src=x onerror=alert(1)> </li><script>alert(2)</script> Invalid user zoë from 10.0.0.1 port 22";
     let texts = [LINE, hostile];
-    let expected = desk.tag("", &texts);
+    let expected = dir.tag("", &texts);
 
-    let mut browser = Browser::open(&desk, &format!("http://{}/", server.address));
+    let mut browser = Browser::open(&dir, &format!("http://{}/", server.address));
     browser.shows("#status", "needs its token");
     browser.click("#token", "");
     browser.insert("sesame");
@@ -73,10 +73,10 @@ fn spans_are_shown_corrected_and_saved_as_examples() {
     browser.click("#tag", "");
     browser.shows("#status", "Lines: 2");
     browser.click("#download", "");
-    eventually(|| "the download".into(), || (desk.read("examples.jsonl").lines().count() == 2).then_some(()));
-    let examples = rows(&desk.run("convert examples.jsonl", ""));
+    eventually(|| "the download".into(), || (dir.read("examples.jsonl").lines().count() == 2).then_some(()));
+    let examples = rows(&dir.run("convert examples.jsonl", ""));
     assert_eq!([spans(&examples[0]), spans(&examples[1])], [pairs(first).to_vec(), second]);
-    desk.run("learn examples.jsonl --add ssh.fsner -o new.fsner", "");
+    dir.run("learn examples.jsonl --add ssh.fsner -o new.fsner", "");
 
     let own = |url: &Value| url.as_str().is_none_or(|url| url.contains(&server.address) || url.starts_with("data:"));
     for event in &browser.events {
@@ -88,9 +88,9 @@ fn spans_are_shown_corrected_and_saved_as_examples() {
 #[test]
 #[ignore = "it rewrites docs/page.png"]
 fn screenshot() {
-    let desk = Desk::new();
-    let server = Server::start(&desk, "");
-    let mut browser = Browser::open(&desk, &format!("http://{}/", server.address));
+    let dir = TestDir::new();
+    let server = Server::start(&dir, "");
+    let mut browser = Browser::open(&dir, &format!("http://{}/", server.address));
     browser.shows("#table", "revision 1");
     let log = std::fs::read_to_string(checkout("examples/auth.log")).unwrap();
     let sudo = "Mar 17 09:12:40 web1 sudo: maria : TTY=pts/0 ; USER=root ; COMMAND=/usr/bin/id";

@@ -58,9 +58,9 @@ impl Destination {
     }
 }
 
-fn start(desk: &Desk, flags: &str) -> (Server, Destination) {
+fn start(dir: &TestDir, flags: &str) -> (Server, Destination) {
     let destination = Destination::start();
-    (Server::start(desk, &format!("--forward {} {flags}", destination.url)), destination)
+    (Server::start(dir, &format!("--forward {} {flags}", destination.url)), destination)
 }
 
 fn records(count: usize) -> Vec<String> {
@@ -69,9 +69,9 @@ fn records(count: usize) -> Vec<String> {
 
 #[test]
 fn a_batch_goes_on_as_it_was_framed_and_spelt() {
-    let (desk, records) = (Desk::new(), records(3));
-    let (relay, destination) = start(&desk, "");
-    let tagged = desk.run("tag ssh.fsner --field message", records.join("\n"));
+    let (dir, records) = (TestDir::new(), records(3));
+    let (relay, destination) = start(&dir, "");
+    let tagged = dir.run("tag ssh.fsner --field message", records.join("\n"));
     let as_array = |lines: &str| format!("[{}]", lines.trim_end().replace('\n', ","));
     for (body, expected, content_type) in [
         (as_array(&records.join("\n")), as_array(&tagged), "application/json"),
@@ -92,14 +92,14 @@ fn a_batch_goes_on_as_it_was_framed_and_spelt() {
 
 #[test]
 fn bad_records_go_on_with_an_error_and_the_rest_are_tagged() {
-    let (desk, good) = (Desk::new(), &records(1)[0]);
+    let (dir, good) = (TestDir::new(), &records(1)[0]);
     let deep = format!("{{\"message\":\"carol\",\"x\":{}{}}}", "[".repeat(500), "]".repeat(500));
     let batch = [r#"{"message":"carol",}"#, good, "\"carol\"", r#"{"log":"carol"}"#, &deep, good];
-    let (relay, destination) = start(&desk, "");
+    let (relay, destination) = start(&dir, "");
     for body in [batch.join("\n"), format!("[{}]", batch.join(","))] {
         assert_eq!(relay.ask("POST /v1/relay", "", body).json(), json!({"records": 6, "errors": 4}));
         let taken = destination.take_records();
-        assert_eq!(taken[..4], desk.tag("--field message", &batch[..4]));
+        assert_eq!(taken[..4], dir.tag("--field message", &batch[..4]));
         assert_eq!((&taken[4]["fsner"]["text"], &taken[5]), (&json!(deep), &taken[1]));
     }
     for (body, cause) in
@@ -108,7 +108,7 @@ fn bad_records_go_on_with_an_error_and_the_rest_are_tagged() {
         relay.ask("POST /v1/relay", "", body).refuses(400, cause);
     }
 
-    let (relay, destination) = start(&desk, "--format redact");
+    let (relay, destination) = start(&dir, "--format redact");
     relay.ask("POST /v1/relay", "", batch.join("\n")).json();
     let taken = destination.take_records();
     assert_eq!((taken.len(), &taken[5]["message"]), (6, &json!(REDACTED)));
@@ -117,7 +117,7 @@ fn bad_records_go_on_with_an_error_and_the_rest_are_tagged() {
 
 #[test]
 fn success_is_answered_only_for_what_the_destination_took() {
-    let (relay, destination) = start(&Desk::new(), "");
+    let (relay, destination) = start(&TestDir::new(), "");
     destination.state.lock().unwrap().statuses = vec![0, 500, 400, 302, 429];
     let body = records(10).join("\n");
     for (status, cause) in [(502, "cannot be reached"), (502, "500"), (502, "400"), (502, "302"), (429, "is busy")] {
@@ -137,10 +137,10 @@ fn success_is_answered_only_for_what_the_destination_took() {
 #[test]
 #[allow(deprecated, reason = "the program has no other provider")]
 fn an_https_destination_gets_batches_only_if_its_certificate_is_trusted() {
-    let desk = Desk::new();
-    desk.make_certificates();
-    let chain = vec![CertificateDer::from_pem_file(desk.path("server.pem")).unwrap()];
-    let key = PrivateKeyDer::from_pem_file(desk.path("server.key")).unwrap();
+    let dir = TestDir::new();
+    dir.make_certificates();
+    let chain = vec![CertificateDer::from_pem_file(dir.path("server.pem")).unwrap()];
+    let key = PrivateKeyDer::from_pem_file(dir.path("server.key")).unwrap();
     let config = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let config = config.with_safe_default_protocol_versions().unwrap();
     let config = Arc::new(config.with_no_client_auth().with_single_cert(chain, key).unwrap());
@@ -155,15 +155,15 @@ fn an_https_destination_gets_batches_only_if_its_certificate_is_trusted() {
         })
     });
     let body = records(3).join("\n");
-    let trusting = |file| Server::start_with(&desk, &flags, &[("SSL_CERT_FILE", file)]);
+    let trusting = |file| Server::start_with(&dir, &flags, &[("SSL_CERT_FILE", file)]);
     trusting("stranger.pem").ask("POST /v1/relay", "", &body).refuses(502, "UnknownIssuer");
     assert_eq!(trusting("ca.pem").ask("POST /v1/relay", "", &body).json()["records"], 3);
-    assert_eq!(destination.join().unwrap().unwrap(), desk.run("tag ssh.fsner --field message", body));
+    assert_eq!(destination.join().unwrap().unwrap(), dir.run("tag ssh.fsner --field message", body));
 }
 
 #[test]
 fn the_largest_batch_that_vector_sends_goes_on_in_pieces_and_fails_as_a_whole() {
-    let (relay, destination) = start(&Desk::new(), "");
+    let (relay, destination) = start(&TestDir::new(), "");
     let body = format!("[{}]", records(80_000).join(","));
     assert!(body.len() > 10_000_000);
     destination.state.lock().unwrap().statuses = vec![200, 503];
@@ -183,10 +183,10 @@ fn the_largest_batch_that_vector_sends_goes_on_in_pieces_and_fails_as_a_whole() 
 
 #[test]
 fn a_batch_goes_on_in_the_layout_that_is_asked_for() {
-    let (desk, records) = (Desk::new(), records(2));
+    let (dir, records) = (TestDir::new(), records(2));
     let bodies = [("array", records.join("\n")), ("ndjson", format!("[{}]", records.join(",")))];
     for ((layout, body), (start_of_body, content_type)) in bodies.into_iter().zip([("[", "json"), ("{", "x-ndjson")]) {
-        let (relay, destination) = start(&desk, &format!("--forward-as {layout} --format fields"));
+        let (relay, destination) = start(&dir, &format!("--forward-as {layout} --format fields"));
         assert_eq!(relay.ask("POST /v1/relay", "", body).json()["records"], 2);
         let [post] = &destination.take()[..] else { panic!("expected one post") };
         assert_eq!(post.headers["content-type"], format!("application/{content_type}"));
@@ -196,7 +196,7 @@ fn a_batch_goes_on_in_the_layout_that_is_asked_for() {
 
 #[test]
 fn a_slow_shipper_gets_a_status_that_it_retries() {
-    let (relay, _destination) = start(&Desk::new(), "");
+    let (relay, _destination) = start(&TestDir::new(), "");
     let (in_head, in_body) = (relay.open("POST /v1/relay HTTP/1.1\r\nHo"), relay.open(head("POST /", "", 99) + "["));
     Message::read(&in_body).unwrap().refuses(503, "too slowly");
     assert_eq!(Message::read(&in_head).unwrap().status(), 503);

@@ -8,13 +8,13 @@ use crate::*;
 
 #[test]
 fn results_are_those_of_tag_however_requests_mix() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let mut texts = lines(6000);
     texts.extend(
         ["", "😀 Invalid user zoë from 10.0.0.1 port 22", "\"\\\0\u{2028}</script>", STRANGE_LINE].map(Into::into),
     );
     let flags = "--offsets utf16 --values --threads 2";
-    let (server, expected) = (Server::start(&desk, flags), desk.tag(flags, &texts));
+    let (server, expected) = (Server::start(&dir, flags), dir.tag(flags, &texts));
     assert!(server.address.starts_with("127.0.0.1:"));
     std::thread::scope(|scope| {
         for (start, size) in [(0, 6004), (0, 1500), (5900, 1), (5800, 7), (5000, 300)] {
@@ -31,17 +31,14 @@ fn results_are_those_of_tag_however_requests_mix() {
 
 #[test]
 fn a_bad_text_costs_no_other() {
-    let desk = Desk::new();
-    let server = Server::start(&desk, "--field msg");
+    let dir = TestDir::new();
+    let server = Server::start(&dir, "--field msg");
     let object = json!({"msg": LINE, "id": 7});
     let results = server.tag(json!([null, object, STRANGE_LINE, [1], {"id": 8}, LINE]));
     let error = |text| json!({"text": text, "spans": [], "error": "the text is not a string"});
     assert_eq!([&results[0], &results[3]], [&error("null"), &error("[1]")]);
-    assert_eq!(
-        [results[1].clone(), results[4].clone()],
-        *desk.tag("--field msg", &[&object.to_string(), "{\"id\":8}"])
-    );
-    assert_eq!([results[2].clone(), results[5].clone()], *desk.tag("", &[STRANGE_LINE, LINE]));
+    assert_eq!([results[1].clone(), results[4].clone()], *dir.tag("--field msg", &[&object.to_string(), "{\"id\":8}"]));
+    assert_eq!([results[2].clone(), results[5].clone()], *dir.tag("", &[STRANGE_LINE, LINE]));
 
     let mended = server.ask("POST /v1/tag", "", b"\xEF\xBB\xBF{\"texts\": [\"a\xFFb\", \"\\ud800\\n\"]}").json();
     assert_eq!([&mended["results"][0]["text"], &mended["results"][1]["text"]], ["a\u{FFFD}b", "\u{FFFD}\n"]);
@@ -49,8 +46,11 @@ fn a_bad_text_costs_no_other() {
 
 #[test]
 fn redacted_results_hold_no_original() {
-    let results =
-        Server::start(&Desk::new(), "--format redact --withhold-unfamiliar").tag(json!([LINE, [LINE], STRANGE_LINE]));
+    let results = Server::start(&TestDir::new(), "--format redact --withhold-unfamiliar").tag(json!([
+        LINE,
+        [LINE],
+        STRANGE_LINE
+    ]));
     assert_eq!(results[0], json!({"text": REDACTED, "redacted": 5, "exact": true}));
     assert_eq!(results[1], json!({"text": "", "spans": [], "error": "the text is not a string"}));
     assert_eq!(results[2]["text"], "<withheld: unfamiliar>");
@@ -59,7 +59,7 @@ fn redacted_results_hold_no_original() {
 #[test]
 fn fields_are_typed_and_a_strict_server_gives_none_for_a_guess() {
     let results =
-        Server::start(&Desk::new(), "--format fields --strict --year 2025 --zone UTC").tag([LINE, STRANGE_LINE]);
+        Server::start(&TestDir::new(), "--format fields --strict --year 2025 --zone UTC").tag([LINE, STRANGE_LINE]);
     let (time, ours) = ("2025-12-24T18:02:11Z", json!({"exact": true}));
     assert_eq!(
         results[0],
@@ -71,8 +71,8 @@ fn fields_are_typed_and_a_strict_server_gives_none_for_a_guess() {
 
 #[test]
 fn metrics_count_lines_and_follow_the_table() {
-    let desk = Desk::new();
-    let server = Server::start(&desk, "--watch --threads 1");
+    let dir = TestDir::new();
+    let server = Server::start(&dir, "--watch --threads 1");
     server.tag(json!([LINE, STRANGE_LINE, STRANGE_LINE, 7]));
     server.get("/no\"such}route").refuses(404, "no such route");
     for (name, value) in [
@@ -89,12 +89,12 @@ fn metrics_count_lines_and_follow_the_table() {
     ] {
         server.reaches(name, value);
     }
-    desk.write("ssh.fsner", "no table");
+    dir.write("ssh.fsner", "no table");
     server.reaches("fsner_failed_reloads_total", 1);
     assert_eq!(server.tag([LINE])[0]["spans"][2]["text"], "carol");
 
-    desk.write("ssh.txt", desk.read("ssh.txt").replace("(user)", "(account)"));
-    desk.run("learn ssh.txt -o ssh.fsner --revision 9", "");
+    dir.write("ssh.txt", dir.read("ssh.txt").replace("(user)", "(account)"));
+    dir.run("learn ssh.txt -o ssh.fsner --revision 9", "");
     server.reaches("fsner_table_revision", 9);
     assert_eq!(server.tag([LINE])[0]["spans"][2]["label"], "account");
 }
@@ -103,7 +103,7 @@ fn metrics_count_lines_and_follow_the_table() {
 fn the_manual_lists_every_metric() {
     let manual = std::fs::read_to_string(checkout("docs/serve.md")).unwrap();
     let mut listed: Vec<_> = manual.split("`fsner_").skip(1).filter_map(|rest| rest.split(['`', '{']).next()).collect();
-    let report = Server::start(&Desk::new(), "").get("/metrics").body;
+    let report = Server::start(&TestDir::new(), "").get("/metrics").body;
     let mut served: Vec<_> =
         report.lines().filter_map(|line| line.strip_prefix("# TYPE fsner_")?.split(' ').next()).collect();
     listed.sort_unstable();
@@ -113,10 +113,10 @@ fn the_manual_lists_every_metric() {
 
 #[test]
 fn the_token_guards_what_the_description_says_it_does() {
-    let desk = Desk::new();
-    desk.write("token", "\u{FEFF}sesame\r\n");
+    let dir = TestDir::new();
+    dir.write("token", "\u{FEFF}sesame\r\n");
     let destination = crate::relay::Destination::start();
-    let server = Server::start(&desk, &format!("--token-file token --forward {}", destination.url));
+    let server = Server::start(&dir, &format!("--token-file token --forward {}", destination.url));
     let description = server.get("/openapi.json").json();
     let paths = description["paths"].as_object().unwrap();
     assert_eq!(paths.len(), 6);
@@ -135,26 +135,26 @@ fn the_token_guards_what_the_description_says_it_does() {
 
 #[test]
 fn wrong_starts_are_explained() {
-    let desk = Desk::new();
-    desk.write("empty", "\n");
-    desk.fails("serve ssh.fsner --listen 0 --token-file empty", 1, "empty must hold a token");
-    desk.fails("serve ssh.fsner --listen 0 --format pretty", 2, "jsonl, fields or redact");
-    desk.fails("serve ssh.fsner --listen 0 --forward 127.0.0.1:1", 2, "http:// or https://");
-    desk.fails("serve ssh.fsner --listen 127.0.0.1", 2, "HOST:PORT");
-    let server = Server::start(&desk, "");
-    desk.fails(&format!("serve ssh.fsner --listen {}", server.address), 1, "cannot listen on 127.0.0.1:");
+    let dir = TestDir::new();
+    dir.write("empty", "\n");
+    dir.fails("serve ssh.fsner --listen 0 --token-file empty", 1, "empty must hold a token");
+    dir.fails("serve ssh.fsner --listen 0 --format pretty", 2, "jsonl, fields or redact");
+    dir.fails("serve ssh.fsner --listen 0 --forward 127.0.0.1:1", 2, "http:// or https://");
+    dir.fails("serve ssh.fsner --listen 127.0.0.1", 2, "HOST:PORT");
+    let server = Server::start(&dir, "");
+    dir.fails(&format!("serve ssh.fsner --listen {}", server.address), 1, "cannot listen on 127.0.0.1:");
 }
 
 #[test]
 fn sigterm_finishes_what_was_accepted_and_takes_no_more() {
-    let desk = Desk::new();
-    let systemd = UnixDatagram::bind(desk.path("notify")).unwrap();
+    let dir = TestDir::new();
+    let systemd = UnixDatagram::bind(dir.path("notify")).unwrap();
     let told = || {
         let mut state = [0; 64];
-        let length = systemd.set_read_timeout(Some(PATIENCE)).and_then(|()| systemd.recv(&mut state)).unwrap();
+        let length = systemd.set_read_timeout(Some(TIMEOUT)).and_then(|()| systemd.recv(&mut state)).unwrap();
         String::from_utf8_lossy(&state[..length]).into_owned()
     };
-    let server = Server::start_with(&desk, "", &[("NOTIFY_SOCKET", "notify")]);
+    let server = Server::start_with(&dir, "", &[("NOTIFY_SOCKET", "notify")]);
     assert_eq!((&*told(), server.get("/readyz").status()), ("READY=1", 200));
 
     let body = json!({"texts": lines(5000)}).to_string();
@@ -174,7 +174,7 @@ fn sigterm_finishes_what_was_accepted_and_takes_no_more() {
 
 #[test]
 fn a_body_is_decoded_by_its_mark_or_else_by_the_flag() {
-    let (server, line) = (Server::start(&Desk::new(), "--encoding latin1"), LINE.replace("carol", "zoë"));
+    let (server, line) = (Server::start(&TestDir::new(), "--encoding latin1"), LINE.replace("carol", "zoë"));
     let body = json!({"texts": [line]}).to_string();
     let marked = format!("\u{FEFF}{body}");
     let wide = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -12,8 +12,8 @@ use crate::*;
 
 #[test]
 fn each_message_comes_out_once_though_workers_and_the_server_are_killed() {
-    let (desk, texts) = (Desk::new(), lines(6000));
-    let mut broker = Broker::start(&desk);
+    let (dir, texts) = (TestDir::new(), lines(6000));
+    let mut broker = Broker::start(&dir);
     broker.quick_consumer();
     // With the output full, the workers are sure to die with messages in hand.
     broker.set_stream("out", Config { max_messages: 1500, discard: DiscardPolicy::New, ..Config::default() });
@@ -32,7 +32,7 @@ fn each_message_comes_out_once_though_workers_and_the_server_are_killed() {
     broker.settle();
     let results = broker.read("out");
     assert_eq!(results.len(), texts.len(), "{:?}\n{}", broker.progress(), broker.process.as_ref().unwrap().log());
-    results.iter().zip(desk.tag("", &texts)).for_each(|(result, expected)| assert_eq!(result.json(), expected));
+    results.iter().zip(dir.tag("", &texts)).for_each(|(result, expected)| assert_eq!(result.json(), expected));
     assert_eq!(broker.count("out_dead"), 0);
     second.terminate();
     third.terminate();
@@ -40,8 +40,8 @@ fn each_message_comes_out_once_though_workers_and_the_server_are_killed() {
 
 #[test]
 fn a_repeat_is_dropped_but_a_new_stream_is_not_taken_for_one() {
-    let desk = Desk::new();
-    let broker = Broker::start(&desk);
+    let dir = TestDir::new();
+    let broker = Broker::start(&dir);
     broker.quick_consumer();
     broker.send(&lines(50));
     let run = || {
@@ -63,8 +63,8 @@ fn a_repeat_is_dropped_but_a_new_stream_is_not_taken_for_one() {
 
 #[test]
 fn poison_goes_to_the_dead_letters_and_holds_up_nothing() {
-    let desk = Desk::new();
-    let broker = Broker::with_config(&desk, "max_payload: 4096").with_client(Default::default());
+    let dir = TestDir::new();
+    let broker = Broker::with_config(&dir, "max_payload: 4096").with_client(Default::default());
     let consumer = broker.quick_consumer();
     let record = |text: &str| json!({"msg": text}).to_string();
     let payloads = [
@@ -91,7 +91,7 @@ fn poison_goes_to_the_dead_letters_and_holds_up_nothing() {
     broker.settle();
 
     let (results, dead) = (broker.read("out"), broker.read("out_dead"));
-    assert!(results.iter().map(Stored::json).eq(desk.tag("--field msg", &[&payloads[1], &payloads[5]])));
+    assert!(results.iter().map(Stored::json).eq(dir.tag("--field msg", &[&payloads[1], &payloads[5]])));
     assert_eq!([results[0].header("traceparent"), results[0].header("Fsner-Subject")], ["00-1-2-01", "in"]);
     let expected =
         [(&*payloads[0], "10 times"), (&payloads[2], "not JSON"), (&payloads[3], "too large"), ("", "to copy")];
@@ -103,8 +103,8 @@ fn poison_goes_to_the_dead_letters_and_holds_up_nothing() {
 
 #[test]
 fn a_message_that_the_client_cannot_read_goes_to_the_dead_letters_and_costs_no_other() {
-    let (desk, texts) = (Desk::new(), lines(9));
-    let broker = Broker::start(&desk);
+    let (dir, texts) = (TestDir::new(), lines(9));
+    let broker = Broker::start(&dir);
     broker.quick_consumer();
     let wrong: [&[u8]; 4] = [b"NATS/1.0\r\nUser: zo\xEB", b"NATS/1.0\r\nno colon", b"NATS/1.0\r\nA B: c", b"HTTP/1.1"];
     let mut wire = b"CONNECT {\"headers\":true}\r\n".to_vec();
@@ -120,7 +120,7 @@ fn a_message_that_the_client_cannot_read_goes_to_the_dead_letters_and_costs_no_o
 
     let _worker = broker.worker("ssh.fsner --consumer quick");
     broker.settle();
-    assert!(broker.read("out").iter().map(Stored::json).eq(desk.tag("", &texts).into_iter().step_by(2)));
+    assert!(broker.read("out").iter().map(Stored::json).eq(dir.tag("", &texts).into_iter().step_by(2)));
     let dead = broker.read("out_dead");
     assert!(dead.iter().map(|letter| &letter.payload).eq(texts[1..].iter().step_by(2)));
     assert!(dead.iter().all(|letter| letter.header("Fsner-Error").starts_with("its headers are malformed")));
@@ -128,14 +128,14 @@ fn a_message_that_the_client_cannot_read_goes_to_the_dead_letters_and_costs_no_o
 
 #[test]
 fn many_threads_do_not_wait_for_each_other() {
-    let desk = Desk::new();
-    let broker = Broker::start(&desk);
+    let dir = TestDir::new();
+    let broker = Broker::start(&dir);
     // With the output full, every lane comes to hold a whole pull, and then all publish at once.
     broker.set_stream("in", Config::default());
     broker.set_stream("out", Config { max_messages: 1, discard: DiscardPolicy::New, ..Config::default() });
     broker.send(&lines(65 * 256));
     let words = format!("worker ssh.fsner --nats {} --input in --output out --threads 64", broker.address);
-    let worker = desk.start(&mut desk.command(PROGRAM, &words));
+    let worker = dir.start(&mut dir.command(PROGRAM, &words));
     worker.says("cannot publish to out");
     broker.set_stream("out", Config::default());
     broker.settle();
@@ -144,8 +144,8 @@ fn many_threads_do_not_wait_for_each_other() {
 
 #[test]
 fn under_redaction_no_original_comes_out_by_any_way() {
-    let desk = Desk::new();
-    let broker = Broker::start(&desk);
+    let dir = TestDir::new();
+    let broker = Broker::start(&dir);
     broker.set_stream("out", Config { max_message_size: 1000, ..Config::default() });
     let _worker = broker.worker("ssh.fsner --format redact");
     broker.send(&[LINE.into(), LINE.replace(" ssh2", "\nssh2"), [LINE; 30].join(" ")]);
@@ -158,8 +158,8 @@ fn under_redaction_no_original_comes_out_by_any_way() {
 
 #[test]
 fn a_worker_waits_for_the_server_and_sigterm_leaves_nothing_half_done() {
-    let desk = Desk::new();
-    let mut broker = Broker::start(&desk);
+    let dir = TestDir::new();
+    let mut broker = Broker::start(&dir);
     broker.set_stream("in", Config::default());
     broker.send(&lines(10_000));
     broker.process.take().unwrap().signal(libc::SIGKILL);
@@ -177,16 +177,16 @@ fn a_worker_waits_for_the_server_and_sigterm_leaves_nothing_half_done() {
 
 #[test]
 fn the_table_follows_the_object_store() {
-    let desk = Desk::new();
-    let mut broker = Broker::start(&desk);
+    let dir = TestDir::new();
+    let mut broker = Broker::start(&dir);
     let put = |broker: &Broker, file: &str| {
-        let (bytes, bucket) = (std::fs::read(desk.path(file)).unwrap(), "tables".to_owned());
+        let (bytes, bucket) = (std::fs::read(dir.path(file)).unwrap(), "tables".to_owned());
         let config = object_store::Config { bucket, ..Default::default() };
         broker.ask(async |js| Ok(js.create_object_store(config.clone()).await?.put("ssh", &mut &bytes[..]).await?));
     };
     put(&broker, "ssh.fsner");
     let words = format!("worker other --bucket tables --input in --output out --nats {}", broker.address);
-    desk.fails(&words, 1, "cannot read other in the bucket tables");
+    dir.fails(&words, 1, "cannot read other in the bucket tables");
     let worker = broker.worker("ssh --bucket tables");
     worker.says("Tagging");
     put(&broker, "ssh.txt");
@@ -196,8 +196,8 @@ fn the_table_follows_the_object_store() {
 
     broker.process = None;
     broker.run();
-    desk.write("ssh.txt", desk.read("ssh.txt").replace("(user)", "(account)"));
-    desk.run("learn ssh.txt -o new.fsner --revision 2", "");
+    dir.write("ssh.txt", dir.read("ssh.txt").replace("(user)", "(account)"));
+    dir.run("learn ssh.txt -o new.fsner --revision 2", "");
     put(&broker, "new.fsner");
     worker.says("Reloaded ssh in the bucket tables, revision 2");
     broker.send(&[LINE]);
@@ -208,10 +208,10 @@ fn the_table_follows_the_object_store() {
 
 #[test]
 fn subjects_and_consumers_that_cannot_work_are_refused() {
-    let desk = Desk::new();
-    let broker = Broker::start(&desk);
+    let dir = TestDir::new();
+    let broker = Broker::start(&dir);
     let fails = |flags: &str, status, cause| {
-        desk.fails(&format!("worker ssh.fsner --nats {} {flags}", broker.address), status, cause);
+        dir.fails(&format!("worker ssh.fsner --nats {} {flags}", broker.address), status, cause);
     };
     fails("--input logs.> --output logs.tagged", 2, "takes in logs.tagged");
     fails("--input *.dead --output tagged", 2, "takes in tagged.dead");
@@ -220,7 +220,7 @@ fn subjects_and_consumers_that_cannot_work_are_refused() {
     let config = Config { name: "logs".into(), subjects: vec!["logs.>".into()], ..Config::default() };
     broker.ask(async |jetstream| Ok(jetstream.create_stream(config.clone()).await?));
     let words = format!("worker ssh.fsner --nats {} --input logs.raw.* --output logs.out --consumer c", broker.address);
-    desk.start(&mut desk.command(PROGRAM, &words)).says("Tagging logs.raw.*");
+    dir.start(&mut dir.command(PROGRAM, &words)).says("Tagging logs.raw.*");
     fails("--input logs.other --output logs.out --consumer c", 1, "reads logs.raw.*, not logs.other");
     let sound = pull::Config { filter_subject: "logs.own".into(), ..Default::default() };
     for (name, config, cause) in [
@@ -236,14 +236,14 @@ fn subjects_and_consumers_that_cannot_work_are_refused() {
 
 #[test]
 fn a_result_may_be_typed_fields() {
-    let desk = Desk::new();
-    let broker = Broker::start(&desk);
+    let dir = TestDir::new();
+    let broker = Broker::start(&dir);
     broker.quick_consumer();
     broker.send(&[LINE, STRANGE_LINE]);
     let _worker = broker.worker("ssh.fsner --consumer quick --format fields");
     broker.settle();
     let results = Vec::from_iter(broker.read("out").iter().map(Stored::json));
-    assert_eq!(results, desk.tag("--format fields", &[LINE, STRANGE_LINE]));
+    assert_eq!(results, dir.tag("--format fields", &[LINE, STRANGE_LINE]));
     assert!(results[0]["port"].is_u64() && results[0]["fsner"]["exact"] == true, "{}", results[0]);
     assert_eq!(results[1]["fsner"]["exact"], false);
 }

@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::encoder::graph::{float, int8};
 use crate::encoder::input::subwords::Subwords;
-use crate::encoder::input::tokenized::Subworded;
+use crate::encoder::input::tokenized::TokenizedBatch;
 use crate::encoder::input::windows::{self, Batch};
 use crate::encoder::model::embeddings::Embeddings;
 use crate::encoder::model::quantise::{IntLinear, Observed};
-use crate::encoder::model::weights::{SITES, Weights};
+use crate::encoder::model::weights::{PROJECTIONS, Weights};
 use crate::encoder::runtime::loader::{Runtime, cache_folder};
 use crate::encoder::runtime::session::{Layout, Network};
-use crate::text::Units;
+use crate::text::Tokens;
 use crate::util::simd::{add_scaled, agreement};
 use crate::{Profile, Result};
 
@@ -26,8 +26,9 @@ pub(crate) const MIN_AGREEMENT: f32 = 0.98;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Calibration {
-    /// For each layer, its four sites.
-    sites: Vec<Observed>,
+    /// For each layer, its four projections.
+    #[serde(rename = "sites")]
+    projections: Vec<Observed>,
     pub agreement: f32,
 }
 
@@ -65,16 +66,17 @@ impl Calibration {
     }
 
     fn fits(&self, weights: Weights<'_>) -> bool {
-        let fits = |(seen, &site): (&Observed, _)| {
-            [&seen.least, &seen.most, &seen.mean].iter().all(|values| values.len() == weights.shape(site)[1])
+        let fits = |(seen, &projection): (&Observed, _)| {
+            [&seen.min, &seen.max, &seen.mean].iter().all(|values| values.len() == weights.shape(projection)[1])
         };
-        self.sites.len() == weights.config.depth * SITES.len() && self.sites.iter().zip(SITES.iter().cycle()).all(fits)
+        self.projections.len() == weights.config.num_layers * PROJECTIONS.len()
+            && self.projections.iter().zip(PROJECTIONS.iter().cycle()).all(fits)
     }
 
     pub fn measure(parts: Parts<'_>) -> Result<Self> {
         let Parts { runtime, weights, embeddings, layers, .. } = parts;
         let mut batch = batch_of(parts, TEXT.lines())?;
-        let (mut sites, mut exact) = (Vec::<Observed>::new(), Vec::new());
+        let (mut projections, mut exact) = (Vec::<Observed>::new(), Vec::new());
         {
             let mut session =
                 Network::new(runtime, float::write(weights, layers, float::Form::Observed)?, Layout::Padded)
@@ -83,21 +85,22 @@ impl Calibration {
                 let length = batch.window(window).len();
                 let outputs = session.padded_outputs(embeddings, &batch, &[window], length)?;
                 exact.extend_from_slice(outputs[0].try_extract_tensor::<f32>()?.1);
-                for site in 0..outputs.len() - 1 {
-                    let rows = outputs[site + 1].try_extract_tensor::<f32>()?.1;
-                    let width = rows.len() / length;
+                for projection in 0..outputs.len() - 1 {
+                    let rows = outputs[projection + 1].try_extract_tensor::<f32>()?.1;
+                    let hidden_size = rows.len() / length;
                     if window == 0 {
-                        let [least, most, mean] = [f32::MAX, f32::MIN, 0.0].map(|value| vec![value; width]);
-                        sites.push(Observed { least, most, mean });
+                        let [min, max, mean] = [f32::MAX, f32::MIN, 0.0].map(|value| vec![value; hidden_size]);
+                        projections.push(Observed { min, max, mean });
                     }
-                    rows.chunks_exact(width).for_each(|row| observe(&mut sites[site], row, batch.ids.len()));
+                    rows.chunks_exact(hidden_size)
+                        .for_each(|row| observe(&mut projections[projection], row, batch.ids.len()));
                 }
             }
         }
-        let mut calibration = Self { sites, agreement: 0.0 };
+        let mut calibration = Self { projections, agreement: 0.0 };
         let network = calibration.network(parts, layers)?;
         network.run(&mut network.session()?, Some(embeddings), &mut batch)?;
-        calibration.agreement = agreement(&exact, &batch.states, embeddings.width());
+        calibration.agreement = agreement(&exact, &batch.states, embeddings.hidden_size());
         Ok(calibration)
     }
 
@@ -105,32 +108,35 @@ impl Calibration {
         &self,
         weights: Weights<'_>,
         layer: usize,
-        site: crate::encoder::model::weights::Site,
+        projection: crate::encoder::model::weights::Projection,
     ) -> Result<IntLinear> {
-        Ok(IntLinear::new(&weights.linear(layer, site)?, &self.sites[layer * SITES.len() + site as usize]))
+        Ok(IntLinear::new(
+            &weights.linear(layer, projection)?,
+            &self.projections[layer * PROJECTIONS.len() + projection as usize],
+        ))
     }
 
     /// The int8 graph with these scales.
     pub fn network(&self, parts: Parts<'_>, layers: &[usize]) -> Result<Network> {
         let (graph, operators) =
-            int8::write(parts.weights, layers, |layer, site| self.linear(parts.weights, layer, site))?;
+            int8::write(parts.weights, layers, |layer, projection| self.linear(parts.weights, layer, projection))?;
         Ok(Network::new(parts.runtime, graph, Layout::Packed(operators)))
     }
 }
 
 fn batch_of<'a>(parts: Parts<'_>, texts: impl Iterator<Item = &'a str>) -> Result<Batch> {
-    let (mut subworded, mut planned, mut batch) = (Subworded::default(), Vec::new(), Batch::default());
+    let (mut tokenized, mut planned, mut batch) = (TokenizedBatch::default(), Vec::new(), Batch::default());
     for text in texts {
-        let first = subworded.units.len();
-        parts.subwords.split(Units::of(Profile::Prose, text.as_bytes()).all(), &mut subworded)?;
-        windows::plan(&subworded, first..subworded.units.len(), parts.window, &mut planned);
+        let first = tokenized.tokens.len();
+        parts.subwords.split(Tokens::of(Profile::Prose, text.as_bytes()).all(), &mut tokenized)?;
+        windows::plan(&tokenized, first..tokenized.tokens.len(), parts.window, &mut planned);
     }
-    batch.fill(&subworded, &planned, parts.subwords.frame, usize::MAX);
+    batch.fill(&tokenized, &planned, parts.subwords.special_tokens, usize::MAX);
     Ok(batch)
 }
 
 fn observe(seen: &mut Observed, row: &[f32], row_count: usize) {
-    seen.least.iter_mut().zip(row).for_each(|(least, value)| *least = least.min(*value));
-    seen.most.iter_mut().zip(row).for_each(|(most, value)| *most = most.max(*value));
+    seen.min.iter_mut().zip(row).for_each(|(min, value)| *min = min.min(*value));
+    seen.max.iter_mut().zip(row).for_each(|(max, value)| *max = max.max(*value));
     add_scaled(&mut seen.mean, (row_count as f32).recip(), row);
 }

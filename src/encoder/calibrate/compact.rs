@@ -12,7 +12,7 @@ use crate::encoder::input::subwords::Subwords;
 use crate::encoder::model::embeddings::Embeddings;
 use crate::encoder::model::folder::{Folder, Stored};
 use crate::encoder::model::names::{WORDS, without_prefix};
-use crate::encoder::model::weights::{SITES, Weights};
+use crate::encoder::model::weights::{PROJECTIONS, Weights};
 use crate::encoder::runtime::loader::load_runtime;
 use crate::error::fail;
 use crate::{Error, Result, Speed};
@@ -58,9 +58,11 @@ pub fn compact(path: &Path) -> Result<f32> {
     }
 
     let mut output = Output::default();
-    for (layer, site) in (0..config.depth).flat_map(|layer| SITES.map(|site| (layer, site))) {
-        let (linear, names) = (calibration.linear(weights, layer, site)?, weights.names(layer, site));
-        let shape @ [rows, columns] = weights.shape(site);
+    for (layer, projection) in
+        (0..config.num_layers).flat_map(|layer| PROJECTIONS.map(|projection| (layer, projection)))
+    {
+        let (linear, names) = (calibration.linear(weights, layer, projection)?, weights.names(layer, projection));
+        let shape @ [rows, columns] = weights.shape(projection);
         output.floats(format!("{}.input_low", names[0]), &[columns], &linear.grid.low);
         output.floats(format!("{}.input_step", names[0]), &[columns], &linear.grid.step);
         for (part, name) in names.iter().enumerate() {
@@ -69,12 +71,11 @@ pub fn compact(path: &Path) -> Result<f32> {
             output.floats(format!("{name}.bias"), &[rows], &linear.bias[part * rows..][..rows]);
         }
     }
-    let words = tensors.floats(WORDS, &[0, config.width])?;
-    let rows = words.chunks_exact(config.width);
-    let scales: Vec<f32> =
-        rows.clone().map(|row| row.iter().fold(1e-20, |most, x| x.abs().max(most)) / 127.0).collect();
+    let words = tensors.floats(WORDS, &[0, config.hidden_size])?;
+    let rows = words.chunks_exact(config.hidden_size);
+    let scales: Vec<f32> = rows.clone().map(|row| row.iter().fold(1e-20, |max, x| x.abs().max(max)) / 127.0).collect();
     let values = rows.zip(&scales).flat_map(|(row, scale)| row.iter().map(move |x| (x / scale).round() as i8));
-    output.integers(WORDS, &[scales.len(), config.width], &values.collect::<Vec<_>>(), &scales);
+    output.integers(WORDS, &[scales.len(), config.hidden_size], &values.collect::<Vec<_>>(), &scales);
 
     for name in tensors.names() {
         let stacks = ["embeddings.", "encoder.", "transformer.", "margin."];

@@ -63,11 +63,11 @@ impl Builder {
 
     /// A tensor of half-precision floats that is written into the graph. Values beyond their range become its ends.
     pub fn half_constant(&mut self, shape: &[usize], values: &[f32]) -> String {
-        let most = half::f16::MAX.to_f32();
+        let max = half::f16::MAX.to_f32();
         let tensor = self.initializer::<u16>(shape);
         tensor.element = element_code(TensorElementType::Float16);
         tensor.bytes =
-            values.iter().flat_map(|value| half::f16::from_f32(value.clamp(-most, most)).to_le_bytes()).collect();
+            values.iter().flat_map(|value| half::f16::from_f32(value.clamp(-max, max)).to_le_bytes()).collect();
         tensor.name.clone()
     }
 

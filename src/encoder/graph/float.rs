@@ -1,6 +1,6 @@
 //! What is the encoder in standard operators? This graph serves GPUs, fp32 on a CPU, and calibration.
 //!
-//! It takes `embedded` as `[rows, length, width]` and an additive `mask` as `[rows, 1, 1, length]`. In fp16, the sums
+//! It takes `embedded` as `[rows, length, hidden_size]` and an additive `mask` as `[rows, 1, 1, length]`. In fp16, the sums
 //! between layers and their normalisation stay fp32: that is where a transformer's outliers would overflow.
 
 use ort::value::TensorElementType::{self, Float16, Float32};
@@ -10,7 +10,7 @@ use super::proto::{Attribute, Size, element_code};
 use crate::Result;
 use crate::encoder::input::windows::Batch;
 use crate::encoder::model::embeddings::Embeddings;
-use crate::encoder::model::weights::{Linear, Norm, Site, Weights, transpose};
+use crate::encoder::model::weights::{Linear, Norm, Projection, Weights, transpose};
 
 /// What the mask adds to the score of padding: enough for a weight of exactly 0, and well within fp16's range.
 const MASKED: f32 = -10_000.0;
@@ -29,31 +29,32 @@ struct Writer<'a> {
     graph: Builder,
     weights: Weights<'a>,
     form: Form,
-    /// The input of each product, in the order of layers and sites.
-    site_inputs: Vec<(String, usize)>,
+    /// The input of each product, in the order of layers and projections.
+    projection_inputs: Vec<(String, usize)>,
 }
 
 /// The graph whose first output is the mean of `layers`.
 pub(crate) fn write(weights: Weights<'_>, layers: &[usize], form: Form) -> Result<Graph> {
-    let sizes = |width: usize| -> [Size; 3] { ["rows".into(), "length".into(), width.into()] };
-    let mut writer = Writer { graph: Builder::default(), weights, form, site_inputs: Vec::new() };
-    let embedded = writer.graph.input("embedded", Float32, &sizes(weights.config.width));
+    let sizes = |hidden_size: usize| -> [Size; 3] { ["rows".into(), "length".into(), hidden_size.into()] };
+    let mut writer = Writer { graph: Builder::default(), weights, form, projection_inputs: Vec::new() };
+    let embedded = writer.graph.input("embedded", Float32, &sizes(weights.config.hidden_size));
     let mask = writer.graph.input("mask", Float32, &["rows".into(), 1.into(), 1.into(), "length".into()]);
     let mask = writer.cast(&mask, Float16);
     let mut states = vec![writer.graph.apply("Identity", &[&embedded])];
-    let depth = if form == Form::Observed { weights.config.depth } else { layers.iter().copied().max().unwrap_or(0) };
-    for layer in 0..depth {
+    let num_layers =
+        if form == Form::Observed { weights.config.num_layers } else { layers.iter().copied().max().unwrap_or(0) };
+    for layer in 0..num_layers {
         states.push(writer.layer(layer, &states[layer], &mask)?);
     }
-    let Writer { mut graph, site_inputs, .. } = writer;
+    let Writer { mut graph, projection_inputs, .. } = writer;
     // The CUDA provider has no Mean.
     let chosen = layers.iter().map(|&layer| states[layer].clone());
     let sum = chosen.reduce(|sum, state| graph.apply("Add", &[&sum, &state])).unwrap_or(embedded);
     let share = graph.constant(&[], &[(layers.len() as f32).recip()]);
     let mean = graph.apply("Mul", &[&sum, &share]);
-    graph.output(&mean, Float32, &sizes(weights.config.width));
+    graph.output(&mean, Float32, &sizes(weights.config.hidden_size));
     if form == Form::Observed {
-        site_inputs.iter().for_each(|(value, width)| graph.output(value, Float32, &sizes(*width)));
+        projection_inputs.iter().for_each(|(value, hidden_size)| graph.output(value, Float32, &sizes(*hidden_size)));
     }
     Ok(graph.finish())
 }
@@ -67,11 +68,11 @@ pub(crate) fn pad(
     embedded: &mut [f32],
     mask: &mut [f32],
 ) {
-    let rows = embedded.chunks_exact_mut(length * embeddings.width()).zip(mask.chunks_exact_mut(length));
+    let rows = embedded.chunks_exact_mut(length * embeddings.hidden_size()).zip(mask.chunks_exact_mut(length));
     for (subwords, (row, mask)) in windows.iter().map(|&window| batch.window(window)).zip(rows) {
         mask[..subwords.len()].fill(0.0);
         mask[subwords.len()..].fill(MASKED);
-        row[subwords.len() * embeddings.width()..].fill(0.0);
+        row[subwords.len() * embeddings.hidden_size()..].fill(0.0);
         embeddings.embed(&batch.ids[subwords.clone()], &batch.cases[subwords], row);
     }
 }
@@ -80,26 +81,29 @@ impl Writer<'_> {
     fn layer(&mut self, layer: usize, input: &str, mask: &str) -> Result<String> {
         let narrow = self.cast(input, Float16);
         let context = self.attention(layer, &narrow, mask)?;
-        let mixed = self.site(layer, Site::Mix, &context)?;
-        let middle = self.add_and_norm(&mixed, input, self.weights.norm_after(layer, Site::Mix)?);
+        let mixed = self.projection(layer, Projection::AttnOut, &context)?;
+        let middle = self.add_and_norm(&mixed, input, self.weights.norm_after(layer, Projection::AttnOut)?);
         let narrow = self.cast(&middle, Float16);
-        let expanded = self.site(layer, Site::Expand, &narrow)?;
+        let expanded = self.projection(layer, Projection::FfnUp, &narrow)?;
         let activated = self.gelu(&expanded);
-        let contracted = self.site(layer, Site::Contract, &activated)?;
-        Ok(self.add_and_norm(&contracted, &middle, self.weights.norm_after(layer, Site::Contract)?))
+        let contracted = self.projection(layer, Projection::FfnDown, &activated)?;
+        Ok(self.add_and_norm(&contracted, &middle, self.weights.norm_after(layer, Projection::FfnDown)?))
     }
 
     fn attention(&mut self, layer: usize, input: &str, mask: &str) -> Result<String> {
-        let (width, heads) = (self.weights.config.width, self.weights.config.heads);
-        let mut linear = self.weights.linear(layer, Site::Attend)?;
+        let (hidden_size, heads) = (self.weights.config.hidden_size, self.weights.config.heads);
+        let mut linear = self.weights.linear(layer, Projection::Qkv)?;
         // Scaling the queries rather than the scores keeps the scores small from the start.
-        let scale = ((width / heads) as f32).sqrt().recip();
-        linear.weight[..width * width].iter_mut().chain(&mut linear.bias[..width]).for_each(|value| *value *= scale);
+        let scale = ((hidden_size / heads) as f32).sqrt().recip();
+        linear.weight[..hidden_size * hidden_size]
+            .iter_mut()
+            .chain(&mut linear.bias[..hidden_size])
+            .for_each(|value| *value *= scale);
         let joined = self.product(input, &linear)?;
 
         let graph = &mut self.graph;
         let parts: [String; 3] = graph.node("Split", &[&joined], vec![Attribute::int("axis", 2)]);
-        let by_head = graph.constant(&[4], &[0, 0, heads as i64, (width / heads) as i64]);
+        let by_head = graph.constant(&[4], &[0, 0, heads as i64, (hidden_size / heads) as i64]);
         let orders = [[0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]];
         let [queries, keys, values] = std::array::from_fn(|part| {
             let split = graph.apply("Reshape", &[&parts[part], &by_head]);
@@ -110,7 +114,7 @@ impl Writer<'_> {
         let shares = graph.apply_with("Softmax", &[&scores], Attribute::int("axis", -1));
         let context = graph.apply("MatMul", &[&shares, &values]);
         let context = graph.apply_with("Transpose", &[&context], Attribute::ints("perm", &orders[0]));
-        let whole = graph.constant(&[3], &[0, 0, width as i64]);
+        let whole = graph.constant(&[3], &[0, 0, hidden_size as i64]);
         Ok(graph.apply("Reshape", &[&context, &whole]))
     }
 
@@ -132,13 +136,13 @@ impl Writer<'_> {
         }
     }
 
-    fn site(&mut self, layer: usize, site: Site, input: &str) -> Result<String> {
-        self.product(input, &self.weights.linear(layer, site)?)
+    fn projection(&mut self, layer: usize, projection: Projection, input: &str) -> Result<String> {
+        self.product(input, &self.weights.linear(layer, projection)?)
     }
 
     fn product(&mut self, input: &str, linear: &Linear) -> Result<String> {
         let (outputs, inputs) = (linear.bias.len(), linear.weight.len() / linear.bias.len());
-        self.site_inputs.push((input.into(), inputs));
+        self.projection_inputs.push((input.into(), inputs));
         let weight = match (self.form, transpose(&linear.weight, outputs)) {
             (Form::Whole { .. }, weight) => self.constant(&[inputs, outputs], &weight),
             (_, weight) => self.graph.shared([inputs, outputs], weight)?,

@@ -1,6 +1,6 @@
 //! What is the encoder in int8? Integer products, with one operator of ours between each two.
 //!
-//! Windows are packed end to end as `embedded`, `[subwords, width]`, and `starts` says where each begins: there is no
+//! Windows are packed end to end as `embedded`, `[subwords, hidden_size]`, and `starts` says where each begins: there is no
 //! padding. An operator reads a product's 32-bit sums and writes the next product's bytes in one pass. The products are
 //! the runtime's, except on processors where [`narrow`] gives the same sums faster.
 
@@ -16,79 +16,85 @@ use ort::value::{ValueRef, ValueRefMut};
 use super::builder::{Builder, DOMAIN, Graph};
 use super::proto::Attribute;
 use crate::Result;
-use crate::encoder::kernels::fused::{self, Affine, Joint};
-use crate::encoder::kernels::gemm_avx2::{self, Narrow};
+use crate::encoder::kernels::fused::{self, Affine, Epilogue};
+use crate::encoder::kernels::gemm_avx2::{self, Avx2Gemm};
 use crate::encoder::model::config::Config;
 use crate::encoder::model::quantise::IntLinear;
-use crate::encoder::model::weights::{SITES, Site, Weights, transpose};
+use crate::encoder::model::weights::{PROJECTIONS, Projection, Weights, transpose};
 
 /// Whether our operators can run this architecture.
 pub(crate) fn suits(config: &Config) -> bool {
-    (config.width / config.heads).is_multiple_of(16) && (config.width | config.inner_width).is_multiple_of(64)
+    (config.hidden_size / config.heads).is_multiple_of(16)
+        && (config.hidden_size | config.intermediate_size).is_multiple_of(64)
 }
 
 /// The graph that gives the mean of `layers`, and the operators that it needs. `linear` supplies each product.
 pub(crate) fn write(
     weights: Weights<'_>,
     layers: &[usize],
-    linear: impl Fn(usize, Site) -> Result<IntLinear>,
+    linear: impl Fn(usize, Projection) -> Result<IntLinear>,
 ) -> Result<(Graph, Operators)> {
-    let Config { width, heads, .. } = *weights.config;
+    let Config { hidden_size, heads, .. } = *weights.config;
     let mut graph = Builder::default();
-    let sizes = ["subwords".into(), width.into()];
+    let sizes = ["subwords".into(), hidden_size.into()];
     let mut state = graph.input("embedded", Float32, &sizes);
     let starts = graph.input("starts", Int32, &["windows".into()]);
-    // Joint `n` lies before product `n`: it reads product `n - 1`, and rounds to the grid of product `n`.
-    let mut joints = vec![Joint { heads, ..Joint::default() }];
-    let mut bytes = graph.apply_with("fsner.Round", &[&state], Attribute::int("joint", 0));
+    // Epilogue `n` lies before product `n`: it reads product `n - 1`, and rounds to the grid of product `n`.
+    let mut epilogues = vec![Epilogue { heads, ..Epilogue::default() }];
+    let mut bytes = graph.apply_with("fsner.Round", &[&state], Attribute::int("epilogue", 0));
     let mut outputs = Vec::new();
     for layer in 0..layers.iter().copied().max().unwrap_or(0) {
-        for site in SITES {
-            let product = linear(layer, site)?;
-            let (at, count) = (joints.len(), product.bias.len());
-            joints[at - 1].round = Affine::onto(&product.grid);
+        for projection in PROJECTIONS {
+            let product = linear(layer, projection)?;
+            let (at, count) = (epilogues.len(), product.bias.len());
+            epilogues[at - 1].round = Affine::onto(&product.grid);
             let mut read = Affine { scale: product.scale.clone(), offset: product.offset() };
-            joints[at - 1].product =
-                gemm_avx2::pays().then(|| Narrow::new(&product.weight, product.grid.zeros())).flatten();
-            let sums = if joints[at - 1].product.is_some() {
-                graph.apply_with("fsner.Multiply", &[&bytes], Attribute::int("joint", at as i64 - 1))
+            epilogues[at - 1].product =
+                gemm_avx2::is_faster().then(|| Avx2Gemm::new(&product.weight, product.grid.zeros())).flatten();
+            let sums = if epilogues[at - 1].product.is_some() {
+                graph.apply_with("fsner.Multiply", &[&bytes], Attribute::int("epilogue", at as i64 - 1))
             } else {
                 let weight = graph.shared([product.grid.step.len(), count], transpose(&product.weight, count))?;
                 graph.apply("MatMulInteger", &[&bytes, &weight])
             };
-            let joint = Attribute::int("joint", at as i64);
+            let epilogue = Attribute::int("epilogue", at as i64);
             let mut norm = None;
-            match site {
-                Site::Attend => {
-                    let scale = ((width / heads) as f32).sqrt().recip();
-                    read.scale[..width].iter_mut().chain(&mut read.offset[..width]).for_each(|value| *value *= scale);
-                    bytes = graph.apply_with("fsner.Attend", &[&sums, &starts], joint);
+            match projection {
+                Projection::Qkv => {
+                    let scale = ((hidden_size / heads) as f32).sqrt().recip();
+                    read.scale[..hidden_size]
+                        .iter_mut()
+                        .chain(&mut read.offset[..hidden_size])
+                        .for_each(|value| *value *= scale);
+                    bytes = graph.apply_with("fsner.Attend", &[&sums, &starts], epilogue);
                 }
-                Site::Expand => bytes = graph.apply_with("fsner.Gelu", &[&sums], joint),
-                Site::Mix | Site::Contract => {
-                    norm = Some(weights.norm_after(layer, site)?);
-                    [bytes, state] = graph.node("fsner.AddNorm", &[&sums, &state], vec![joint]);
+                Projection::FfnUp => bytes = graph.apply_with("fsner.Gelu", &[&sums], epilogue),
+                Projection::AttnOut | Projection::FfnDown => {
+                    norm = Some(weights.norm_after(layer, projection)?);
+                    [bytes, state] = graph.node("fsner.AddNorm", &[&sums, &state], vec![epilogue]);
                 }
             }
-            // The last joint's bytes go nowhere, and keep this stand-in grid.
-            let round = Affine { scale: vec![0.0; width], offset: vec![0.0; width] };
-            joints.push(Joint { read, norm, round, heads, product: None });
+            // The last epilogue's bytes go nowhere, and keep this placeholder grid.
+            let round = Affine { scale: vec![0.0; hidden_size], offset: vec![0.0; hidden_size] };
+            epilogues.push(Epilogue { read, norm, round, heads, product: None });
         }
         outputs.push(state.clone());
     }
     let mean = graph.apply("Mean", &layers.iter().map(|&layer| outputs[layer - 1].as_str()).collect::<Vec<_>>());
     graph.output(&mean, Float32, &sizes);
-    Ok((graph.finish(), Operators(joints.into())))
+    Ok((graph.finish(), Operators(epilogues.into())))
 }
 
 /// What our operators know of one graph.
-pub(crate) struct Operators(Arc<[Joint]>);
+pub(crate) struct Operators(Arc<[Epilogue]>);
 
 impl Operators {
     pub fn domain(&self) -> ort::Result<OperatorDomain> {
         [Step::Round, Step::Multiply, Step::Attend, Step::AddNorm, Step::Gelu]
             .into_iter()
-            .try_fold(OperatorDomain::new(DOMAIN)?, |domain, step| domain.add(Fused { step, joints: self.0.clone() }))
+            .try_fold(OperatorDomain::new(DOMAIN)?, |domain, step| {
+                domain.add(Fused { step, epilogues: self.0.clone() })
+            })
     }
 }
 
@@ -113,27 +119,27 @@ impl Step {
         }
     }
 
-    fn compute(self, joint: &Joint, context: &ComputeContext) -> ort::Result<()> {
+    fn compute(self, epilogue: &Epilogue, context: &ComputeContext) -> ort::Result<()> {
         let input = |index| -> ort::Result<ValueRef<'_>> { context.input(index)?.ok_or_else(missing) };
         let first = input(0)?;
-        let product = joint.product.as_ref().filter(|_| matches!(self, Self::Multiply));
-        let shape = [first.shape()[0], product.map_or(joint.round.scale.len(), Narrow::outputs) as i64];
+        let product = epilogue.product.as_ref().filter(|_| matches!(self, Self::Multiply));
+        let shape = [first.shape()[0], product.map_or(epilogue.round.scale.len(), Avx2Gemm::outputs) as i64];
         let output = |index| -> ort::Result<ValueRefMut<'_>> { context.output(index, shape)?.ok_or_else(missing) };
         let mut out = output(0)?;
         match self {
-            Self::Round => fused::round(joint, first.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1),
+            Self::Round => fused::round(epilogue, first.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1),
             Self::Multiply => {
                 product.ok_or_else(missing)?.multiply(first.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1);
             }
-            Self::Gelu => fused::gelu(joint, first.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1),
+            Self::Gelu => fused::gelu(epilogue, first.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1),
             Self::Attend => {
                 let (sums, starts) = (first.try_extract_tensor()?.1, input(1)?);
-                fused::attend(joint, sums, starts.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1);
+                fused::attend(epilogue, sums, starts.try_extract_tensor()?.1, out.try_extract_tensor_mut()?.1);
             }
             Self::AddNorm => {
                 let (sums, before, mut after) = (first.try_extract_tensor()?.1, input(1)?, output(1)?);
                 let (before, after) = (before.try_extract_tensor()?.1, after.try_extract_tensor_mut()?.1);
-                fused::add_norm(joint, sums, before, after, out.try_extract_tensor_mut()?.1);
+                fused::add_norm(epilogue, sums, before, after, out.try_extract_tensor_mut()?.1);
             }
         }
         Ok(())
@@ -146,7 +152,7 @@ fn missing() -> ort::Error {
 
 struct Fused {
     step: Step,
-    joints: Arc<[Joint]>,
+    epilogues: Arc<[Epilogue]>,
 }
 
 impl Operator for Fused {
@@ -165,11 +171,11 @@ impl Operator for Fused {
     }
 
     fn create_kernel<'a>(&self, context: &KernelContext<'a>) -> ort::Result<BoxedKernel<'a>> {
-        let (step, joints) = (self.step, self.joints.clone());
-        let at = context.get::<i64>("joint").ok_or_else(missing)? as usize;
+        let (step, epilogues) = (self.step, self.epilogues.clone());
+        let at = context.get::<i64>("epilogue").ok_or_else(missing)? as usize;
         Ok(Box::new(move |context: &ComputeContext| {
             // A panic must not unwind into the runtime's C++.
-            catch_unwind(AssertUnwindSafe(|| step.compute(&joints[at], context)))
+            catch_unwind(AssertUnwindSafe(|| step.compute(&epilogues[at], context)))
                 .unwrap_or_else(|_| Err(ort::Error::new("an fsner operator panicked")))
         }))
     }

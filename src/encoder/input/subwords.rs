@@ -1,24 +1,24 @@
-//! Which subwords stand for each unit?
+//! Which subwords stand for each token?
 //!
-//! A field (units with no space between them) is tokenised whole and with its leading space, as the encoder saw text
-//! in training. Subwords are then matched to units by their offsets. Fields repeat, so the result is remembered.
+//! A field (tokens with no space between them) is tokenised whole and with its leading space, as the encoder saw text
+//! in training. Subwords are then matched to tokens by their offsets. Fields repeat, so the result is remembered.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use tokenizers::Tokenizer;
 
-use super::tokenized::{Subword, Subworded};
-use crate::text::{Folded, Gap, Units};
-use crate::util::cache::Memo;
+use super::tokenized::{Subword, TokenizedBatch};
+use crate::text::{Gap, Normalised, Tokens};
+use crate::util::cache::Cache;
 use crate::{Error, ErrorKind, Profile, Result};
 
-/// A longer field is tokenised in parts, which keeps the time linear and a unit's index within a byte.
-const MAX_FIELD_UNITS: usize = 32;
-/// The encoder sees only the start of a longer unit, such as a base64 blob.
-const MAX_UNIT_BYTES: usize = 64;
-/// A unit with more subwords keeps its first ones, so that any window has room for several units.
-const MAX_UNIT_SUBWORDS: usize = 16;
+/// A longer field is tokenised in parts, which keeps the time linear and a token's index within a byte.
+const MAX_FIELD_TOKENS: usize = 32;
+/// The encoder sees only the start of a longer token, such as a base64 blob.
+const MAX_TOKEN_BYTES: usize = 64;
+/// A token with more subwords keeps its first ones, so that any window has room for several tokens.
+const MAX_TOKEN_SUBWORDS: usize = 16;
 
 /// One text as an encoder takes it, for training.
 #[derive(Clone, Debug)]
@@ -27,9 +27,9 @@ pub struct Pieces {
     pub ids: Vec<u32>,
     /// Each subword's letter case: 0 for none, 1 lower, 2 Capitalised, 3 UPPER, 4 miXed.
     pub cases: Vec<u8>,
-    /// Each unit's bytes in the text.
+    /// Each token's bytes in the text.
     pub bytes: Vec<Range<usize>>,
-    /// Each unit's positions in `ids`.
+    /// Each token's positions in `ids`.
     pub subwords: Vec<Range<usize>>,
 }
 
@@ -37,7 +37,7 @@ pub struct Pieces {
 pub struct Subwords {
     tokenizer: Tokenizer,
     /// The tokens that open and close a window, such as `[CLS]` and `[SEP]`.
-    pub(crate) frame: [u32; 2],
+    pub(crate) special_tokens: [u32; 2],
     unknown: u32,
     controls: HashSet<u32>,
 }
@@ -59,7 +59,7 @@ impl Subwords {
         let unknown = unknown.ok_or_else(|| broken("there is no [UNK] or <unk> token"))?;
         let added = tokenizer.get_added_tokens_decoder();
         let controls = added.iter().filter(|&(&id, token)| token.special && id != unknown).map(|(&id, _)| id).collect();
-        Ok(Self { tokenizer, frame: [open, close], unknown, controls })
+        Ok(Self { tokenizer, special_tokens: [open, close], unknown, controls })
     }
 
     /// One more than the highest id.
@@ -67,73 +67,73 @@ impl Subwords {
         self.tokenizer.get_vocab_size(true)
     }
 
-    /// The units and subwords of one text of prose.
+    /// The tokens and subwords of one text of prose.
     pub fn pieces(&self, text: &str) -> Result<Pieces> {
-        let units = Units::of(Profile::Prose, text.as_bytes());
-        let mut out = Subworded { memo: Memo::new(0), ..Subworded::default() };
-        self.split(units.all(), &mut out)?;
+        let tokens = Tokens::of(Profile::Prose, text.as_bytes());
+        let mut out = TokenizedBatch { cache: Cache::new(0), ..TokenizedBatch::default() };
+        self.split(tokens.all(), &mut out)?;
         Ok(Pieces {
-            ids: [&self.frame[..1], &out.ids, &self.frame[1..]].concat(),
+            ids: [&self.special_tokens[..1], &out.ids, &self.special_tokens[1..]].concat(),
             cases: [&[0], &out.cases[..], &[0]].concat(),
-            bytes: (0..units.len()).map(|unit| units.bytes_of(unit..unit + 1)).collect(),
-            subwords: out.units.iter().map(|range| range.start as usize + 1..range.end as usize + 1).collect(),
+            bytes: (0..tokens.len()).map(|token| tokens.bytes_of(token..token + 1)).collect(),
+            subwords: out.tokens.iter().map(|range| range.start as usize + 1..range.end as usize + 1).collect(),
         })
     }
 
     /// Appends the subwords of `text` to `out`.
-    pub(crate) fn split(&self, text: Folded<'_>, out: &mut Subworded) -> Result<()> {
-        let mut memo = std::mem::replace(&mut out.memo, Memo::new(0));
+    pub(crate) fn split(&self, text: Normalised<'_>, out: &mut TokenizedBatch) -> Result<()> {
+        let mut cache = std::mem::replace(&mut out.cache, Cache::new(0));
         let mut start = 0;
         let mut outcome = Ok(());
         while start < text.len() && outcome.is_ok() {
-            let limit = text.len().min(start + MAX_FIELD_UNITS);
-            let end = (start + 1..limit).find(|&unit| text.unit(unit).gap != Gap::None).unwrap_or(limit);
+            let limit = text.len().min(start + MAX_FIELD_TOKENS);
+            let end = (start + 1..limit).find(|&token| text.token(token).gap != Gap::None).unwrap_or(limit);
             let field = text.slice(start..end);
-            match memo.get(field.key()) {
+            match cache.get(field.key()) {
                 Some(subwords) => out.push_field(field.len(), subwords),
                 None => {
                     outcome = self.tokenise(field).map(|subwords| {
-                        memo.insert(field.key(), &subwords);
+                        cache.insert(field.key(), &subwords);
                         out.push_field(field.len(), &subwords);
                     });
                 }
             }
             start = end;
         }
-        out.memo = memo;
+        out.cache = cache;
         outcome
     }
 
-    fn tokenise(&self, field: Folded<'_>) -> Result<Vec<Subword>> {
-        let mut text = String::from(if field.unit(0).gap == Gap::None { "" } else { " " });
+    fn tokenise(&self, field: Normalised<'_>) -> Result<Vec<Subword>> {
+        let mut text = String::from(if field.token(0).gap == Gap::None { "" } else { " " });
         let mut ranges = Vec::with_capacity(field.len());
-        for unit in field.iter() {
+        for token in field.iter() {
             let start = text.len();
-            text.extend(unit.text[..unit.text.len().min(MAX_UNIT_BYTES)].utf8_chunks().map(|chunk| chunk.valid()));
+            text.extend(token.text[..token.text.len().min(MAX_TOKEN_BYTES)].utf8_chunks().map(|chunk| chunk.valid()));
             ranges.push(start..text.len());
         }
         let encoding = self.tokenizer.encode(text.as_str(), false).map_err(broken)?;
         let mut subwords = Vec::with_capacity(encoding.len());
         let mut covered = 0;
-        let mut in_unit = 0;
-        // A unit that yields no subword, such as one of zero-width characters, gets the unknown token.
-        let unknown = |unit: usize| Subword { id: self.unknown, case: 0, units: [unit as u8, unit as u8 + 1] };
+        let mut in_token = 0;
+        // A token that yields no subword, such as one of zero-width characters, gets the unknown token.
+        let unknown = |token: usize| Subword { id: self.unknown, case: 0, tokens: [token as u8, token as u8 + 1] };
         for (&id, &(start, end)) in encoding.get_ids().iter().zip(encoding.get_offsets()) {
-            let first = ranges.partition_point(|unit| unit.end <= start);
-            let last = ranges.partition_point(|unit| unit.start < end).max(first);
+            let first = ranges.partition_point(|token| token.end <= start);
+            let last = ranges.partition_point(|token| token.start < end).max(first);
             subwords.extend((covered..first).map(unknown));
-            in_unit = if last > covered { 1 } else { in_unit + 1 };
+            in_token = if last > covered { 1 } else { in_token + 1 };
             covered = covered.max(last);
-            if in_unit <= MAX_UNIT_SUBWORDS {
+            if in_token <= MAX_TOKEN_SUBWORDS {
                 // A Unigram vocabulary holds its control tokens as ordinary pieces, and would match a literal `</s>`.
                 let id = if self.controls.contains(&id) { self.unknown } else { id };
                 let case = letter_case(text.get(start..end).unwrap_or_default());
-                subwords.push(Subword { id, case, units: [first as u8, last as u8] });
+                subwords.push(Subword { id, case, tokens: [first as u8, last as u8] });
             }
         }
         subwords.extend((covered..field.len()).map(unknown));
-        // A last subword that is in no unit would be taken for the start of whichever text came next.
-        while subwords.pop_if(|last| last.units[0] == last.units[1]).is_some() {}
+        // A last subword that is in no token would be taken for the start of whichever text came next.
+        while subwords.pop_if(|last| last.tokens[0] == last.tokens[1]).is_some() {}
         Ok(subwords)
     }
 }

@@ -1,50 +1,51 @@
-//! The subword ids of tokenised texts, and which belong to each unit.
+//! The subword ids of tokenised texts, and which belong to each token.
 
 use std::ops::Range;
 
-use crate::util::cache::Memo;
+use crate::util::cache::Cache;
 
-const MEMO_BYTES: usize = 1 << 20;
+const CACHE_BYTES: usize = 1 << 20;
 
-/// A subword, and the units of its field that it overlaps.
+/// A subword, and the tokens of its field that it overlaps.
 #[derive(Clone, Copy)]
 pub(crate) struct Subword {
     pub id: u32,
     pub case: u8,
-    pub units: [u8; 2],
+    pub tokens: [u8; 2],
 }
 
 /// The subwords of any number of texts, without control tokens, in buffers that are reused.
-pub(crate) struct Subworded {
+pub(crate) struct TokenizedBatch {
     pub ids: Vec<u32>,
     pub cases: Vec<u8>,
-    /// Each unit's subwords, never none. Neighbours share a subword that spans both.
-    pub units: Vec<Range<u32>>,
+    /// Each token's subwords, never none. Neighbours share a subword that spans both.
+    pub tokens: Vec<Range<u32>>,
     /// The subwords of fields that have been tokenised.
-    pub memo: Memo<Subword>,
+    pub cache: Cache<Subword>,
 }
 
-impl Default for Subworded {
+impl Default for TokenizedBatch {
     fn default() -> Self {
-        Self { ids: Vec::new(), cases: Vec::new(), units: Vec::new(), memo: Memo::new(MEMO_BYTES) }
+        Self { ids: Vec::new(), cases: Vec::new(), tokens: Vec::new(), cache: Cache::new(CACHE_BYTES) }
     }
 }
 
-impl Subworded {
+impl TokenizedBatch {
     /// Drops the texts but keeps what was remembered, which holds for one tokenizer only.
     pub fn clear(&mut self) {
         self.ids.clear();
         self.cases.clear();
-        self.units.clear();
+        self.tokens.clear();
     }
 
-    pub fn push_field(&mut self, unit_count: usize, subwords: &[Subword]) {
-        let first_unit = self.units.len();
-        self.units.resize(first_unit + unit_count, 0..0);
+    pub fn push_field(&mut self, token_count: usize, subwords: &[Subword]) {
+        let first_token = self.tokens.len();
+        self.tokens.resize(first_token + token_count, 0..0);
         for subword in subwords {
             let at = self.ids.len() as u32;
-            for unit in &mut self.units[first_unit..][usize::from(subword.units[0])..usize::from(subword.units[1])] {
-                *unit = if unit.end == 0 { at } else { unit.start }..at + 1;
+            for token in &mut self.tokens[first_token..][usize::from(subword.tokens[0])..usize::from(subword.tokens[1])]
+            {
+                *token = if token.end == 0 { at } else { token.start }..at + 1;
             }
             self.ids.push(subword.id);
             self.cases.push(subword.case);

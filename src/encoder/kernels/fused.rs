@@ -4,8 +4,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, i32x16, u32x16};
 
-use super::gemm_avx2::Narrow;
-use crate::encoder::model::quantise::Grid;
+use super::gemm_avx2::Avx2Gemm;
+use crate::encoder::model::quantise::QuantParams;
 use crate::encoder::model::weights::Norm;
 use crate::util::simd::{LANES, Matrix, Sizes, exp, load, polynomial, product, store};
 
@@ -18,7 +18,7 @@ pub(crate) struct Affine {
 
 impl Affine {
     /// The map from a value to its place on `grid`, plus the half that makes truncation round.
-    pub fn onto(grid: &Grid) -> Self {
+    pub fn onto(grid: &QuantParams) -> Self {
         Self {
             scale: grid.step.iter().map(|step| step.recip()).collect(),
             offset: grid.low.iter().zip(&grid.step).map(|(low, step)| 0.5 - low / step).collect(),
@@ -64,7 +64,7 @@ impl Affine {
 
 /// The constants between two products.
 #[derive(Default)]
-pub(crate) struct Joint {
+pub(crate) struct Epilogue {
     /// From the earlier product's sums to floats.
     pub read: Affine,
     pub norm: Option<Norm>,
@@ -72,34 +72,34 @@ pub(crate) struct Joint {
     pub round: Affine,
     pub heads: usize,
     /// The later product, if we multiply and not the runtime.
-    pub product: Option<Narrow>,
+    pub product: Option<Avx2Gemm>,
 }
 
-pub(crate) fn round(joint: &Joint, rows: &[f32], bytes: &mut [u8]) {
-    dispatch!(Level::new(), simd => joint.round.write_rows(simd, rows, bytes));
+pub(crate) fn round(epilogue: &Epilogue, rows: &[f32], bytes: &mut [u8]) {
+    dispatch!(Level::new(), simd => epilogue.round.write_rows(simd, rows, bytes));
 }
 
-pub(crate) fn gelu(joint: &Joint, sums: &[i32], bytes: &mut [u8]) {
-    dispatch!(Level::new(), simd => gelu_rows(simd, joint, sums, bytes));
+pub(crate) fn gelu(epilogue: &Epilogue, sums: &[i32], bytes: &mut [u8]) {
+    dispatch!(Level::new(), simd => gelu_rows(simd, epilogue, sums, bytes));
 }
 
 /// `after = norm(before + sums)`, and the same as bytes.
-pub(crate) fn add_norm(joint: &Joint, sums: &[i32], before: &[f32], after: &mut [f32], bytes: &mut [u8]) {
-    let norm = joint.norm.as_ref().expect("the graph's writer gives every AddNorm its normalisation");
-    dispatch!(Level::new(), simd => add_norm_rows(simd, joint, norm, sums, before, after, bytes));
+pub(crate) fn add_norm(epilogue: &Epilogue, sums: &[i32], before: &[f32], after: &mut [f32], bytes: &mut [u8]) {
+    let norm = epilogue.norm.as_ref().expect("the graph's writer gives every AddNorm its normalisation");
+    dispatch!(Level::new(), simd => add_norm_rows(simd, epilogue, norm, sums, before, after, bytes));
 }
 
 /// Self-attention within each window. `sums` holds each subword's queries, keys and values.
-pub(crate) fn attend(joint: &Joint, sums: &[i32], starts: &[i32], bytes: &mut [u8]) {
-    let width = joint.round.scale.len();
+pub(crate) fn attend(epilogue: &Epilogue, sums: &[i32], starts: &[i32], bytes: &mut [u8]) {
+    let width = epilogue.round.scale.len();
     let longest = starts.windows(2).map(|pair| (pair[1] - pair[0]) as usize).max().unwrap_or(0);
     let padded = longest.next_multiple_of(LANES);
-    let mut room = vec![0.0; longest * 4 * width + padded * (width / joint.heads + longest) + LANES];
-    let aligned = room.as_ptr().align_offset(LANES * size_of::<f32>()).min(LANES);
+    let mut scratch = vec![0.0; longest * 4 * width + padded * (width / epilogue.heads + longest) + LANES];
+    let aligned = scratch.as_ptr().align_offset(LANES * size_of::<f32>()).min(LANES);
     for pair in starts.windows(2) {
         let (start, end) = (pair[0] as usize, pair[1] as usize);
         let (sums, bytes) = (&sums[start * 3 * width..end * 3 * width], &mut bytes[start * width..end * width]);
-        dispatch!(Level::new(), simd => attend_window(simd, joint, sums, &mut room[aligned..], bytes));
+        dispatch!(Level::new(), simd => attend_window(simd, epilogue, sums, &mut scratch[aligned..], bytes));
     }
 }
 
@@ -115,7 +115,7 @@ const GELU: [f32; 7] =
     [0.397_870_27, -0.064_554_42, 8.763_694e-3, -8.121_882_6e-4, 4.776_397_5e-5, -1.588_831_7e-6, 2.258_83e-8];
 
 #[inline(always)]
-fn gelu_rows<S: Simd>(simd: S, Joint { read, round, .. }: &Joint, sums: &[i32], bytes: &mut [u8]) {
+fn gelu_rows<S: Simd>(simd: S, Epilogue { read, round, .. }: &Epilogue, sums: &[i32], bytes: &mut [u8]) {
     let width = round.scale.len();
     for (sums, bytes) in sums.chunks_exact(width).zip(bytes.chunks_exact_mut(width)) {
         for c in (0..width).step_by(64) {
@@ -133,7 +133,7 @@ fn gelu_rows<S: Simd>(simd: S, Joint { read, round, .. }: &Joint, sums: &[i32], 
 #[inline(always)]
 fn add_norm_rows<S: Simd>(
     simd: S,
-    joint: &Joint,
+    epilogue: &Epilogue,
     norm: &Norm,
     sums: &[i32],
     before: &[f32],
@@ -145,7 +145,7 @@ fn add_norm_rows<S: Simd>(
     for ((sums, before), (row, bytes)) in sums.chunks_exact(width).zip(before.chunks_exact(width)).zip(outputs) {
         let (mut sum, mut squares) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
         for c in (0..width).step_by(LANES) {
-            let x = joint.read.read(simd, sums, c) + load(simd, before, c);
+            let x = epilogue.read.read(simd, sums, c) + load(simd, before, c);
             store(x, row, c);
             (sum, squares) = (sum + x, x.mul_add(x, squares));
         }
@@ -155,22 +155,22 @@ fn add_norm_rows<S: Simd>(
             let x = (load(simd, row, c) - mean) * scale;
             store(x.mul_add(load(simd, &norm.gain, c), load(simd, &norm.bias, c)), row, c);
         }
-        joint.round.write_rows(simd, row, bytes);
+        epilogue.round.write_rows(simd, row, bytes);
     }
 }
 
 /// Scores are held as `[keys, queries]`: each query has a lane, so the softmax needs no mask and no sum across lanes.
 #[inline(always)]
-fn attend_window<S: Simd>(simd: S, joint: &Joint, sums: &[i32], room: &mut [f32], bytes: &mut [u8]) {
-    let width = joint.round.scale.len();
-    let (len, head, stride) = (bytes.len() / width, width / joint.heads, 3 * width);
+fn attend_window<S: Simd>(simd: S, epilogue: &Epilogue, sums: &[i32], scratch: &mut [f32], bytes: &mut [u8]) {
+    let width = epilogue.round.scale.len();
+    let (len, head, stride) = (bytes.len() / width, width / epilogue.heads, 3 * width);
     let padded = len.next_multiple_of(LANES);
-    let (joined, room) = room.split_at_mut(len * stride);
-    let (context, room) = room.split_at_mut(len * width);
-    let (queries, scores) = room.split_at_mut(head * padded);
+    let (joined, scratch) = scratch.split_at_mut(len * stride);
+    let (context, scratch) = scratch.split_at_mut(len * width);
+    let (queries, scores) = scratch.split_at_mut(head * padded);
     for (sums, row) in sums.chunks_exact(stride).zip(joined.chunks_exact_mut(stride)) {
         for c in (0..stride).step_by(LANES) {
-            store(joint.read.read(simd, sums, c), row, c);
+            store(epilogue.read.read(simd, sums, c), row, c);
         }
     }
     queries.fill(0.0);
@@ -190,7 +190,7 @@ fn attend_window<S: Simd>(simd: S, joint: &Joint, sums: &[i32], room: &mut [f32]
         let sizes = Sizes { rows: len, depth: len, columns: head };
         product::<S, true>(simd, Matrix { data: scores, stride: padded }, values, sizes, &mut context[first..], width);
     }
-    joint.round.write_rows(simd, context, bytes);
+    epilogue.round.write_rows(simd, context, bytes);
 }
 
 /// The softmax down each of the first sixteen columns.
@@ -222,7 +222,7 @@ mod tests {
         let (mut random, width, rows) = (fastrand::Rng::with_seed(9), 64, 19);
         let affine = |len, scale: f32, offset: f32| Affine { scale: vec![scale; len], offset: vec![offset; len] };
         let norm = Some(Norm { gain: vec![1.0; width], bias: vec![0.1; width], epsilon: 1e-12 });
-        let joint = Joint {
+        let epilogue = Epilogue {
             read: affine(3 * width, 1e-3, 0.0),
             norm,
             round: affine(width, 30.0, 128.5),
@@ -232,11 +232,11 @@ mod tests {
         let sums: Vec<i32> = (0..rows * 3 * width).map(|_| random.i32(-2000..2000)).collect();
         let outputs = levels().into_iter().map(|level| {
             let [mut attended, mut activated, mut normed] = [(); 3].map(|()| vec![0; rows * width]);
-            let (before, mut after, mut room) = (vec![0.5; rows * width], vec![0.0; rows * width], vec![0.0; 1 << 14]);
+            let (before, mut after, mut scratch) = (vec![0.5; rows * width], vec![0.0; rows * width], vec![0.0; 1 << 14]);
             dispatch!(level, simd => {
-                attend_window(simd, &joint, &sums, &mut room, &mut attended);
-                gelu_rows(simd, &joint, &sums, &mut activated);
-                add_norm_rows(simd, &joint, joint.norm.as_ref().unwrap(), &sums, &before, &mut after, &mut normed);
+                attend_window(simd, &epilogue, &sums, &mut scratch, &mut attended);
+                gelu_rows(simd, &epilogue, &sums, &mut activated);
+                add_norm_rows(simd, &epilogue, epilogue.norm.as_ref().unwrap(), &sums, &before, &mut after, &mut normed);
             });
             [attended, activated, normed].concat()
         });

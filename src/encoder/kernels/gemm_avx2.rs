@@ -27,13 +27,13 @@ struct Run {
 }
 
 /// A matrix of seven-bit weights, laid out for [`Self::multiply`].
-pub(crate) struct Narrow {
+pub(crate) struct Avx2Gemm {
     /// `[outputs / 16, inputs / 4]`.
     weights: Vec<Line>,
     /// The byte that stands for 0 in each channel.
     zeros: Vec<u8>,
     /// `[outputs / 16, chunks + 1]`: what the zeros give before each chunk, modulo 2^16, negated.
-    marks: Vec<Line>,
+    zero_point_sums: Vec<Line>,
     /// `[outputs]`: what the zeros give in all.
     totals: Vec<i32>,
     /// For each chunk, the longest that any output's weights are, in its two halves: channels 0 and 1 of every four,
@@ -42,11 +42,11 @@ pub(crate) struct Narrow {
 }
 
 /// Whether this processor gains by it. One with VNNI does the whole job in one instruction.
-pub(crate) fn pays() -> bool {
+pub(crate) fn is_faster() -> bool {
     is_x86_feature_detected!("avx2") && !is_x86_feature_detected!("avxvnni") && !is_x86_feature_detected!("avx512vnni")
 }
 
-impl Narrow {
+impl Avx2Gemm {
     /// `weight` is `[outputs, inputs]`, both multiples of 64. There is none without AVX2, or for weights of eight bits.
     pub fn new(weight: &[i8], zeros: Vec<u8>) -> Option<Self> {
         let fits = weight.iter().fold(true, |fits, weight| fits & (-64..=64).contains(weight));
@@ -62,18 +62,18 @@ impl Narrow {
             weights
                 .extend((0..inputs / 4).map(|at| Line(std::array::from_fn(|column| panel[column * inputs / 4 + at]))));
         }
-        let (mut marks, mut totals, mut squares) = (Vec::new(), Vec::new(), vec![[0; 2]; inputs / CHUNK]);
+        let (mut zero_point_sums, mut totals, mut squares) = (Vec::new(), Vec::new(), vec![[0; 2]; inputs / CHUNK]);
         for panel in weights.chunks_exact(inputs / 4) {
-            let [mut mark, mut total] = [[_mm256_setzero_si256(); 2]; 2];
-            marks.push(bytemuck::cast(mark));
-            for ((lines, zeros), most) in panel.chunks_exact(CHUNK / 4).zip(zeros.chunks_exact(CHUNK)).zip(&mut squares)
+            let [mut zero_point_sum, mut total] = [[_mm256_setzero_si256(); 2]; 2];
+            zero_point_sums.push(bytemuck::cast(zero_point_sum));
+            for ((lines, zeros), max) in panel.chunks_exact(CHUNK / 4).zip(zeros.chunks_exact(CHUNK)).zip(&mut squares)
             {
                 let mut sums = [[0u32; 2]; COLUMNS];
                 for (line, &four) in lines.iter().zip(zeros.as_chunks().0) {
                     let (line, mut pairs) = (bytemuck::cast::<_, [__m256i; 2]>(*line), [ones; 2]);
                     for half in 0..2 {
                         let given = _mm256_maddubs_epi16(_mm256_set1_epi32(i32::from_le_bytes(four)), line[half]);
-                        mark[half] = _mm256_sub_epi16(mark[half], given);
+                        zero_point_sum[half] = _mm256_sub_epi16(zero_point_sum[half], given);
                         total[half] = _mm256_add_epi32(total[half], _mm256_madd_epi16(given, ones));
                         let size = _mm256_abs_epi8(line[half]);
                         pairs[half] = _mm256_maddubs_epi16(size, size);
@@ -81,13 +81,13 @@ impl Narrow {
                     let pairs: [u16; 2 * COLUMNS] = bytemuck::cast(pairs);
                     sums.as_flattened_mut().iter_mut().zip(pairs).for_each(|(sum, pair)| *sum += u32::from(pair));
                 }
-                *most = sums.iter().fold(*most, |most, sum| [most[0].max(sum[0]), most[1].max(sum[1])]);
-                marks.push(bytemuck::cast(mark));
+                *max = sums.iter().fold(*max, |max, sum| [max[0].max(sum[0]), max[1].max(sum[1])]);
+                zero_point_sums.push(bytemuck::cast(zero_point_sum));
             }
             totals.extend(bytemuck::cast::<_, [i32; COLUMNS]>(total));
         }
         let lengths = squares.iter().map(|halves| halves.map(|square| (square as f32).sqrt())).collect();
-        Self { weights, zeros, marks, totals, lengths }
+        Self { weights, zeros, zero_point_sums, totals, lengths }
     }
 
     pub fn outputs(&self) -> usize {
@@ -116,8 +116,10 @@ impl Narrow {
             self.plan(rows, &mut runs);
             ends.push(runs.len());
         }
-        let panels = self.weights.chunks_exact(inputs / 4).zip(self.marks.chunks_exact(inputs / CHUNK + 1));
-        for ((column, (panel, marks)), totals) in (0..).step_by(COLUMNS).zip(panels).zip(self.totals.as_chunks().0) {
+        let panels = self.weights.chunks_exact(inputs / 4).zip(self.zero_point_sums.chunks_exact(inputs / CHUNK + 1));
+        for ((column, (panel, zero_point_sums)), totals) in
+            (0..).step_by(COLUMNS).zip(panels).zip(self.totals.as_chunks().0)
+        {
             let totals: [__m256i; 2] = bytemuck::cast::<[i32; COLUMNS], _>(*totals);
             let bands = tiles.chunks_exact(inputs / 4).zip(sums.chunks_mut(ROWS * outputs));
             for ((tile, sums), ends) in bands.zip(ends.windows(2)) {
@@ -125,8 +127,8 @@ impl Narrow {
                 for run in &runs[ends[0]..ends[1]] {
                     let lines = run.chunks.start * CHUNK / 4..run.chunks.end * CHUNK / 4;
                     if run.narrow {
-                        let marks = [&marks[run.chunks.start], &marks[run.chunks.end]];
-                        add_narrow(&tile[lines.clone()], &panel[lines], marks, &mut wide);
+                        let zero_point_sums = [&zero_point_sums[run.chunks.start], &zero_point_sums[run.chunks.end]];
+                        add_narrow(&tile[lines.clone()], &panel[lines], zero_point_sums, &mut wide);
                     } else {
                         add_wide(
                             &tile[lines.clone()],
@@ -182,8 +184,8 @@ fn distances(bytes: &[u8], zeros: &[u8]) -> [f32; 2] {
 
 /// Adds the products of a run, less the zeros', to `wide`. The sums wrap on the way, and come out right.
 #[target_feature(enable = "avx2")]
-fn add_narrow(tile: &[[i32; ROWS]], panel: &[Line], marks: [&Line; 2], wide: &mut [[__m256i; 2]; ROWS]) {
-    let [start, end] = [*marks[0], *marks[1]].map(bytemuck::cast::<_, [__m256i; 2]>);
+fn add_narrow(tile: &[[i32; ROWS]], panel: &[Line], zero_point_sums: [&Line; 2], wide: &mut [[__m256i; 2]; ROWS]) {
+    let [start, end] = [*zero_point_sums[0], *zero_point_sums[1]].map(bytemuck::cast::<_, [__m256i; 2]>);
     let mut sums = [[_mm256_sub_epi16(end[0], start[0]), _mm256_sub_epi16(end[1], start[1])]; ROWS];
     for (fours, line) in tile.iter().zip(panel) {
         let [left, right]: [__m256i; 2] = bytemuck::cast(*line);
@@ -238,7 +240,7 @@ mod tests {
             let zeros: Vec<u8> = (0..inputs).map(|_| random.u8(..)).collect();
             let mut near = |zero: u8| i32::from(zero) + if aligned { spread } else { random.i32(-spread..=spread) };
             let bytes: Vec<u8> = zeros.repeat(rows).into_iter().map(|zero| near(zero).clamp(0, 255) as u8).collect();
-            let Some(matrix) = Narrow::new(&weight, zeros) else { return assert!(!is_x86_feature_detected!("avx2")) };
+            let Some(matrix) = Avx2Gemm::new(&weight, zeros) else { return assert!(!is_x86_feature_detected!("avx2")) };
             let mut sums = vec![7; rows * outputs];
             matrix.multiply(&bytes, &mut sums);
             for (at, &sum) in sums.iter().enumerate() {
@@ -246,6 +248,6 @@ mod tests {
                 assert_eq!(sum, pairs.map(|(&a, &w)| i32::from(a) * i32::from(w)).sum::<i32>(), "round {round}");
             }
         }
-        assert!(Narrow::new(&[100; 64 * 64], vec![0; 64]).is_none());
+        assert!(Avx2Gemm::new(&[100; 64 * 64], vec![0; 64]).is_none());
     }
 }

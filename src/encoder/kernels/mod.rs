@@ -7,13 +7,13 @@ pub(crate) mod gemm_avx2;
 /// Other processors leave all products to the runtime, so the kernel is a type that has no values.
 #[cfg(not(target_arch = "x86_64"))]
 pub(crate) mod gemm_avx2 {
-    pub(crate) enum Narrow {}
+    pub(crate) enum Avx2Gemm {}
 
-    pub(crate) fn pays() -> bool {
+    pub(crate) fn is_faster() -> bool {
         false
     }
 
-    impl Narrow {
+    impl Avx2Gemm {
         pub fn new(_: &[i8], _: Vec<u8>) -> Option<Self> {
             None
         }

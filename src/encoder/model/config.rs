@@ -10,13 +10,13 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) struct Config {
     pub model_type: String,
     #[serde(rename = "hidden_size", alias = "dim")]
-    pub width: usize,
+    pub hidden_size: usize,
     #[serde(rename = "intermediate_size", alias = "hidden_dim")]
-    pub inner_width: usize,
+    pub intermediate_size: usize,
     #[serde(rename = "num_attention_heads", alias = "n_heads")]
     pub heads: usize,
     #[serde(rename = "num_hidden_layers", alias = "n_layers")]
-    pub depth: usize,
+    pub num_layers: usize,
     #[serde(rename = "hidden_act", alias = "activation")]
     activation: String,
     #[serde(rename = "layer_norm_eps", default = "default_epsilon")]
@@ -56,9 +56,14 @@ impl Config {
         if config.activation != "gelu" || config.position_embedding_type.as_ref().is_some_and(|p| p != "absolute") {
             fail!(Encoder, "config.json: only gelu and absolute positions are supported; export this to model.onnx");
         }
-        let sizes = [config.width, config.inner_width, config.heads, config.depth];
-        if sizes.iter().any(|size| !(1..=1 << 16).contains(size)) || !config.width.is_multiple_of(config.heads) {
-            fail!(Encoder, "config.json: {} heads over a width of {} make no encoder", config.heads, config.width);
+        let sizes = [config.hidden_size, config.intermediate_size, config.heads, config.num_layers];
+        if sizes.iter().any(|size| !(1..=1 << 16).contains(size)) || !config.hidden_size.is_multiple_of(config.heads) {
+            fail!(
+                Encoder,
+                "config.json: {} heads over a width of {} make no encoder",
+                config.heads,
+                config.hidden_size
+            );
         }
         Ok(config)
     }

@@ -15,9 +15,9 @@ pub(crate) struct Embeddings {
     words: Raw,
     /// One for each row of `words`, if that is int8.
     scales: Option<Vec<f32>>,
-    /// `[window, width]`, with the first token type's embedding added.
+    /// `[window, hidden_size]`, with the first token type's embedding added.
     positions: Vec<f32>,
-    /// `[5, width]`; zeros for an encoder with no letter-case input.
+    /// `[5, hidden_size]`; zeros for an encoder with no letter-case input.
     cases: Vec<f32>,
     norm: Norm,
 }
@@ -25,27 +25,31 @@ pub(crate) struct Embeddings {
 impl Embeddings {
     pub fn read(weights: Weights<'_>, window: usize, vocabulary: usize) -> Result<Self> {
         let Weights { config, tensors } = weights;
-        let width = config.width;
-        let words = tensors.raw(WORDS, &[0, width])?;
+        let hidden_size = config.hidden_size;
+        let words = tensors.raw(WORDS, &[0, hidden_size])?;
         if words.shape[0] < vocabulary {
             fail!(Encoder, "tokenizer.json has {vocabulary} subwords, but the model embeds {}", words.shape[0]);
         }
         let scales = (words.dtype == Dtype::I8).then(|| tensors.floats(&format!("{WORDS}_scale"), &words.shape[..1]));
-        let all_positions = tensors.floats(POSITIONS, &[0, width])?;
+        let all_positions = tensors.floats(POSITIONS, &[0, hidden_size])?;
         let first = config.first_position();
-        let Some(mut positions) = all_positions.get(first * width..(first + window) * width).map(<[f32]>::to_vec)
+        let Some(mut positions) =
+            all_positions.get(first * hidden_size..(first + window) * hidden_size).map(<[f32]>::to_vec)
         else {
             fail!(Encoder, "model.safetensors embeds fewer positions than config.json says");
         };
         if tensors.has(TOKEN_TYPES) {
-            let types = tensors.floats(TOKEN_TYPES, &[0, width])?;
-            positions.chunks_exact_mut(width).for_each(|position| add_scaled(position, 1.0, &types[..width]));
+            let types = tensors.floats(TOKEN_TYPES, &[0, hidden_size])?;
+            positions
+                .chunks_exact_mut(hidden_size)
+                .for_each(|position| add_scaled(position, 1.0, &types[..hidden_size]));
         }
-        let cases = if tensors.has(CASES) { tensors.floats(CASES, &[5, width])? } else { vec![0.0; 5 * width] };
+        let cases =
+            if tensors.has(CASES) { tensors.floats(CASES, &[5, hidden_size])? } else { vec![0.0; 5 * hidden_size] };
         Ok(Self { words, scales: scales.transpose()?, positions, cases, norm: weights.norm(EMBEDDING_NORM)? })
     }
 
-    pub fn width(&self) -> usize {
+    pub fn hidden_size(&self) -> usize {
         self.norm.gain.len()
     }
 
@@ -56,12 +60,13 @@ impl Embeddings {
 
     #[inline(always)]
     fn embed_inline(&self, ids: &[u32], cases: &[u8], out: &mut [f32]) {
-        let width = self.norm.gain.len();
-        let rows = out.chunks_exact_mut(width).zip(self.positions.chunks_exact(width));
+        let hidden_size = self.norm.gain.len();
+        let rows = out.chunks_exact_mut(hidden_size).zip(self.positions.chunks_exact(hidden_size));
         for ((row, position), (&id, &case)) in rows.zip(ids.iter().zip(cases)) {
-            self.words.copy_to(id as usize * width, row);
+            self.words.copy_to(id as usize * hidden_size, row);
             let scale = self.scales.as_ref().map_or(1.0, |scales| scales[id as usize]);
-            for ((value, position), case) in row.iter_mut().zip(position).zip(&self.cases[usize::from(case) * width..])
+            for ((value, position), case) in
+                row.iter_mut().zip(position).zip(&self.cases[usize::from(case) * hidden_size..])
             {
                 *value = *value * scale + position + case;
             }

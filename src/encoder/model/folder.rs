@@ -20,7 +20,7 @@ pub(crate) enum Stored {
 impl Stored {
     /// An ONNX file does not say.
     fn num_layers(&self) -> usize {
-        if let Self::Tensors(config, _) = self { config.depth } else { 0 }
+        if let Self::Tensors(config, _) = self { config.num_layers } else { 0 }
     }
 
     fn max_window(&self) -> usize {
@@ -78,7 +78,7 @@ impl Folder {
 
     /// The layers, counted from 1, whose outputs are averaged.
     pub fn layers(&self, speed: Speed) -> Result<Vec<usize>> {
-        let Stored::Tensors(Config { depth, .. }, _) = self.stored else {
+        let Stored::Tensors(Config { num_layers, .. }, _) = self.stored else {
             return match speed {
                 Speed::Accurate => Ok(Vec::new()),
                 Speed::Fast => fail!(Options, "an ONNX file has no early exit, so it cannot be used at speed fast"),
@@ -86,10 +86,10 @@ impl Folder {
         };
         let layers = match (speed, &self.manifest.fast_layers[..]) {
             (Speed::Accurate, _) => self.manifest.layers.clone(),
-            (Speed::Fast, []) => vec![depth.div_ceil(2)],
+            (Speed::Fast, []) => vec![num_layers.div_ceil(2)],
             (Speed::Fast, layers) => layers.to_vec(),
         };
-        Manifest::check_layers(&layers, depth).map_err(|error| error.at("encoder.toml"))?;
+        Manifest::check_layers(&layers, num_layers).map_err(|error| error.at("encoder.toml"))?;
         Ok(layers)
     }
 

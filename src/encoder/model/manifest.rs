@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind, Result};
 /// The latest `format` that this release reads, and the one that it writes.
 const FORMAT: u32 = 1;
 const DEFAULT_WINDOW: usize = 128;
-/// Room for three units of the most subwords, so that a window can always move on.
+/// Room for three tokens of the most subwords, so that a window can always move on.
 const MIN_WINDOW: usize = 64;
 
 /// A manifest, with defaults for what its file leaves out.

@@ -14,19 +14,21 @@ const HEADROOM: f32 = 1.1;
 /// What calibration saw of each input channel of a product.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Observed {
-    pub least: Vec<f32>,
-    pub most: Vec<f32>,
+    #[serde(rename = "least")]
+    pub min: Vec<f32>,
+    #[serde(rename = "most")]
+    pub max: Vec<f32>,
     pub mean: Vec<f32>,
 }
 
 /// The byte `q` in channel `c` stands for `low[c] + q * step[c]`.
 #[derive(Clone)]
-pub(crate) struct Grid {
+pub(crate) struct QuantParams {
     pub low: Vec<f32>,
     pub step: Vec<f32>,
 }
 
-impl Grid {
+impl QuantParams {
     /// The byte nearest to 0 in each channel.
     pub fn zeros(&self) -> Vec<u8> {
         self.low.iter().zip(&self.step).map(|(low, step)| (0.5 - low / step) as u8).collect()
@@ -36,14 +38,14 @@ impl Grid {
     /// ones; a step to fit each would move the same trouble into the weights. The geometric mean shares it out, as in
     /// SmoothQuant (Xiao et al. 2023), and leaves narrow channels room for values that calibration never met.
     fn covering(seen: &Observed) -> Self {
-        let ranges: Vec<f32> = seen.most.iter().zip(&seen.least).map(|(most, least)| most - least).collect();
+        let ranges: Vec<f32> = seen.max.iter().zip(&seen.min).map(|(max, min)| max - min).collect();
         let widest = ranges.iter().copied().fold(1e-6, f32::max);
         let spans: Vec<f32> =
             ranges.iter().map(|range| (range.max(widest / 400.0) * widest).sqrt() * HEADROOM).collect();
         // Spare room goes to each side in proportion to how far the channel reaches from its mean: after GELU, up.
         let low = (0..ranges.len()).map(|c| {
-            let below = if ranges[c] > 0.0 { (seen.mean[c] - seen.least[c]) / ranges[c] } else { 0.5 };
-            seen.least[c] - (spans[c] - ranges[c]) * below
+            let below = if ranges[c] > 0.0 { (seen.mean[c] - seen.min[c]) / ranges[c] } else { 0.5 };
+            seen.min[c] - (spans[c] - ranges[c]) * below
         });
         Self { low: low.collect(), step: spans.iter().map(|span| span / 255.0).collect() }
     }
@@ -54,17 +56,17 @@ pub(crate) struct IntLinear {
     pub weight: Vec<i8>,
     pub scale: Vec<f32>,
     pub bias: Vec<f32>,
-    pub grid: Grid,
+    pub grid: QuantParams,
 }
 
 impl IntLinear {
     pub fn new(linear: &Linear, seen: &Observed) -> Self {
-        let grid = Grid::covering(seen);
+        let grid = QuantParams::covering(seen);
         let (mut weight, mut scale, mut bias) = (Vec::with_capacity(linear.weight.len()), Vec::new(), Vec::new());
         let mut errors = vec![0.0; grid.step.len()];
         for (row, old_bias) in linear.weight.chunks_exact(grid.step.len()).zip(&linear.bias) {
             let folded = row.iter().zip(&grid.step).map(|(weight, step)| weight * step);
-            let row_scale = folded.clone().fold(1e-20, |most, value| value.abs().max(most)) / WEIGHT_LIMIT;
+            let row_scale = folded.clone().fold(1e-20, |max, value| value.abs().max(max)) / WEIGHT_LIMIT;
             for ((value, error), step) in folded.zip(&mut errors).zip(&grid.step) {
                 let rounded = (value / row_scale + 0.5f32.copysign(value)) as i8;
                 *error = (value - f32::from(rounded) * row_scale) / step;

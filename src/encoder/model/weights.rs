@@ -4,20 +4,21 @@ use safetensors::Dtype;
 
 use super::config::Config;
 use super::names;
-use super::quantise::{Grid, IntLinear};
+use super::quantise::{IntLinear, QuantParams};
 use super::tensors::Tensors;
 use crate::Result;
 
 /// The four matrix products of a layer, in the order they run. Query, key and value are one product.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Site {
-    Attend,
-    Mix,
-    Expand,
-    Contract,
+pub(crate) enum Projection {
+    Qkv,
+    AttnOut,
+    FfnUp,
+    FfnDown,
 }
 
-pub(crate) const SITES: [Site; 4] = [Site::Attend, Site::Mix, Site::Expand, Site::Contract];
+pub(crate) const PROJECTIONS: [Projection; 4] =
+    [Projection::Qkv, Projection::AttnOut, Projection::FfnUp, Projection::FfnDown];
 
 /// `y = weight x + bias`, with `weight` as `[outputs, inputs]`.
 #[derive(Default)]
@@ -43,20 +44,20 @@ pub(crate) struct Weights<'a> {
 impl Weights<'_> {
     /// Whether the matrices are stored as integers, with their calibration.
     pub fn are_compact(&self) -> bool {
-        self.tensors.has(&format!("{}.input_step", self.names(0, Site::Attend)[0]))
+        self.tensors.has(&format!("{}.input_step", self.names(0, Projection::Qkv)[0]))
     }
 
-    /// The stored matrices that a site joins. Layers count from 0.
-    pub fn names(&self, layer: usize, site: Site) -> Vec<String> {
-        let parts: &[&str] = match (self.config.model_type == "distilbert", site) {
-            (false, Site::Attend) => &names::QKV,
-            (false, Site::Mix) => &[names::ATTN_OUT],
-            (false, Site::Expand) => &[names::FFN_UP],
-            (false, Site::Contract) => &[names::FFN_DOWN],
-            (true, Site::Attend) => &["attention.q_lin", "attention.k_lin", "attention.v_lin"],
-            (true, Site::Mix) => &["attention.out_lin"],
-            (true, Site::Expand) => &["ffn.lin1"],
-            (true, Site::Contract) => &["ffn.lin2"],
+    /// The stored matrices that a projection joins. Layers count from 0.
+    pub fn names(&self, layer: usize, projection: Projection) -> Vec<String> {
+        let parts: &[&str] = match (self.config.model_type == "distilbert", projection) {
+            (false, Projection::Qkv) => &names::QKV,
+            (false, Projection::AttnOut) => &[names::ATTN_OUT],
+            (false, Projection::FfnUp) => &[names::FFN_UP],
+            (false, Projection::FfnDown) => &[names::FFN_DOWN],
+            (true, Projection::Qkv) => &["attention.q_lin", "attention.k_lin", "attention.v_lin"],
+            (true, Projection::AttnOut) => &["attention.out_lin"],
+            (true, Projection::FfnUp) => &["ffn.lin1"],
+            (true, Projection::FfnDown) => &["ffn.lin2"],
         };
         parts.iter().map(|part| self.in_layer(layer, part)).collect()
     }
@@ -68,33 +69,33 @@ impl Weights<'_> {
         }
     }
 
-    /// `[outputs, inputs]` of each stored matrix of a site.
-    pub fn shape(&self, site: Site) -> [usize; 2] {
-        let Config { width, inner_width, .. } = *self.config;
-        match site {
-            Site::Attend | Site::Mix => [width, width],
-            Site::Expand => [inner_width, width],
-            Site::Contract => [width, inner_width],
+    /// `[outputs, inputs]` of each stored matrix of a projection.
+    pub fn shape(&self, projection: Projection) -> [usize; 2] {
+        let Config { hidden_size, intermediate_size, .. } = *self.config;
+        match projection {
+            Projection::Qkv | Projection::AttnOut => [hidden_size, hidden_size],
+            Projection::FfnUp => [intermediate_size, hidden_size],
+            Projection::FfnDown => [hidden_size, intermediate_size],
         }
     }
 
-    pub fn linear(&self, layer: usize, site: Site) -> Result<Linear> {
+    pub fn linear(&self, layer: usize, projection: Projection) -> Result<Linear> {
         if self.are_compact() {
-            return Ok(self.int_linear(layer, site)?.to_floats());
+            return Ok(self.int_linear(layer, projection)?.to_floats());
         }
-        let (shape, mut linear) = (self.shape(site), Linear::default());
-        for name in self.names(layer, site) {
+        let (shape, mut linear) = (self.shape(projection), Linear::default());
+        for name in self.names(layer, projection) {
             linear.weight.extend(self.tensors.floats(&format!("{name}.weight"), &shape)?);
             linear.bias.extend(self.tensors.floats(&format!("{name}.bias"), &shape[..1])?);
         }
         Ok(linear)
     }
 
-    /// A site of a compact file.
-    pub fn int_linear(&self, layer: usize, site: Site) -> Result<IntLinear> {
-        let (shape, names) = (self.shape(site), self.names(layer, site));
+    /// A projection of a compact file.
+    pub fn int_linear(&self, layer: usize, projection: Projection) -> Result<IntLinear> {
+        let (shape, names) = (self.shape(projection), self.names(layer, projection));
         let input = |part: &str| self.tensors.floats(&format!("{}.input_{part}", names[0]), &shape[1..]);
-        let grid = Grid { low: input("low")?, step: input("step")? };
+        let grid = QuantParams { low: input("low")?, step: input("step")? };
         let mut linear = IntLinear { weight: Vec::new(), scale: Vec::new(), bias: Vec::new(), grid };
         for name in &names {
             let weight = self.tensors.raw(&format!("{name}.weight"), &shape)?;
@@ -108,9 +109,9 @@ impl Weights<'_> {
         Ok(linear)
     }
 
-    /// The normalisation that follows `Mix` or `Contract`.
-    pub fn norm_after(&self, layer: usize, site: Site) -> Result<Norm> {
-        let part = match (self.config.model_type == "distilbert", site == Site::Mix) {
+    /// The normalisation that follows `AttnOut` or `FfnDown`.
+    pub fn norm_after(&self, layer: usize, projection: Projection) -> Result<Norm> {
+        let part = match (self.config.model_type == "distilbert", projection == Projection::AttnOut) {
             (false, true) => names::ATTN_NORM,
             (false, false) => names::FFN_NORM,
             (true, true) => "sa_layer_norm",
@@ -120,7 +121,7 @@ impl Weights<'_> {
     }
 
     pub fn norm(&self, name: &str) -> Result<Norm> {
-        let part = |part: &str| self.tensors.floats(&format!("{name}.{part}"), &[self.config.width]);
+        let part = |part: &str| self.tensors.floats(&format!("{name}.{part}"), &[self.config.hidden_size]);
         Ok(Norm { gain: part("weight")?, bias: part("bias")?, epsilon: self.config.epsilon })
     }
 }

@@ -8,7 +8,7 @@ use ort::environment::Environment;
 use ort::logging::{LogLevel, LoggerFunction};
 
 use crate::error::fail;
-use crate::util::fork::ColdLock;
+use crate::util::fork::ForkSafeMutex;
 use crate::{Error, ErrorKind, Result};
 
 /// The release that fsner is tested with, and the last one known to hold no telemetry.
@@ -55,7 +55,7 @@ pub fn cached_runtime_path() -> Option<PathBuf> {
 
 /// Loads the runtime from `setting` (a file or its folder), else from `FSNER_RUNTIME`, else from the usual places.
 pub fn load_runtime(setting: Option<&Path>) -> Result<Runtime> {
-    static LOADED: ColdLock<Option<Runtime>> = ColdLock::new(None);
+    static LOADED: ForkSafeMutex<Option<Runtime>> = ForkSafeMutex::new(None);
     let from_environment = std::env::var_os("FSNER_RUNTIME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let explicit = setting.or(from_environment.as_deref()).map(explicit_file).transpose()?;
     LOADED.with(|loaded| {

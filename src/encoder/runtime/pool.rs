@@ -13,7 +13,7 @@ use crate::error::fail;
 use crate::util::pool::Pool;
 
 /// How long the child of a `fork` looks for a session. Those that were in use at the fork never come back.
-const FORKED_PATIENCE_MS: u32 = 2000;
+const FORKED_TIMEOUT_MS: u32 = 2000;
 
 /// At most `limit` sessions of one encoder, made as they are needed.
 pub(crate) struct SessionPool {
@@ -40,8 +40,8 @@ impl SessionPool {
     /// Fills in `batch.states`.
     pub fn run(&self, network: &Network, embeddings: Option<&Embeddings>, batch: &mut Batch) -> Result<()> {
         let forked = std::process::id() != self.process;
-        let mut loan = Loan { sessions: self, session: None, forked };
-        let session = loan.session.insert(if forked { self.borrow_after_fork()? } else { self.borrow(network) });
+        let mut guard = PoolGuard { sessions: self, session: None, forked };
+        let session = guard.session.insert(if forked { self.borrow_after_fork()? } else { self.borrow(network) });
         network.run(session, embeddings, batch)
     }
 
@@ -64,7 +64,7 @@ impl SessionPool {
 
     /// Another thread may have held any lock at the fork, ours or the runtime's, so this neither parks nor builds.
     fn borrow_after_fork(&self) -> Result<Box<Session>> {
-        for _ in 0..FORKED_PATIENCE_MS {
+        for _ in 0..FORKED_TIMEOUT_MS {
             if let Some(session) = self.idle.take() {
                 return Ok(session);
             }
@@ -75,13 +75,13 @@ impl SessionPool {
 }
 
 /// Returns a session even if its borrower panics.
-struct Loan<'a> {
+struct PoolGuard<'a> {
     sessions: &'a SessionPool,
     session: Option<Box<Session>>,
     forked: bool,
 }
 
-impl Drop for Loan<'_> {
+impl Drop for PoolGuard<'_> {
     fn drop(&mut self) {
         // There is a place for each session, but one may come free behind a pass.
         while let Some(session) = self.session.take() {

@@ -38,7 +38,7 @@ impl Network {
 
     /// The subwords in a batch. Packed, its intermediate values then stay within a core's second-level cache; padded,
     /// it needs more to find windows of like length.
-    pub fn budget(&self) -> usize {
+    pub fn batch_size(&self) -> usize {
         match self.layout {
             Layout::Packed(_) => 128,
             Layout::Padded | Layout::Ids { .. } => 2048,
@@ -78,8 +78,8 @@ impl Network {
                 session.run_padded(embeddings, batch, windows, length)
             }),
             (layout, _) => {
-                let budget = if matches!(layout, Layout::Ids { alone: true }) { 0 } else { 512 };
-                by_length(batch, 1, budget, |batch, windows, length| session.run_ids(batch, windows, length))
+                let batch_size = if matches!(layout, Layout::Ids { alone: true }) { 0 } else { 512 };
+                by_length(batch, 1, batch_size, |batch, windows, length| session.run_ids(batch, windows, length))
             }
         }
     }
@@ -89,7 +89,7 @@ impl Network {
 fn by_length(
     batch: &mut Batch,
     step: usize,
-    budget: usize,
+    batch_size: usize,
     mut run: impl FnMut(&mut Batch, &[usize], usize) -> Result<()>,
 ) -> Result<()> {
     let lengths: Vec<usize> =
@@ -98,7 +98,7 @@ fn by_length(
     order.sort_by_key(|&window| lengths[window]);
     for group in order.chunk_by(|&a, &b| lengths[a] == lengths[b]) {
         let length = lengths[group[0]];
-        group.chunks((budget / length).max(1)).try_for_each(|windows| run(batch, windows, length))?;
+        group.chunks((batch_size / length).max(1)).try_for_each(|windows| run(batch, windows, length))?;
     }
     Ok(())
 }
@@ -112,13 +112,13 @@ pub(crate) struct Session {
 
 impl Session {
     fn run_packed(&mut self, embeddings: &Embeddings, batch: &mut Batch) -> Result<()> {
-        let width = embeddings.width();
-        self.embedded.resize(batch.ids.len() * width, 0.0);
+        let hidden_size = embeddings.hidden_size();
+        self.embedded.resize(batch.ids.len() * hidden_size, 0.0);
         for subwords in (0..batch.len()).map(|window| batch.window(window)) {
-            let out = &mut self.embedded[subwords.start * width..];
+            let out = &mut self.embedded[subwords.start * hidden_size..];
             embeddings.embed(&batch.ids[subwords.clone()], &batch.cases[subwords], out);
         }
-        let embedded = TensorRef::from_array_view(([batch.ids.len(), width], &self.embedded[..]))?;
+        let embedded = TensorRef::from_array_view(([batch.ids.len(), hidden_size], &self.embedded[..]))?;
         let starts = TensorRef::from_array_view(([batch.starts.len()], &batch.starts[..]))?;
         let outputs = self.inner.run(ort::inputs![embedded, starts])?;
         batch.states.clear();
@@ -134,7 +134,7 @@ impl Session {
         length: usize,
     ) -> Result<()> {
         let outputs = self.padded_outputs(embeddings, batch, windows, length)?;
-        batch.unpad(windows, length, outputs[0].try_extract_tensor()?.1, embeddings.width());
+        batch.unpad(windows, length, outputs[0].try_extract_tensor()?.1, embeddings.hidden_size());
         Ok(())
     }
 
@@ -146,11 +146,11 @@ impl Session {
         windows: &[usize],
         length: usize,
     ) -> Result<SessionOutputs<'_>> {
-        let (rows, width) = (windows.len(), embeddings.width());
-        self.embedded.resize(rows * length * width, 0.0);
+        let (rows, hidden_size) = (windows.len(), embeddings.hidden_size());
+        self.embedded.resize(rows * length * hidden_size, 0.0);
         self.mask.resize(rows * length, 0.0);
         float::pad(embeddings, batch, windows, length, &mut self.embedded, &mut self.mask);
-        let embedded = TensorRef::from_array_view(([rows, length, width], &self.embedded[..]))?;
+        let embedded = TensorRef::from_array_view(([rows, length, hidden_size], &self.embedded[..]))?;
         let mask = TensorRef::from_array_view(([rows, 1, 1, length], &self.mask[..]))?;
         Ok(self.inner.run(ort::inputs![embedded, mask])?)
     }
@@ -180,8 +180,8 @@ impl Session {
         let outputs = self.inner.run(inputs)?;
         let (sizes, states) = outputs.get("last_hidden_state").unwrap_or(&outputs[0]).try_extract_tensor::<f32>()?;
         match **sizes {
-            [rows, found, width @ (1..)] if [rows as usize, found as usize] == shape => {
-                batch.unpad(windows, length, states, width as usize);
+            [rows, found, hidden_size @ (1..)] if [rows as usize, found as usize] == shape => {
+                batch.unpad(windows, length, states, hidden_size as usize);
                 Ok(())
             }
             _ => fail!(Encoder, "the graph gives {sizes} for {shape:?} ids; a vector for each subword is needed"),

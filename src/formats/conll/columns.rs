@@ -154,8 +154,8 @@ impl<'a> Layout<'a> {
                 if whole.chars().all(|c| c == separator) { separator.into() } else { whole }.into(),
             );
         }
-        let least = if self.header > 0 { self.token.max(self.tag) + 1 } else { self.columns };
-        if !(least..=self.columns).contains(&cells.len()) {
+        let min = if self.header > 0 { self.token.max(self.tag) + 1 } else { self.columns };
+        if !(min..=self.columns).contains(&cells.len()) {
             fail!(Examples, "the row {:?} should have {} columns, and has {}", excerpt(row), self.columns, cells.len());
         }
         if cells[self.token].is_empty() {
@@ -242,7 +242,7 @@ fn find_header(splitter: Splitter, rows: &[(usize, &str)]) -> Option<(usize, Vec
 fn gap(filled_lines: impl Iterator<Item = usize> + Clone) -> usize {
     let blanks = filled_lines.clone().zip(filled_lines.skip(1)).map(|(line, next)| next - line - 1);
     match (blanks.clone().min(), blanks.max()) {
-        (Some(least), Some(most)) if most > least => least + 1,
+        (Some(min), Some(max)) if max > min => min + 1,
         _ => 1,
     }
 }

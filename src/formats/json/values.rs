@@ -74,8 +74,8 @@ pub(super) fn places_of(text: &str, value: &Value) -> Vec<Range<usize>> {
         _ => 0,
     };
     let cut = |place: &Range<usize>| depth(place.start).max(depth(place.end));
-    let least = places.iter().map(cut).min().filter(|&least| least < 3);
-    places.retain(|place| Some(cut(place)) == least);
+    let min = places.iter().map(cut).min().filter(|&min| min < 3);
+    places.retain(|place| Some(cut(place)) == min);
     places.sort_by_key(|place| place.start);
     places.truncate(MAX_PLACES);
     places

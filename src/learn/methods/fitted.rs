@@ -1,18 +1,18 @@
 //! How is the `fitted` method learnt? By class-weighted, L2-regularised softmax regression over B, I and O tags.
 //!
-//! Beside the tags there is one logistic column, "cut": whether a span starts or ends just before a unit. It is
+//! Beside the tags there is one logistic column, "boundary": whether a span starts or ends just before a token. It is
 //! learnt from the marks of all labels together, so it knows boundaries far sooner than any one label does.
 
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::lbfgs;
 use super::settings::Settings;
-use super::sparse_weights::SurfaceRows;
-use super::weight_sharing::Ties;
+use super::sparse_weights::SparseWeights;
+use super::weight_sharing::WeightSharing;
 use crate::error::fail;
 use crate::learn::samples::Sample;
-use crate::score::features::{Features, Seam};
-use crate::score::{NEVER, standardise};
+use crate::score::features::{BoundaryKind, Features};
+use crate::score::{MASKED, standardise};
 use crate::table::{Columns, Index, MAX_ROWS, OwnedHead};
 use crate::util::simd::{add_scaled, dot, multiply, multiply_transposed, softmax};
 use crate::{Method, Profile, Result};
@@ -20,88 +20,97 @@ use crate::{Method, Profile, Result};
 /// The most memory that fitting may take.
 const MAX_BYTES: usize = u32::MAX as usize;
 
-/// What a unit should be scored as.
+/// What a token should be scored as.
 struct Target<'a> {
     tag: usize,
     weight: f32,
-    /// Whether a span starts or ends just before it. Between two units outside spans there is nothing to learn.
-    cut: Option<bool>,
+    /// Whether a span starts or ends just before it. Between two tokens outside spans there is nothing to learn.
+    boundary: Option<bool>,
     is_first: bool,
     /// Labels that it might have for all we know.
-    might_be: &'a [u32],
+    unannotated_labels: &'a [u32],
 }
 
-/// The parameters are one vector: the bias, the rows for vectors, then the surface rows.
+/// The parameters are one vector: the bias, the rows for vectors, then the sparse feature weights.
 struct Problem<'a> {
     settings: &'a Settings,
     columns: Columns,
-    ties: Ties,
+    sharing: WeightSharing,
     targets: Vec<Target<'a>>,
-    sparse: SurfaceRows,
-    /// `[units, width]`, standardised.
+    sparse: SparseWeights,
+    /// `[tokens, hidden_size]`, standardised.
     vectors: Vec<f32>,
-    width: usize,
-    /// `[units, 3 * columns]`: first products with the rows, then the gradient with respect to them.
+    hidden_size: usize,
+    /// `[tokens, 3 * columns]`: first products with the rows, then the gradient with respect to them.
     products: Vec<f32>,
-    /// `[units, columns]`: likewise scores, then their gradient. Without vectors, one row serves all units.
-    scores: Vec<f32>,
+    /// `[tokens, columns]`: likewise logits, then their gradient. Without vectors, one row serves all tokens.
+    logits: Vec<f32>,
 }
 
-/// The head that fits `samples`. With `width` 0 their vectors are not used. Features that are `left_out`
+/// The head that fits `samples`. With `hidden_size` 0 their vectors are not used. Features that are `left_out`
 /// count for nothing, as unknown ones do in the scorer.
 pub(crate) fn fit(
     samples: &[&Sample],
     labels: &[String],
     profile: Profile,
-    width: usize,
+    hidden_size: usize,
     left_out: &[u64],
 ) -> Result<OwnedHead> {
     let settings = Settings::of(profile);
     let columns = Columns::new(Method::Fitted, labels.len());
-    let mut sparse = SurfaceRows::new(settings.groups);
-    // The seams have the first rows, whether or not the examples show them.
-    Seam::ALL[..settings.seams.len()].iter().for_each(|seam| _ = sparse.number(seam.feature()));
+    let mut sparse = SparseWeights::new(settings.groups);
+    // The kinds of boundary have the first rows, whether or not the examples show them.
+    BoundaryKind::ALL[..settings.boundary_priors.len()]
+        .iter()
+        .for_each(|boundary| _ = sparse.number(boundary.feature()));
     sparse.leave_out(left_out);
     let mut features = Features::default();
     for sample in samples {
-        features.extract(profile, sample.text(), 0..sample.units.len(), &mut sparse);
+        features.extract(profile, sample.text(), 0..sample.tokens.len(), &mut sparse);
     }
-    let units: usize = samples.iter().map(|sample| sample.units.len()).sum();
+    let tokens: usize = samples.iter().map(|sample| sample.tokens.len()).sum();
     let targets = targets(samples, columns, settings);
     let label_of = |target: &Target| target.tag.checked_sub(1).map(|tag| (tag % labels.len()) as u16);
     let weights =
         sparse.lay_out(columns, &Vec::from_iter(targets.iter().filter(|_| profile == Profile::Logs).map(label_of)));
     // The optimiser keeps about 17 copies of the parameters, and the table's rows are copied twice.
-    let per_unit = if width > 0 { 4 * columns.len + 3 * width } else { 64 };
-    let bytes = 4 * (17 * (weights + 3 * width * columns.len) + 3 * sparse.keys.len() * columns.len + units * per_unit);
+    let per_token = if hidden_size > 0 { 4 * columns.len + 3 * hidden_size } else { 64 };
+    let bytes =
+        4 * (17 * (weights + 3 * hidden_size * columns.len) + 3 * sparse.keys.len() * columns.len + tokens * per_token);
     if bytes > MAX_BYTES || sparse.keys.len() >= MAX_ROWS {
         fail!(
             Examples,
-            "learning {} labels from {units} units would take {} MiB of memory, and the most is {}; use fewer examples",
+            "learning {} labels from {tokens} tokens would take {} MiB of memory, and the most is {}; use fewer examples",
             labels.len(),
             bytes >> 20,
             MAX_BYTES >> 20
         );
     }
     let mut vectors: Vec<f32> =
-        samples.iter().flat_map(|sample| &sample.vectors[..sample.units.len() * width]).copied().collect();
-    let mut centre = vec![0.0; width];
-    if width > 0 {
-        vectors.chunks_exact(width).for_each(|vector| add_scaled(&mut centre, (targets.len() as f32).recip(), vector));
-        vectors.chunks_exact_mut(width).for_each(|vector| standardise(vector, &centre));
+        samples.iter().flat_map(|sample| &sample.vectors[..sample.tokens.len() * hidden_size]).copied().collect();
+    let mut centre = vec![0.0; hidden_size];
+    if hidden_size > 0 {
+        vectors
+            .chunks_exact(hidden_size)
+            .for_each(|vector| add_scaled(&mut centre, (targets.len() as f32).recip(), vector));
+        vectors.chunks_exact_mut(hidden_size).for_each(|vector| standardise(vector, &centre));
     }
     let mut problem = Problem {
-        products: vec![0.0; if width > 0 { targets.len() * 3 * columns.len } else { 0 }],
-        scores: vec![0.0; if width > 0 { targets.len() } else { 1 } * columns.len],
-        ties: Ties::new(labels, settings, samples.iter().any(|sample| !sample.silent_on.is_empty())),
+        products: vec![0.0; if hidden_size > 0 { targets.len() * 3 * columns.len } else { 0 }],
+        logits: vec![0.0; if hidden_size > 0 { targets.len() } else { 1 } * columns.len],
+        sharing: WeightSharing::new(
+            labels,
+            settings,
+            samples.iter().any(|sample| !sample.unannotated_labels.is_empty()),
+        ),
         settings,
         columns,
         targets,
         sparse,
         vectors,
-        width,
+        hidden_size,
     };
-    let mut parameters = vec![0.0; (1 + 3 * width) * columns.len + weights];
+    let mut parameters = vec![0.0; (1 + 3 * hidden_size) * columns.len + weights];
     lbfgs::minimise(
         &mut parameters,
         settings.steps,
@@ -114,21 +123,29 @@ fn targets<'a>(samples: &[&'a Sample], columns: Columns, settings: &Settings) ->
     let mut targets = Vec::new();
     for sample in samples {
         let first = targets.len();
-        let other = |unit| Target { tag: 0, weight: 0.0, cut: None, is_first: unit == 0, might_be: &sample.silent_on };
-        targets.extend((0..sample.units.len()).map(other));
+        let other = |token| Target {
+            tag: 0,
+            weight: 0.0,
+            boundary: None,
+            is_first: token == 0,
+            unannotated_labels: &sample.unannotated_labels,
+        };
+        targets.extend((0..sample.tokens.len()).map(other));
         let targets = &mut targets[first..];
         for span in &sample.spans {
-            for (index, target) in targets[span.units()].iter_mut().enumerate() {
+            for (index, target) in targets[span.tokens()].iter_mut().enumerate() {
                 target.tag = 1 + span.label as usize + if index > 0 { columns.labels } else { 0 };
-                (target.cut, target.might_be) = (Some(index == 0), &[]);
+                (target.boundary, target.unannotated_labels) = (Some(index == 0), &[]);
             }
             if let Some(next) = targets.get_mut(span.end as usize) {
-                next.cut = Some(true);
+                next.boundary = Some(true);
             }
         }
     }
     let counts = tag_counts(&targets, columns);
-    targets.iter_mut().for_each(|target| target.weight = (counts[target.tag] as f32).powf(-settings.balance));
+    targets
+        .iter_mut()
+        .for_each(|target| target.weight = (counts[target.tag] as f32).powf(-settings.class_weight_power));
     let mean = targets.iter().map(|target| target.weight).sum::<f32>() / targets.len() as f32;
     targets.iter_mut().for_each(|target| target.weight /= mean);
     targets
@@ -141,7 +158,7 @@ fn tag_counts(targets: &[Target<'_>], columns: Columns) -> Vec<usize> {
 }
 
 impl Problem<'_> {
-    /// The weights of a unit's own vector, and of its neighbours'.
+    /// The weights of a token's own vector, and of its neighbours'.
     fn vector_values(&self) -> [f32; 2] {
         [self.settings.vector, self.settings.vector * self.settings.neighbours]
     }
@@ -150,9 +167,9 @@ impl Problem<'_> {
     fn loss<S: Simd>(&mut self, simd: S, parameters: &[f32], gradient: &mut [f32]) -> f64 {
         let len = self.columns.len;
         let (bias, rest) = parameters.split_at(len);
-        let (rows, surface) = rest.split_at(3 * self.width * len);
+        let (rows, surface) = rest.split_at(3 * self.hidden_size * len);
         let [own, near] = self.vector_values();
-        if self.width > 0 {
+        if self.hidden_size > 0 {
             multiply(&self.vectors, rows, 3 * len, &mut self.products);
         }
         for (gradient, parameter) in gradient.iter_mut().zip(parameters) {
@@ -163,41 +180,41 @@ impl Problem<'_> {
         let (rows_gradient, surface_gradient) = rest.split_at_mut(rows.len());
 
         let count = self.targets.len();
-        let features = self.sparse.of_units.chunks_exact(self.sparse.of_units.len() / count);
-        for (unit, features) in features.enumerate() {
-            let scores = &mut self.scores[if self.width > 0 { unit * len } else { 0 }..][..len];
-            scores.fill(0.0);
-            add_scaled(scores, self.settings.bias, bias);
+        let features = self.sparse.of_tokens.chunks_exact(self.sparse.of_tokens.len() / count);
+        for (token, features) in features.enumerate() {
+            let logits = &mut self.logits[if self.hidden_size > 0 { token * len } else { 0 }..][..len];
+            logits.fill(0.0);
+            add_scaled(logits, self.settings.bias, bias);
             for &feature in features {
-                self.sparse.add_to(scores, feature, surface);
+                self.sparse.add_to(logits, feature, surface);
             }
-            if self.width > 0 {
-                add_scaled(scores, own, &self.products[3 * unit * len..]);
-                if !self.targets[unit].is_first {
-                    add_scaled(scores, near, &self.products[(3 * unit - 2) * len..]);
+            if self.hidden_size > 0 {
+                add_scaled(logits, own, &self.products[3 * token * len..]);
+                if !self.targets[token].is_first {
+                    add_scaled(logits, near, &self.products[(3 * token - 2) * len..]);
                 }
-                if self.targets.get(unit + 1).is_some_and(|next| !next.is_first) {
-                    add_scaled(scores, near, &self.products[(3 * unit + 5) * len..]);
+                if self.targets.get(token + 1).is_some_and(|next| !next.is_first) {
+                    add_scaled(logits, near, &self.products[(3 * token + 5) * len..]);
                 }
             }
-            self.ties.apply(scores);
-            scores[self.columns.tags] += self.settings.seams.get(features[0] as usize).unwrap_or(&0.0);
-            loss += f64::from(unit_loss(simd, &self.targets[unit], self.columns, scores));
-            self.ties.apply(scores);
-            add_scaled(bias_gradient, self.settings.bias, scores);
+            self.sharing.apply(logits);
+            logits[self.columns.tags] += self.settings.boundary_priors.get(features[0] as usize).unwrap_or(&0.0);
+            loss += f64::from(token_loss(simd, &self.targets[token], self.columns, logits));
+            self.sharing.apply(logits);
+            add_scaled(bias_gradient, self.settings.bias, logits);
             for &feature in features {
-                self.sparse.add_gradient(surface_gradient, feature, scores);
+                self.sparse.add_gradient(surface_gradient, feature, logits);
             }
         }
-        if self.width > 0 {
+        if self.hidden_size > 0 {
             self.products.fill(0.0);
-            for (unit, products) in self.products.chunks_exact_mut(3 * len).enumerate() {
-                add_scaled(&mut products[..len], own, &self.scores[unit * len..]);
-                if self.targets.get(unit + 1).is_some_and(|next| !next.is_first) {
-                    add_scaled(&mut products[len..2 * len], near, &self.scores[(unit + 1) * len..]);
+            for (token, products) in self.products.chunks_exact_mut(3 * len).enumerate() {
+                add_scaled(&mut products[..len], own, &self.logits[token * len..]);
+                if self.targets.get(token + 1).is_some_and(|next| !next.is_first) {
+                    add_scaled(&mut products[len..2 * len], near, &self.logits[(token + 1) * len..]);
                 }
-                if !self.targets[unit].is_first {
-                    add_scaled(&mut products[2 * len..], near, &self.scores[(unit - 1) * len..]);
+                if !self.targets[token].is_first {
+                    add_scaled(&mut products[2 * len..], near, &self.logits[(token - 1) * len..]);
                 }
             }
             multiply_transposed(&self.vectors, &self.products, 3 * len, rows_gradient);
@@ -211,24 +228,27 @@ impl Problem<'_> {
         let (labels, counts) = (self.columns.labels, tag_counts(&self.targets, self.columns));
         let marks = &counts[1..=labels];
         let (all, marked) = (marks.iter().sum::<usize>(), marks.iter().filter(|&&count| count > 0).count());
-        let boldness =
-            if self.width > 0 && all > 0 { self.settings.boldness(all as f32 / marked as f32, counts[0]) } else { 0.0 };
+        let recall_bias = if self.hidden_size > 0 && all > 0 {
+            self.settings.recall_bias(all as f32 / marked as f32, counts[0])
+        } else {
+            0.0
+        };
         for (label, &count) in marks.iter().enumerate() {
-            bias[1 + label] = if count > 0 { bias[1 + label] + boldness } else { NEVER };
-            bias[1 + labels + label] += boldness / 2.0;
+            bias[1 + label] = if count > 0 { bias[1 + label] + recall_bias } else { MASKED };
+            bias[1 + labels + label] += recall_bias / 2.0;
         }
     }
 
-    /// Folds the ties and the features' values into the rows, so that the scorer only adds.
+    /// Folds the weight sharing and the features' values into the rows, so that the scorer only adds.
     fn into_head(mut self, mut parameters: Vec<f32>) -> OwnedHead {
         let len = self.columns.len;
         let [own, near] = self.vector_values();
-        let (dense, weights) = parameters.split_at_mut((1 + 3 * self.width) * len);
+        let (dense, weights) = parameters.split_at_mut((1 + 3 * self.hidden_size) * len);
         for (row, value) in dense
             .chunks_exact_mut(len)
             .zip([self.settings.bias].into_iter().chain([own, near, near].into_iter().cycle()))
         {
-            self.ties.apply(row);
+            self.sharing.apply(row);
             row.iter_mut().for_each(|parameter| *parameter *= value);
         }
         let (bias, rows) = dense.split_at_mut(len);
@@ -236,8 +256,8 @@ impl Problem<'_> {
         let mut surface = vec![0.0; (1 + self.sparse.keys.len()) * len];
         for (feature, row) in (0..).zip(surface.chunks_exact_mut(len).skip(1)) {
             self.sparse.add_to(row, feature, weights);
-            self.ties.apply(row);
-            row[self.columns.tags] += self.settings.seams.get(feature as usize).unwrap_or(&0.0);
+            self.sharing.apply(row);
+            row[self.columns.tags] += self.settings.boundary_priors.get(feature as usize).unwrap_or(&0.0);
         }
         self.weigh_by_marks(bias);
         OwnedHead {
@@ -251,22 +271,22 @@ impl Problem<'_> {
     }
 }
 
-/// A unit's loss. Its `scores` are replaced by their gradient.
+/// A token's loss. Its `logits` are replaced by their gradient.
 #[inline(always)]
-fn unit_loss<S: Simd>(simd: S, target: &Target<'_>, columns: Columns, scores: &mut [f32]) -> f32 {
-    let (cut_score, right_score) = (scores[columns.tags], scores[target.tag]);
-    scores[columns.tags..].fill(NEVER);
-    // A label that the unit might have stays out of its softmax, and is taught neither for nor against.
-    for &label in target.might_be {
-        (scores[1 + label as usize], scores[1 + columns.labels + label as usize]) = (NEVER, NEVER);
+fn token_loss<S: Simd>(simd: S, target: &Target<'_>, columns: Columns, logits: &mut [f32]) -> f32 {
+    let (boundary_logit, gold_logit) = (logits[columns.tags], logits[target.tag]);
+    logits[columns.tags..].fill(MASKED);
+    // A label that the token might have stays out of its softmax, and is taught neither for nor against.
+    for &label in target.unannotated_labels {
+        (logits[1 + label as usize], logits[1 + columns.labels + label as usize]) = (MASKED, MASKED);
     }
-    let mut loss = target.weight * (softmax(simd, scores) - right_score);
-    scores[target.tag] -= 1.0;
-    scores.iter_mut().for_each(|score| *score = if score.abs() < 1e-12 { 0.0 } else { *score * target.weight });
-    if let Some(cut) = target.cut.filter(|_| !target.is_first) {
-        let against = if cut { -cut_score } else { cut_score };
+    let mut loss = target.weight * (softmax(simd, logits) - gold_logit);
+    logits[target.tag] -= 1.0;
+    logits.iter_mut().for_each(|score| *score = if score.abs() < 1e-12 { 0.0 } else { *score * target.weight });
+    if let Some(boundary) = target.boundary.filter(|_| !target.is_first) {
+        let against = if boundary { -boundary_logit } else { boundary_logit };
         loss += against.max(0.0) + (-against.abs()).exp().ln_1p();
-        scores[columns.tags] = 1.0 / (1.0 + (-cut_score).exp()) - f32::from(cut);
+        logits[columns.tags] = 1.0 / (1.0 + (-boundary_logit).exp()) - f32::from(boundary);
     }
     loss
 }

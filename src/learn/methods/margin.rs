@@ -1,11 +1,11 @@
 //! How is the `margin` method learnt? MeTNet's inner loop: steps on the improved triplet loss (its equation 5)
-//! move a projection, and each label then gets the radius that best parts its units from the rest.
+//! move a projection, and each label then gets the radius that best parts its tokens from the rest.
 
 use super::prototype::PLAIN;
 use crate::Method;
-use crate::encoder::MarginStart;
+use crate::encoder::MarginInit;
 use crate::learn::samples::Sample;
-use crate::score::NEVER;
+use crate::score::MASKED;
 use crate::score::features::mix;
 use crate::table::{Columns, OwnedHead};
 use crate::util::simd::{LANES, add_scaled, dot, multiply, multiply_transposed};
@@ -21,43 +21,47 @@ const NEGATIVES: usize = 16;
 const RATE: f32 = 0.2;
 const STEPS: usize = 40;
 
-/// The examples' units.
+/// The examples' tokens.
 struct Points<'a> {
     vectors: Vec<f32>,
     labels: Vec<Option<usize>>,
-    silent_on: Vec<&'a [u32]>,
+    unannotated_labels: Vec<&'a [u32]>,
     label_count: usize,
     /// The width of the projection, with padding.
     projected: usize,
 }
 
-/// The units in the projection.
+/// The tokens in the projection.
 struct Space {
     points: Vec<f32>,
     prototypes: Vec<f32>,
 }
 
-/// Distances from one label's prototype, with their units.
+/// Distances from one label's prototype, with their tokens.
 struct Around {
     positives: Vec<(f32, usize)>,
     /// The nearest first.
     negatives: Vec<(f32, usize)>,
 }
 
-pub(crate) fn fit(samples: &[&Sample], labels: usize, width: usize, start: Option<&MarginStart>) -> OwnedHead {
-    let outputs = start.map_or(PROJECTED, |start| start.weight.len() / width);
+pub(crate) fn fit(samples: &[&Sample], labels: usize, hidden_size: usize, start: Option<&MarginInit>) -> OwnedHead {
+    let outputs = start.map_or(PROJECTED, |start| start.weight.len() / hidden_size);
     let points = Points {
         vectors: samples.iter().flat_map(|sample| &sample.vectors).copied().collect(),
         labels: samples.iter().flat_map(|sample| sample.labels()).collect(),
-        silent_on: samples.iter().flat_map(|sample| vec![&sample.silent_on[..]; sample.units.len()]).collect(),
+        unannotated_labels: samples
+            .iter()
+            .flat_map(|sample| vec![&sample.unannotated_labels[..]; sample.tokens.len()])
+            .collect(),
         label_count: labels,
         projected: outputs.next_multiple_of(LANES),
     };
-    let mut projection = vec![0.0; width * points.projected];
+    let mut projection = vec![0.0; hidden_size * points.projected];
     for (input, row) in projection.chunks_exact_mut(points.projected).enumerate() {
         for (output, weight) in row[..outputs].iter_mut().enumerate() {
             let untrained = if mix(mix(input as u64, 9), output as u64) >> 40 & 1 == 0 { 1.0 } else { -1.0 };
-            *weight = start.map_or(untrained / (width as f32).sqrt(), |start| start.weight[output * width + input]);
+            *weight = start
+                .map_or(untrained / (hidden_size as f32).sqrt(), |start| start.weight[output * hidden_size + input]);
         }
     }
     // An untrained projection has no scale of its own: its margin starts beyond its typical negative.
@@ -74,7 +78,7 @@ pub(crate) fn fit(samples: &[&Sample], labels: usize, width: usize, start: Optio
     let (mut radii, mut bias) = (vec![1.0; labels], vec![0.0; Columns::new(Method::Margin, labels).len]);
     for label in 0..labels {
         match points.around(&space, label) {
-            around if around.positives.is_empty() => bias[1 + label] = NEVER,
+            around if around.positives.is_empty() => bias[1 + label] = MASKED,
             around => radii[label] = around.best_radius().max(1e-6),
         }
     }
@@ -107,12 +111,12 @@ impl Points<'_> {
         let prototype = &space.prototypes[label * self.projected..][..self.projected];
         let length = dot(prototype, prototype);
         let mut around = Around { positives: Vec::new(), negatives: Vec::new() };
-        for (unit, point) in space.points.chunks_exact(self.projected).enumerate() {
+        for (token, point) in space.points.chunks_exact(self.projected).enumerate() {
             let distance = (dot(point, point) - 2.0 * dot(point, prototype) + length).max(0.0).sqrt();
-            match self.labels[unit] {
-                Some(own) if own == label => around.positives.push((distance, unit)),
-                None if self.silent_on[unit].contains(&(label as u32)) => {}
-                _ => around.negatives.push((distance, unit)),
+            match self.labels[token] {
+                Some(own) if own == label => around.positives.push((distance, token)),
+                None if self.unannotated_labels[token].contains(&(label as u32)) => {}
+                _ => around.negatives.push((distance, token)),
             }
         }
         around.negatives.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -126,35 +130,39 @@ impl Points<'_> {
             / self.label_count as f32
     }
 
-    /// The gradient of equation 5, averaged over labels and their triples, with respect to each projected unit.
+    /// The gradient of equation 5, averaged over labels and their triples, with respect to each projected token.
     fn pulls(&self, space: &Space, margin: f32) -> Vec<f32> {
         let sigmoid = |x: f32| 1.0 / (1.0 + (-x).exp());
-        let (width, mut pulls) = (self.projected, vec![0.0; space.points.len()]);
+        let (hidden_size, mut pulls) = (self.projected, vec![0.0; space.points.len()]);
         for label in 0..self.label_count {
             let Around { positives, mut negatives } = self.around(space, label);
             negatives.truncate(if positives.is_empty() { 0 } else { NEGATIVES });
-            let inward = positives.iter().map(|&(distance, unit)| {
+            let inward = positives.iter().map(|&(distance, token)| {
                 let weight = sigmoid(distance - margin);
-                (PULL * weight * (1.0 + (1.0 - weight) * distance) / positives.len() as f32, distance, unit)
+                (PULL * weight * (1.0 + (1.0 - weight) * distance) / positives.len() as f32, distance, token)
             });
-            let outward = negatives.iter().filter(|(distance, _)| *distance < margin).map(|&(distance, unit)| {
+            let outward = negatives.iter().filter(|(distance, _)| *distance < margin).map(|&(distance, token)| {
                 let weight = sigmoid(margin - distance);
                 (
                     (PULL - 1.0) * weight * (1.0 + (1.0 - weight) * (margin - distance)) / negatives.len() as f32,
                     distance,
-                    unit,
+                    token,
                 )
             });
-            let mut on_prototype = vec![0.0; width];
-            for (slope, distance, unit) in inward.chain(outward).filter(|(_, distance, _)| *distance > 1e-3) {
-                let mut offset = space.points[unit * width..][..width].to_vec();
-                add_scaled(&mut offset, -1.0, &space.prototypes[label * width..]);
+            let mut on_prototype = vec![0.0; hidden_size];
+            for (slope, distance, token) in inward.chain(outward).filter(|(_, distance, _)| *distance > 1e-3) {
+                let mut offset = space.points[token * hidden_size..][..hidden_size].to_vec();
+                add_scaled(&mut offset, -1.0, &space.prototypes[label * hidden_size..]);
                 let factor = slope / distance / self.label_count as f32;
-                add_scaled(&mut pulls[unit * width..][..width], factor, &offset);
+                add_scaled(&mut pulls[token * hidden_size..][..hidden_size], factor, &offset);
                 add_scaled(&mut on_prototype, -factor, &offset);
             }
-            for &(_, unit) in &positives {
-                add_scaled(&mut pulls[unit * width..][..width], (positives.len() as f32).recip(), &on_prototype);
+            for &(_, token) in &positives {
+                add_scaled(
+                    &mut pulls[token * hidden_size..][..hidden_size],
+                    (positives.len() as f32).recip(),
+                    &on_prototype,
+                );
             }
         }
         pulls
@@ -163,7 +171,7 @@ impl Points<'_> {
 
 impl Around {
     /// The radius with the best F1 on the examples, taken half way out to the next negative: the examples made
-    /// the prototype, so new units of the label will lie further from it than they do.
+    /// the prototype, so new tokens of the label will lie further from it than they do.
     fn best_radius(mut self) -> f32 {
         self.positives.sort_by(|a, b| a.0.total_cmp(&b.0));
         let choices = (1..).zip(&self.positives).map(|(inside, &(distance, _))| {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::settings::Settings;
 
 /// Groups of columns, each with the weight of its sum.
-pub(crate) struct Ties {
+pub(crate) struct WeightSharing {
     groups: Vec<(f32, Vec<usize>)>,
     sums: Vec<f32>,
     /// The number of labels, and the weight of the sum of each one's B and I.
@@ -18,14 +18,14 @@ pub(crate) struct Ties {
     other: f32,
 }
 
-impl Ties {
-    /// With examples that are `silent` on a label, "other" keeps a score of 0: raising it there would teach against
+impl WeightSharing {
+    /// With examples that are `has_unannotated` on a label, "other" keeps a score of 0: raising it there would teach against
     /// that label.
-    pub fn new(labels: &[String], settings: &Settings, silent: bool) -> Self {
+    pub fn new(labels: &[String], settings: &Settings, has_unannotated: bool) -> Self {
         let count = labels.len();
         let both = |label: usize| [1 + label, 1 + count + label];
         let mut groups: Vec<(f32, Vec<usize>)> =
-            [1, 1 + count].map(|first| (settings.tie_position, (first..first + count).collect())).into();
+            [1, 1 + count].map(|first| (settings.share_position, (first..first + count).collect())).into();
         let mut by_word = BTreeMap::<String, Vec<usize>>::new();
         for (label, name) in labels.iter().enumerate() {
             for word in name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
@@ -36,14 +36,14 @@ impl Ties {
             }
         }
         groups.extend(
-            by_word.into_values().filter(|columns| columns.len() > 2).map(|columns| (settings.tie_name, columns)),
+            by_word.into_values().filter(|columns| columns.len() > 2).map(|columns| (settings.share_name, columns)),
         );
         // This makes a group's shared part vary `share` times as much as a tag's own, whatever the group's size.
         let weight = |share: f32, size: usize| ((1.0 + share * size as f32).sqrt() - 1.0) / size as f32;
         groups.retain(|(share, _)| *share > 0.0);
         groups.iter_mut().for_each(|(share, columns)| *share = weight(*share, columns.len()));
-        let (sums, pair) = (vec![0.0; groups.len()], weight(settings.tie_label, 2));
-        Self { sums, groups, labels: count, pair, other: f32::from(!silent) }
+        let (sums, pair) = (vec![0.0; groups.len()], weight(settings.share_label, 2));
+        Self { sums, groups, labels: count, pair, other: f32::from(!has_unannotated) }
     }
 
     #[inline(always)]

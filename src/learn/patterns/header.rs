@@ -40,7 +40,7 @@ pub(super) fn find(lines: &[Line]) -> Vec<Option<usize>> {
     let usual = commonest(lines.iter().filter_map(opening));
     let mut members: Vec<usize> =
         (0..lines.len()).filter(|&at| usual.is_some() && opening(&lines[at]) == usual).collect();
-    let (mut ends, mut is_strict, least) = (vec![None; lines.len()], false, members.len() * (100 - OUTLIER_PERCENT));
+    let (mut ends, mut is_strict, min) = (vec![None; lines.len()], false, members.len() * (100 - OUTLIER_PERCENT));
     for column in 0.. {
         let cells = Vec::from_iter(members.iter().filter_map(|&at| Some((at, *fields[at].get(column)?))));
         let label = commonest(cells.iter().flat_map(|(_, cell)| cell.labels()));
@@ -60,7 +60,7 @@ pub(super) fn find(lines: &[Line]) -> Vec<Option<usize>> {
             let is_time = unmarked.iter().all(|(_, cell)| Kind::Time.holds(cell.text().as_bytes()));
             (unmarked, is_time)
         };
-        let is_shared = if is_strict { agreed.len() == members.len() } else { 100 * agreed.len() >= least };
+        let is_shared = if is_strict { agreed.len() == members.len() } else { 100 * agreed.len() >= min };
         // A row of columns is aligned at its own delimiters, whatever blanks its cells hold.
         let is_row = |cell: Piece| b"\t|,;".iter().any(|&byte| cell.delimiters(byte).count() >= 3);
         if !is_shared

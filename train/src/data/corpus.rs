@@ -36,9 +36,9 @@ impl Example {
         Self { text: self.text.clone(), marks: marks.collect() }
     }
 
-    /// For each of `units`, the index of the mark that it starts in.
-    pub fn marks_of(&self, units: &[Range<usize>]) -> Vec<Option<usize>> {
-        units.iter().map(|unit| self.marks.iter().position(|mark| mark.bytes.contains(&unit.start))).collect()
+    /// For each of `tokens`, the index of the mark that it starts in.
+    pub fn marks_of(&self, tokens: &[Range<usize>]) -> Vec<Option<usize>> {
+        tokens.iter().map(|token| self.marks.iter().position(|mark| mark.bytes.contains(&token.start))).collect()
     }
 
     /// The stretches between spaces, but each Chinese or Japanese character counts as a word.

@@ -74,13 +74,16 @@ impl<'a> Writer<'a> {
             return if self.rng.bool() { self.expand(optional, out, depth) } else { Ok(()) };
         }
         if let Some((label, rule)) = reference.split_once(':') {
-            let mut inner = Example::default();
-            self.expand(rule, &mut inner, depth)?;
+            let mut intermediate_size = Example::default();
+            self.expand(rule, &mut intermediate_size, depth)?;
             ensure!(
-                inner.marks.is_empty() && !inner.text.trim().is_empty(),
+                intermediate_size.marks.is_empty() && !intermediate_size.text.trim().is_empty(),
                 "{{{reference}}} is empty or holds a mark"
             );
-            out.push(inner.text.trim(), Some(self.corpus.label(if label.is_empty() { rule } else { label })));
+            out.push(
+                intermediate_size.text.trim(),
+                Some(self.corpus.label(if label.is_empty() { rule } else { label })),
+            );
             return Ok(());
         }
         if let Some(pattern) = reference.strip_prefix('@') {
@@ -88,19 +91,19 @@ impl<'a> Writer<'a> {
             return Ok(());
         }
         let range = reference.trim_start_matches('~').split_once("..");
-        if let Some((Ok(least), Ok(most))) = range.map(|(least, most)| (least.parse::<usize>(), most.parse())) {
-            ensure!(least <= most, "{{{reference}}} runs backwards");
-            let number = self.rng.usize(least..=most);
+        if let Some((Ok(min), Ok(max))) = range.map(|(min, max)| (min.parse::<usize>(), max.parse())) {
+            ensure!(min <= max, "{{{reference}}} runs backwards");
+            let number = self.rng.usize(min..=max);
             out.push(&if reference.starts_with('~') { self.borrow_words(number)? } else { number.to_string() }, None);
             return Ok(());
         }
         let choices = self.rules.get(reference).with_context(|| format!("there is no rule `{reference}`"))?;
         let mut rest = choices[self.rng.usize(..choices.len())];
         while let Some((before, after)) = rest.split_once('{') {
-            let (inner, after) =
+            let (intermediate_size, after) =
                 after.split_once('}').with_context(|| format!("a {{ in `{reference}` isn't closed"))?;
             push_literal(out, before);
-            self.expand(inner, out, depth + 1)?;
+            self.expand(intermediate_size, out, depth + 1)?;
             rest = after;
         }
         push_literal(out, rest);

@@ -10,7 +10,7 @@ use super::corpus::Corpus;
 
 const SUPPORTS: usize = 3;
 const SHOTS: usize = 5;
-const MOST_TESTS: usize = 500;
+const MAX_TESTS: usize = 500;
 /// A rarer label could not fill a support and still be tested.
 const FEWEST_HOLDERS: usize = 2 * SHOTS;
 
@@ -79,7 +79,7 @@ impl Task {
             supports.push(support);
         }
         rng.shuffle(&mut tests);
-        tests.truncate(MOST_TESTS);
+        tests.truncate(MAX_TESTS);
         Ok(Self { corpus, supports, tests })
     }
 }

@@ -37,8 +37,8 @@ pub fn prototype_lengths(encoded: &Encoded, episodes: &[Episode]) -> Result<Stri
         let log_uses =
             mean_and_deviation(&words.map(|word| uses.get(word).map_or(0.0, |uses| uses.ln())).collect::<Vec<_>>()).0;
         let (name, mean) = (&encoded.corpus.labels[label], mean_and_deviation(lengths).0);
-        let (least, most) = lengths.iter().fold((f64::MAX, 0f64), |(least, most), &x| (least.min(x), most.max(x)));
-        writeln!(table, "{name:42} {:8} {:10.1} {mean:7.2} {least:6.2} {most:6.2}", mentions.len(), log_uses.exp())?;
+        let (min, max) = lengths.iter().fold((f64::MAX, 0f64), |(min, max), &x| (min.min(x), max.max(x)));
+        writeln!(table, "{name:42} {:8} {:10.1} {mean:7.2} {min:6.2} {max:6.2}", mentions.len(), log_uses.exp())?;
         means.push(mean);
         label_frequencies.push((mentions.len() as f64).ln());
         word_frequencies.push(log_uses);

@@ -10,7 +10,7 @@ use anyhow::Result;
 use candle_core::Tensor;
 use fastrand::Rng;
 use fsner::eval::Counts;
-use fsner::internal::train::{Pieces, Vectored, fit_and_tag};
+use fsner::internal::train::{Embedded, Pieces, fit_and_tag};
 
 use super::{Episode, Words};
 use crate::data::corpus::{Corpus, Mark};
@@ -31,16 +31,16 @@ pub enum Scorer {
 struct Sentence {
     /// [subwords, hidden].
     vectors: Tensor,
-    units: Pieces,
+    tokens: Pieces,
     words: Pieces,
 }
 
 impl Sentence {
-    /// [units, hidden], each the mean of its subwords' vectors, as the engine pools them.
-    fn unit_vectors(&self) -> Result<Vec<f32>> {
+    /// [tokens, hidden], each the mean of its subwords' vectors, as the engine pools them.
+    fn token_vectors(&self) -> Result<Vec<f32>> {
         let (width, all) = (self.vectors.dim(1)?, self.vectors.flatten_all()?.to_vec1::<f32>()?);
-        let mut means = vec![0.0; self.units.subwords.len() * width];
-        for (mean, subwords) in means.chunks_exact_mut(width).zip(&self.units.subwords) {
+        let mut means = vec![0.0; self.tokens.subwords.len() * width];
+        for (mean, subwords) in means.chunks_exact_mut(width).zip(&self.tokens.subwords) {
             all[subwords.start * width..subwords.end * width].chunks_exact(width).for_each(|vector| add(mean, vector));
             mean.iter_mut().for_each(|sum| *sum /= subwords.len() as f32);
         }
@@ -63,14 +63,14 @@ impl<'a> Encoded<'a> {
     ) -> Result<Self> {
         let used: BTreeSet<usize> =
             episodes.flat_map(|episode| episode.support.iter().chain(&episode.query)).copied().collect();
-        let units =
-            used.iter().map(|&at| super::units(encoder, &corpus.examples[at].text)).collect::<Result<Vec<_>>>()?;
+        let tokens =
+            used.iter().map(|&at| super::tokens(encoder, &corpus.examples[at].text)).collect::<Result<Vec<_>>>()?;
         let each_subword =
             |text: &Pieces| Pieces { subwords: (0..text.ids.len()).map(|at| at..at + 1).collect(), ..text.clone() };
-        let texts: Vec<Pieces> = units.iter().map(each_subword).collect();
+        let texts: Vec<Pieces> = tokens.iter().map(each_subword).collect();
         let vectors = encoder.encode(&texts.iter().collect::<Vec<_>>(), layers)?;
-        let sentences = used.into_iter().zip(vectors).zip(units).map(|((at, vectors), units)| {
-            (at, Sentence { vectors, words: super::joined(units.clone(), &corpus.examples[at].text), units })
+        let sentences = used.into_iter().zip(vectors).zip(tokens).map(|((at, vectors), tokens)| {
+            (at, Sentence { vectors, words: super::joined(tokens.clone(), &corpus.examples[at].text), tokens })
         });
         Ok(Self { corpus, sentences: sentences.collect() })
     }
@@ -107,7 +107,7 @@ impl<'a> Encoded<'a> {
 
     fn find_fitted(&self, episode: &Episode) -> Result<Vec<Vec<Mark>>> {
         let (support, query) = (self.for_engine(episode, &episode.support)?, self.for_engine(episode, &episode.query)?);
-        let [support, query]: [Vec<Vectored>; 2] =
+        let [support, query]: [Vec<Embedded>; 2] =
             [&support, &query].map(|side| side.iter().map(|(example, vectors)| (example, &vectors[..])).collect());
         let ours = |(mark, _score): (fsner::Mark, f32)| {
             let label = self.corpus.labels.iter().position(|name| *name == mark.label).expect("a support's label");
@@ -117,11 +117,11 @@ impl<'a> Encoded<'a> {
         Ok(found.into_iter().map(|marks| marks.into_iter().map(ours).collect()).collect())
     }
 
-    /// `examples` as the engine takes them, as far as they were encoded, with their units' vectors.
+    /// `examples` as the engine takes them, as far as they were encoded, with their tokens' vectors.
     fn for_engine(&self, episode: &Episode, examples: &[usize]) -> Result<Vec<(fsner::Example, Vec<f32>)>> {
         let convert = |at: &usize| {
             let (example, sentence) = (&self.corpus.examples[*at], &self.sentences[at]);
-            let end = sentence.units.bytes.last().map_or(0, |unit| unit.end);
+            let end = sentence.tokens.bytes.last().map_or(0, |token| token.end);
             let marks =
                 example.marks.iter().filter(|mark| mark.bytes.end <= end && episode.labels.contains(&mark.label));
             let marks = marks.map(|Mark { bytes, label }| fsner::Mark {
@@ -129,7 +129,7 @@ impl<'a> Encoded<'a> {
                 end: bytes.end,
                 label: self.corpus.labels[*label].clone(),
             });
-            Ok((fsner::Example::new(&example.text[..end], marks.collect())?, sentence.unit_vectors()?))
+            Ok((fsner::Example::new(&example.text[..end], marks.collect())?, sentence.token_vectors()?))
         };
         examples.iter().map(convert).collect()
     }

@@ -61,43 +61,43 @@ impl Episode {
     }
 }
 
-/// The engine's units of `text`, as far as the encoder has positions for them.
-pub fn units(encoder: &Encoder, text: &str) -> Result<Pieces> {
-    let units = encoder.subwords.pieces(text)?;
-    Ok(if units.ids.len() > encoder.config.positions { stretch(&units, 0, encoder.config.positions) } else { units })
+/// The engine's tokens of `text`, as far as the encoder has positions for them.
+pub fn tokens(encoder: &Encoder, text: &str) -> Result<Pieces> {
+    let tokens = encoder.subwords.pieces(text)?;
+    Ok(if tokens.ids.len() > encoder.config.positions { stretch(&tokens, 0, encoder.config.positions) } else { tokens })
 }
 
 /// The same as the papers take it: a word is what lies between spaces, and stands by its first subword. A Chinese text
-/// has no spaces, so each of its units is a word.
+/// has no spaces, so each of its tokens is a word.
 pub fn words(encoder: &Encoder, text: &str) -> Result<Pieces> {
-    Ok(joined(units(encoder, text)?, text))
+    Ok(joined(tokens(encoder, text)?, text))
 }
 
-fn joined(units: Pieces, text: &str) -> Pieces {
+fn joined(tokens: Pieces, text: &str) -> Pieces {
     let spaced = !text.contains(is_ideograph);
     let (mut bytes, mut subwords) = (Vec::<Range<usize>>::new(), Vec::new());
-    for (unit, unit_subwords) in units.bytes.iter().zip(&units.subwords) {
-        match bytes.last_mut().filter(|word| spaced && word.end == unit.start) {
-            Some(word) => word.end = unit.end,
+    for (token, token_subwords) in tokens.bytes.iter().zip(&tokens.subwords) {
+        match bytes.last_mut().filter(|word| spaced && word.end == token.start) {
+            Some(word) => word.end = token.end,
             None => {
-                bytes.push(unit.clone());
-                subwords.push(unit_subwords.start..unit_subwords.start + 1);
+                bytes.push(token.clone());
+                subwords.push(token_subwords.start..token_subwords.start + 1);
             }
         }
     }
-    Pieces { bytes, subwords, ..units }
+    Pieces { bytes, subwords, ..tokens }
 }
 
 /// Draws and encodes the episodes that a method trains on.
 pub struct Curriculum {
     corpora: Vec<(Part, Sampler)>,
     layers: Vec<usize>,
-    /// Whether to take the engine's units, and not the papers' words.
-    by_units: bool,
+    /// Whether to take the engine's tokens, and not the papers' words.
+    by_tokens: bool,
 }
 
 impl Curriculum {
-    pub fn new(parts: Vec<Part>, size: Size, layers: &[usize], by_units: bool) -> Result<Self> {
+    pub fn new(parts: Vec<Part>, size: Size, layers: &[usize], by_tokens: bool) -> Result<Self> {
         let with_sampler = |part: Part| {
             let sampler =
                 Sampler::new(&part.corpus, size).with_context(|| format!("the corpus {}", part.corpus.name))?;
@@ -106,7 +106,7 @@ impl Curriculum {
         Ok(Self {
             corpora: parts.into_iter().map(with_sampler).collect::<Result<_>>()?,
             layers: layers.to_vec(),
-            by_units,
+            by_tokens,
         })
     }
 
@@ -115,14 +115,14 @@ impl Curriculum {
         self.corpora.iter().map(|(part, _)| part.corpus.labels.len()).sum()
     }
 
-    pub fn draw(&self, encoder: &Encoder, rng: &mut Rng) -> Result<Lesson> {
+    pub fn draw(&self, encoder: &Encoder, rng: &mut Rng) -> Result<ExampleSet> {
         let weights: Vec<f64> = self.corpora.iter().map(|(part, _)| part.source.weight).collect();
         let index = draw_weighted(&weights, rng);
         let (Part { corpus, .. }, sampler) = &self.corpora[index];
         let episode = sampler.draw(rng)?;
         let examples: Vec<&Example> =
             episode.support.iter().chain(&episode.query).map(|&at| &corpus.examples[at]).collect();
-        let split = if self.by_units { units } else { words };
+        let split = if self.by_tokens { tokens } else { words };
         let texts = examples.iter().map(|example| split(encoder, &example.text)).collect::<Result<Vec<_>>>()?;
         let vectors = encoder.forward(&texts.iter().collect::<Vec<_>>(), &[&self.layers])?.remove(0);
 
@@ -130,7 +130,7 @@ impl Curriculum {
             examples.iter().zip(&texts).flat_map(|(example, text)| episode.tags(example, &text.bytes)).collect();
         let query_tags = tags.split_off(texts[..episode.support.len()].iter().map(|text| text.bytes.len()).sum());
         let earlier: usize = self.corpora[..index].iter().map(|(part, _)| part.corpus.labels.len()).sum();
-        Ok(Lesson {
+        Ok(ExampleSet {
             query: Words { vectors: vectors.narrow(0, tags.len(), query_tags.len())?, tags: query_tags },
             support: Words { vectors: vectors.narrow(0, 0, tags.len())?, tags },
             labels: episode.labels.iter().map(|label| earlier + label).collect(),
@@ -140,7 +140,7 @@ impl Curriculum {
 }
 
 /// An encoded training episode.
-pub struct Lesson {
+pub struct ExampleSet {
     pub support: Words,
     pub query: Words,
     /// Its labels, numbered across all corpora.

@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use super::Episode;
 use crate::data::corpus::Corpus;
 
-/// The sentences of the folder's files, and an episode for each of its first `most` supports.
-pub fn read(folder: &Path, most: usize) -> Result<(Corpus, Vec<Episode>)> {
+/// The sentences of the folder's files, and an episode for each of its first `max` supports.
+pub fn read(folder: &Path, max: usize) -> Result<(Corpus, Vec<Episode>)> {
     let mut corpus = Corpus::read(&folder.join("test.jsonl"))?;
     let query: Vec<usize> = (0..corpus.examples.len()).collect();
-    let paths = (0..most).map(|number| folder.join(format!("support-{number}.jsonl")));
+    let paths = (0..max).map(|number| folder.join(format!("support-{number}.jsonl")));
     let mut supports = Vec::new();
     for path in paths.take_while(|path| path.exists()) {
         let (shown, first) = (Corpus::read(&path)?, corpus.examples.len());

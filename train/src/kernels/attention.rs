@@ -6,7 +6,7 @@ use super::rows::{LANES, softmax, softmax_backward};
 /// Multi-head self-attention over packed sentences. Its input has a row for each subword: queries, keys, then values.
 pub struct Attention<'a> {
     pub lengths: &'a [usize],
-    pub hidden: usize,
+    pub hidden_size: usize,
     pub heads: usize,
 }
 
@@ -25,17 +25,17 @@ impl Attention<'_> {
     fn each_head(&self) -> impl Iterator<Item = Head> {
         let starts = self.lengths.iter().scan(0, |next, &len| Some((std::mem::replace(next, *next + len), len)));
         starts.flat_map(move |(start, len)| {
-            (0..self.hidden).step_by(self.width()).map(move |column| Head {
+            (0..self.hidden_size).step_by(self.width()).map(move |column| Head {
                 len,
                 stride: len.next_multiple_of(LANES),
-                input: start * 3 * self.hidden + column,
-                output: start * self.hidden + column,
+                input: start * 3 * self.hidden_size + column,
+                output: start * self.hidden_size + column,
             })
         })
     }
 
     fn width(&self) -> usize {
-        self.hidden / self.heads
+        self.hidden_size / self.heads
     }
 
     fn scale(&self) -> f32 {
@@ -44,8 +44,9 @@ impl Attention<'_> {
 
     /// A head's queries, keys and values, each [len, width].
     fn parts<'b>(&self, input: &'b [f32], head: &Head) -> [Matrix<'b>; 3] {
-        let part =
-            |at| Matrix::strided(&input[head.input + at * self.hidden..], head.len, self.width(), 3 * self.hidden);
+        let part = |at| {
+            Matrix::strided(&input[head.input + at * self.hidden_size..], head.len, self.width(), 3 * self.hidden_size)
+        };
         [0, 1, 2].map(part)
     }
 
@@ -61,7 +62,7 @@ impl Attention<'_> {
             add_product(shares, head.stride, queries, keys.t(), Precision::F32);
             softmax(shares, head.len, head.stride, self.scale());
             let shares = Matrix::strided(shares, head.len, head.len, head.stride);
-            add_product(&mut output[head.output..], self.hidden, shares, values, Precision::F32);
+            add_product(&mut output[head.output..], self.hidden_size, shares, values, Precision::F32);
         }
         (output, all_shares)
     }
@@ -74,7 +75,7 @@ impl Attention<'_> {
             let shares;
             (shares, all_shares) = all_shares.split_at(head.len * head.stride);
             let [queries, keys, values] = self.parts(input, &head);
-            let of_output = Matrix::strided(&of_output[head.output..], head.len, self.width(), self.hidden);
+            let of_output = Matrix::strided(&of_output[head.output..], head.len, self.width(), self.hidden_size);
             of_scores.clear();
             of_scores.resize(shares.len(), 0.0);
             add_product(&mut of_scores, head.stride, of_output, values.t(), Precision::F32);
@@ -82,7 +83,13 @@ impl Attention<'_> {
             let [shares, of_scores] = [shares, &of_scores].map(|x| Matrix::strided(x, head.len, head.len, head.stride));
             let products = [(of_scores, keys), (of_scores.t(), queries), (shares.t(), of_output)];
             for (part, (a, b)) in products.into_iter().enumerate() {
-                add_product(&mut of_input[head.input + part * self.hidden..], 3 * self.hidden, a, b, Precision::F32);
+                add_product(
+                    &mut of_input[head.input + part * self.hidden_size..],
+                    3 * self.hidden_size,
+                    a,
+                    b,
+                    Precision::F32,
+                );
             }
         }
         of_input

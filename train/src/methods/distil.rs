@@ -40,7 +40,7 @@ impl Teacher {
         if let Some(cache) = cache {
             fs::create_dir_all(cache).with_context(|| format!("can't create {}", cache.display()))?;
         }
-        let (inputs, outputs) = (student.config.hidden, encoder.config.hidden);
+        let (inputs, outputs) = (student.config.hidden_size, encoder.config.hidden_size);
         let mut rng = fastrand::Rng::with_seed(0);
         let weights = (0..inputs * outputs).map(|_| (rng.f32() - 0.5) / (inputs as f32).sqrt());
         let projection = Var::from_vec(weights.collect(), (inputs, outputs), student.device())?;
@@ -62,7 +62,7 @@ impl Teacher {
         let vectors = self.encoder.forward(&Vec::from_iter(&texts), &[&self.encoder.manifest.layers])?.remove(0);
         ensure!(vectors.dim(0)? == tokens, "the teacher and the student split {sentences:?} differently");
         let quantised = |row: Vec<f32>| {
-            let scale = 127.0 / row.iter().fold(1e-9, |most, x| x.abs().max(most));
+            let scale = 127.0 / row.iter().fold(1e-9, |max, x| x.abs().max(max));
             row.into_iter().map(move |x| ((x * scale).round() as i8).cast_unsigned())
         };
         Ok(standardised(&vectors)?.to_vec2::<f32>()?.into_iter().flat_map(quantised).collect())
@@ -70,12 +70,12 @@ impl Teacher {
 
     /// [tokens, teacher's hidden], the same with a cache or without.
     fn targets(&self, sentences: &[String], tokens: usize) -> Result<Tensor> {
-        let hidden = self.encoder.config.hidden;
+        let hidden_size = self.encoder.config.hidden_size;
         let key = xxh3_128_with_seed(sentences.join("\0").as_bytes(), self.identity);
         let path = self.cache.as_ref().map(|cache| cache.join(format!("{key:032x}")));
         // A file that a kill cut short is written again.
         let bytes = match path.as_ref().and_then(|path| fs::read(path).ok()) {
-            Some(bytes) if bytes.len() == tokens * hidden => bytes,
+            Some(bytes) if bytes.len() == tokens * hidden_size => bytes,
             _ => {
                 let bytes = self.encode(sentences, tokens)?;
                 if let Some(path) = path {
@@ -85,7 +85,7 @@ impl Teacher {
             }
         };
         let values = bytes.into_iter().map(|byte| f32::from(byte.cast_signed()));
-        normalised(&Tensor::from_vec(values.collect(), (tokens, hidden), self.encoder.device())?)
+        normalised(&Tensor::from_vec(values.collect(), (tokens, hidden_size), self.encoder.device())?)
     }
 
     /// One less the mean cosine of the projected `vectors` and the teacher's, and the mean squared error of the cosines

@@ -48,7 +48,7 @@ pub struct Settings {
     ways: usize,
     shots: usize,
     queries: usize,
-    /// Whether to train on the engine's units, and not on words by their first subwords.
+    /// Whether to train on the engine's tokens, and not on words by their first subwords.
     units: bool,
     /// Of the projection.
     width: usize,
@@ -102,10 +102,10 @@ impl Settings {
     }
 
     /// [width, hidden], by He's initialisation.
-    fn random_projection(&self, hidden: usize, seed: u64, device: &Device) -> Result<Tensor> {
-        let (mut rng, bound) = (Rng::with_seed(seed), (6.0 / hidden as f32).sqrt());
-        let values = (0..self.width * hidden).map(|_| (2.0 * rng.f32() - 1.0) * bound).collect();
-        Ok(Tensor::from_vec(values, (self.width, hidden), device)?)
+    fn random_projection(&self, hidden_size: usize, seed: u64, device: &Device) -> Result<Tensor> {
+        let (mut rng, bound) = (Rng::with_seed(seed), (6.0 / hidden_size as f32).sqrt());
+        let values = (0..self.width * hidden_size).map(|_| (2.0 * rng.f32() - 1.0) * bound).collect();
+        Ok(Tensor::from_vec(values, (self.width, hidden_size), device)?)
     }
 }
 
@@ -220,10 +220,10 @@ pub struct Tagger {
 impl Tagger {
     /// With the projection and radius stored in `encoder`, or else those that a run with `seed` starts from.
     pub fn new(settings: &Settings, encoder: &Encoder, seed: u64) -> Result<Self> {
-        let hidden = encoder.config.hidden;
-        let (projection, radius) = match encoder.stored(MARGIN_WEIGHT, &[0, hidden])? {
+        let hidden_size = encoder.config.hidden_size;
+        let (projection, radius) = match encoder.stored(MARGIN_WEIGHT, &[0, hidden_size])? {
             Some(projection) => (projection, encoder.stored(MARGIN_RADIUS, &[1])?),
-            None => (settings.random_projection(hidden, seed, encoder.device())?, None),
+            None => (settings.random_projection(hidden_size, seed, encoder.device())?, None),
         };
         let radius = radius.map_or(Ok(settings.radius), |radius| radius.get(0)?.to_scalar())?;
         Ok(Self { settings: settings.clone(), projection, radius })
@@ -293,7 +293,7 @@ impl Metnet {
         Ok(Self {
             settings: settings.clone(),
             projection: Var::from_tensor(&settings.random_projection(
-                encoder.config.hidden,
+                encoder.config.hidden_size,
                 seed,
                 encoder.device(),
             )?)?,
@@ -309,19 +309,19 @@ impl Objective for Metnet {
     }
 
     fn loss(&self, encoder: &Encoder, rng: &mut Rng) -> Result<(Tensor, usize)> {
-        let lesson = self.curriculum.draw(encoder, rng)?;
+        let example_set = self.curriculum.draw(encoder, rng)?;
         let start = Network {
             projection: self.projection.as_tensor().clone(),
-            margins: rows_at(&self.margins, lesson.labels)?,
+            margins: rows_at(&self.margins, example_set.labels)?,
         };
-        let adapted = start.adapted(&self.settings, &lesson.support)?;
+        let adapted = start.adapted(&self.settings, &example_set.support)?;
         // Equation 7 to first order: the value is θ', and the gradient there goes to θ.
         let through = |start: &Tensor, adapted: &Tensor| start + (adapted - start.detach())?;
         let network = Network {
             projection: through(&start.projection, &adapted.projection)?,
             margins: through(&start.margins, &adapted.margins)?,
         };
-        Ok((network.loss(&self.settings, &lesson.support, &lesson.query)?, lesson.words))
+        Ok((network.loss(&self.settings, &example_set.support, &example_set.query)?, example_set.words))
     }
 
     /// A new label starts from the mean of the training labels' margins.

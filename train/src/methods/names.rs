@@ -42,16 +42,16 @@ pub fn mean_pooled(vectors: &Tensor, texts: &[Pieces]) -> Result<Tensor> {
 impl NameHead {
     /// The head that `encoder` has stored, or a new one centred on samples of token vectors and of name vectors.
     pub fn new(encoder: &Encoder, tokens: &Tensor, names: &Tensor) -> Result<Self> {
-        let (hidden, device) = (encoder.config.hidden, encoder.device());
-        let identity = Tensor::eye(hidden, DType::F32, device)?;
+        let (hidden_size, device) = (encoder.config.hidden_size, encoder.device());
+        let identity = Tensor::eye(hidden_size, DType::F32, device)?;
         let stored = |name: &str, shape: &[usize], new: Tensor| anyhow::Ok(encoder.stored(name, shape)?.unwrap_or(new));
-        let projection = (stored("names.projection", &[hidden, hidden], identity.clone())? - identity)?;
-        let boundary = Tensor::zeros((3 * hidden + 1, 3), DType::F32, device)?;
+        let projection = (stored("names.projection", &[hidden_size, hidden_size], identity.clone())? - identity)?;
+        let boundary = Tensor::zeros((3 * hidden_size + 1, 3), DType::F32, device)?;
         Ok(Self {
-            centre: Var::from_tensor(&stored("names.centre", &[1, hidden], tokens.mean_keepdim(0)?)?)?,
-            name_centre: Var::from_tensor(&stored("names.name_centre", &[1, hidden], names.mean_keepdim(0)?)?)?,
+            centre: Var::from_tensor(&stored("names.centre", &[1, hidden_size], tokens.mean_keepdim(0)?)?)?,
+            name_centre: Var::from_tensor(&stored("names.name_centre", &[1, hidden_size], names.mean_keepdim(0)?)?)?,
             projection: Var::from_tensor(&(projection / PROJECTION_STEP)?)?,
-            boundary: Var::from_tensor(&stored("names.boundary", &[3 * hidden + 1, 3], boundary)?)?,
+            boundary: Var::from_tensor(&stored("names.boundary", &[3 * hidden_size + 1, 3], boundary)?)?,
         })
     }
 
@@ -74,13 +74,13 @@ impl NameHead {
 
     /// [tokens, 1 + 2 labels], in the order of `tag_number`. `lengths` are the sentences' tokens.
     pub fn logits(&self, vectors: &Tensor, lengths: &[usize], names: &Tensor) -> Result<Tensor> {
-        let (device, (labels, hidden)) = (vectors.device(), names.dims2()?);
+        let (device, (labels, hidden_size)) = (vectors.device(), names.dims2()?);
         let tokens = normalised(&centred(vectors, &self.centre)?)?;
         let names = centred(names, &self.name_centre)?;
         let names = normalised(&(&names + (names.matmul(&self.projection)? * PROJECTION_STEP)?)?)?;
 
-        let part = |at: usize| tokens.matmul(&self.boundary.narrow(0, at * hidden, hidden)?);
-        let mut boundary = part(0)?.broadcast_add(&self.boundary.narrow(0, 3 * hidden, 1)?)?;
+        let part = |at: usize| tokens.matmul(&self.boundary.narrow(0, at * hidden_size, hidden_size)?);
+        let mut boundary = part(0)?.broadcast_add(&self.boundary.narrow(0, 3 * hidden_size, 1)?)?;
         for (at, step) in [(1, -1), (2, 1)] {
             let places = lengths.iter().flat_map(|&len| (0..len).map(move |place| (place, len)));
             let beside = (0u32..).zip(places).map(|(token, (place, len))| {

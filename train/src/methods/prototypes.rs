@@ -40,7 +40,7 @@ impl Default for Settings {
     }
 }
 
-fn unit_rows(rows: &Tensor) -> Result<Tensor> {
+fn token_rows(rows: &Tensor) -> Result<Tensor> {
     Ok(rows.broadcast_div(&(rows.sqr()?.sum_keepdim(1)? + 1e-12)?.sqrt()?)?)
 }
 
@@ -50,10 +50,10 @@ pub fn logits(support: &Words, queries: &Tensor, normalise: Normalise) -> Result
     let (tags, mut prototypes) = support.prototypes(0..support.tags.iter().max().map_or(0, |last| last + 1))?;
     let mut queries = queries.clone();
     if matches!(normalise, Normalise::Prototypes | Normalise::Both) {
-        prototypes = unit_rows(&prototypes)?;
+        prototypes = token_rows(&prototypes)?;
     }
     if matches!(normalise, Normalise::Queries | Normalise::Both) {
-        queries = unit_rows(&queries)?;
+        queries = token_rows(&queries)?;
     }
     let products = (queries.matmul(&prototypes.t()?)? * 2.0)?;
     Ok((tags, products.broadcast_sub(&prototypes.sqr()?.sum(1)?)?))
@@ -94,8 +94,8 @@ impl Objective for Prototypes {
     }
 
     fn loss(&self, encoder: &Encoder, rng: &mut Rng) -> Result<(Tensor, usize)> {
-        let lesson = self.curriculum.draw(encoder, rng)?;
-        Ok((loss(&lesson.support, &lesson.query, self.normalise)?, lesson.words))
+        let example_set = self.curriculum.draw(encoder, rng)?;
+        Ok((loss(&example_set.support, &example_set.query, self.normalise)?, example_set.words))
     }
 }
 

@@ -10,39 +10,40 @@ use super::{cross_entropies, one_hot};
 use crate::kernels::{floats, vectorised};
 use crate::model::NOTHING;
 
-/// A neighbour's weight beside the unit's own, as in `fitted`.
+/// A neighbour's weight beside the token's own, as in `fitted`.
 const NEIGHBOUR: f64 = 0.5;
 /// The penalty, for vectors of length 1.
 const PENALTY: f32 = 0.3;
 /// Turns regressed 0-or-1 targets into logits.
 const SHARPNESS: f64 = 10.0;
 
-/// The mean cross-entropy of the left-out predictions. `vectors` is [units, hidden], `tags` numbers each unit's tag from
-/// 0 without gaps, and `lengths` are the sentences' units.
+/// The mean cross-entropy of the left-out predictions. `vectors` is [tokens, hidden], `tags` numbers each token's tag from
+/// 0 without gaps, and `lengths` are the sentences' tokens.
 pub fn loss(vectors: &Tensor, tags: &[usize], lengths: &[usize]) -> Result<Tensor> {
-    let (units, device) = (tags.len(), vectors.device());
+    let (tokens, device) = (tags.len(), vectors.device());
     let width = tags.iter().max().map_or(0, |last| last + 1);
     let sentence: Vec<usize> = lengths.iter().enumerate().flat_map(|(at, &len)| std::iter::repeat_n(at, len)).collect();
     let mut counts = vec![0f32; width];
     tags.iter().for_each(|&tag| counts[tag] += 1.0);
     let weights: Vec<f32> = tags.iter().map(|&tag| counts[tag].powf(-0.5)).collect();
-    let mean_weight = weights.iter().sum::<f32>() / units as f32;
+    let mean_weight = weights.iter().sum::<f32>() / tokens as f32;
 
-    // A class weight in the regression is a smaller penalty on that unit's row of the kernel.
-    let mut diagonal = vec![0f32; units * units];
-    diagonal.iter_mut().step_by(units + 1).zip(&weights).for_each(|(to, weight)| *to = PENALTY * mean_weight / weight);
-    let system = (kernel(vectors, &sentence)? + Tensor::from_vec(diagonal, (units, units), device)?)?;
+    // A class weight in the regression is a smaller penalty on that token's row of the kernel.
+    let mut diagonal = vec![0f32; tokens * tokens];
+    diagonal.iter_mut().step_by(tokens + 1).zip(&weights).for_each(|(to, weight)| *to = PENALTY * mean_weight / weight);
+    let system = (kernel(vectors, &sentence)? + Tensor::from_vec(diagonal, (tokens, tokens), device)?)?;
 
     let targets = one_hot(tags, width, vectors)?;
     let losses = cross_entropies(&(left_out(&system, &targets, &sentence)? * SHARPNESS)?, &targets)?;
 
     // A tag that no other sentence shows can't be learnt.
-    let shown = |unit: usize| (0..units).any(|other| tags[other] == tags[unit] && sentence[other] != sentence[unit]);
-    let shares: Vec<f32> = (0..units).map(|unit| f32::from(shown(unit)) / units as f32).collect();
+    let shown =
+        |token: usize| (0..tokens).any(|other| tags[other] == tags[token] && sentence[other] != sentence[token]);
+    let shares: Vec<f32> = (0..tokens).map(|token| f32::from(shown(token)) / tokens as f32).collect();
     Ok((losses * Tensor::new(shares, device)?)?.sum_all()?)
 }
 
-/// What kernel regression predicts for each unit, having learnt from the other sentences. With C the inverse of
+/// What kernel regression predicts for each token, having learnt from the other sentences. With C the inverse of
 /// `system`, leaving out sentence s errs on it by inverse(C[s, s]) (C Y)[s].
 fn left_out(system: &Tensor, targets: &Tensor, sentence: &[usize]) -> Result<Tensor> {
     let together = sentence.iter().flat_map(|a| sentence.iter().map(move |b| f32::from(a == b)));
@@ -51,20 +52,20 @@ fn left_out(system: &Tensor, targets: &Tensor, sentence: &[usize]) -> Result<Ten
     Ok((targets - inverse(&(&whole * together)?)?.matmul(&whole.matmul(targets)?)?)?)
 }
 
-/// [units, units]: the dot products of the features of `fitted`, which are a unit's centred vector of length 1, those of
+/// [tokens, tokens]: the dot products of the features of `fitted`, which are a token's centred vector of length 1, those of
 /// its two neighbours, and a constant.
 fn kernel(vectors: &Tensor, sentence: &[usize]) -> Result<Tensor> {
-    let units = sentence.len();
-    let mean = (Tensor::ones((1, units), vectors.dtype(), vectors.device())? / units as f64)?.matmul(vectors)?;
-    let centred = (vectors - Tensor::ones((units, 1), vectors.dtype(), vectors.device())?.matmul(&mean)?)?;
+    let tokens = sentence.len();
+    let mean = (Tensor::ones((1, tokens), vectors.dtype(), vectors.device())? / tokens as f64)?.matmul(vectors)?;
+    let centred = (vectors - Tensor::ones((tokens, 1), vectors.dtype(), vectors.device())?.matmul(&mean)?)?;
     let scales = (centred.sqr()?.sum_keepdim(1)? + 1e-6)?.sqrt()?.recip()?;
     let own = (centred.matmul(&centred.t()?)? * scales.matmul(&scales.t()?)?)?;
     let mut sum = own.clone();
     for step in [-1, 1] {
         let beside =
-            |unit: usize| unit.checked_add_signed(step).filter(|&at| sentence.get(at) == Some(&sentence[unit]));
+            |token: usize| token.checked_add_signed(step).filter(|&at| sentence.get(at) == Some(&sentence[token]));
         let beside =
-            Tensor::from_iter((0..units).map(|unit| beside(unit).map_or(NOTHING, |at| at as u32)), own.device())?;
+            Tensor::from_iter((0..tokens).map(|token| beside(token).map_or(NOTHING, |at| at as u32)), own.device())?;
         let shifted = own.index_select(&beside, 0)?.t()?.contiguous()?.index_select(&beside, 0)?;
         sum = (sum + (shifted * NEIGHBOUR.powi(2))?)?;
     }
@@ -135,7 +136,7 @@ mod tests {
         let targets = one_hot(&TAGS, 3, &system).unwrap();
         let predicted = left_out(&system, &targets, &sentence).unwrap();
         for left in 0..3 {
-            let (tested, shown): (Vec<usize>, Vec<usize>) = (0..9).partition(|&unit| sentence[unit] == left);
+            let (tested, shown): (Vec<usize>, Vec<usize>) = (0..9).partition(|&token| sentence[token] == left);
             let block = |rows: &[usize]| {
                 rows_at(&rows_at(&system, shown.clone()).unwrap().t().unwrap().contiguous().unwrap(), rows.to_vec())
                     .unwrap()

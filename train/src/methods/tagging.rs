@@ -43,7 +43,7 @@ pub struct Settings {
     title: f64,
     /// The chance that a mark's text gives way to that of another with the same label.
     pub(super) swap: f64,
-    /// The chance that a unit's word embeddings are left out, so that only context and case tell what it is.
+    /// The chance that a token's word embeddings are left out, so that only context and case tell what it is.
     hide: f64,
     /// The chance that a group loses the spaces that a tokeniser put around punctuation.
     pub(super) detokenise: f64,
@@ -111,7 +111,7 @@ struct View {
 }
 
 impl View {
-    /// The mean cross-entropy of one head. In a partial corpus, an unmarked unit is right as O or as any label that
+    /// The mean cross-entropy of one head. In a partial corpus, an unmarked token is right as O or as any label that
     /// the corpus doesn't mark.
     fn loss(&self, vectors: &Tensor, tags: &[Tag], head: &Tensor) -> Result<Tensor> {
         let width = head.dim(1)?;
@@ -187,7 +187,8 @@ impl Tagging {
         let views = |(at, part)| if settings.heads > 0.0 { views_of(part, at, &mut sets) } else { Vec::new() };
         let views = parts.iter().enumerate().map(views).collect();
         for (set, labels) in sets {
-            let head = |_| Var::zeros((encoder.config.hidden + 1, 1 + 2 * labels.len()), DType::F32, encoder.device());
+            let head =
+                |_| Var::zeros((encoder.config.hidden_size + 1, 1 + 2 * labels.len()), DType::F32, encoder.device());
             heads.insert(set, encoder.manifest.exits().iter().map(head).collect::<Result<_, _>>()?);
         }
         let start = (settings.anchor > 0.0).then(open_start).transpose()?;

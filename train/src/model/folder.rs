@@ -47,15 +47,19 @@ impl Source {
         ensure!(json["hidden_act"] == "gelu", "`hidden_act` is {}, and only gelu can be trained", json["hidden_act"]);
         let mut config: Config = serde_json::from_value(json)?;
         config.positions = config.positions.saturating_sub(first_position);
-        let Config { hidden, heads, .. } = config;
-        ensure!(hidden > 0 && hidden.is_multiple_of(heads), "{heads} heads don't divide a width of {hidden}");
+        let Config { hidden_size, heads, .. } = config;
+        ensure!(
+            hidden_size > 0 && hidden_size.is_multiple_of(heads),
+            "{heads} heads don't divide a width of {hidden_size}"
+        );
         Ok((config, first_position))
     }
 
     /// Writes a pruned model's sizes into its `config.json`.
     pub(super) fn resize(&mut self, config: &Config) -> Result<()> {
         let mut json: serde_json::Value = serde_json::from_slice(&self.config)?;
-        (json["num_hidden_layers"], json["intermediate_size"]) = (config.layers.into(), config.inner.into());
+        (json["num_hidden_layers"], json["intermediate_size"]) =
+            (config.layers.into(), config.intermediate_size.into());
         self.config = serde_json::to_vec_pretty(&json)?;
         Ok(())
     }
@@ -106,7 +110,7 @@ fn read_manifest(path: &Path, config: &Config) -> Result<Manifest> {
 }
 
 fn norm_tensors(config: &Config) -> [(String, Vec<usize>); 2] {
-    ["weight", "bias"].map(|part| (format!("{EMBEDDING_NORM}.{part}"), vec![config.hidden]))
+    ["weight", "bias"].map(|part| (format!("{EMBEDDING_NORM}.{part}"), vec![config.hidden_size]))
 }
 
 fn layer_tensors(config: &Config, index: usize) -> Vec<(String, Vec<usize>)> {
@@ -123,14 +127,14 @@ impl Encoder {
         let source = Source::read(folder, device)?;
         let (config, first_position) = source.model_config().context("config.json")?;
         let manifest = read_manifest(&folder.join("encoder.toml"), &config).context("encoder.toml")?;
-        let variable = |name, rows| anyhow::Ok(Var::from_tensor(&source.tensor(name, &[rows, config.hidden])?)?);
+        let variable = |name, rows| anyhow::Ok(Var::from_tensor(&source.tensor(name, &[rows, config.hidden_size])?)?);
         Ok(Self {
             config,
             manifest,
             subwords: Subwords::from_json(&source.tokenizer)?,
             precision: Precision::default(),
-            words: source.tensor(WORDS, &[0, config.hidden])?,
-            segment: source.tensor(TOKEN_TYPES, &[0, config.hidden])?.get(0)?,
+            words: source.tensor(WORDS, &[0, config.hidden_size])?,
+            segment: source.tensor(TOKEN_TYPES, &[0, config.hidden_size])?.get(0)?,
             positions: variable(POSITIONS, first_position + config.positions)?,
             first_position: first_position as u32,
             bases: Vec::new(),

@@ -58,7 +58,7 @@ struct Activations {
 
 impl Layer {
     fn attention(&self) -> Attention<'_> {
-        Attention { lengths: &self.lengths, hidden: self.config.hidden, heads: self.config.heads }
+        Attention { lengths: &self.lengths, hidden_size: self.config.hidden_size, heads: self.config.heads }
     }
 
     fn part_lengths(&self) -> [usize; 6] {

@@ -13,9 +13,9 @@ pub const PART_OF_PRODUCT: [usize; 4] = [0, 1, 3, 4];
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Config {
     #[serde(rename = "hidden_size")]
-    pub hidden: usize,
+    pub hidden_size: usize,
     #[serde(rename = "intermediate_size")]
-    pub inner: usize,
+    pub intermediate_size: usize,
     #[serde(rename = "num_attention_heads")]
     pub heads: usize,
     #[serde(rename = "num_hidden_layers")]
@@ -30,17 +30,20 @@ pub struct Config {
 impl Config {
     /// A layer's stored tensors, in the order in which they are joined into its one flat variable.
     pub fn layer_tensors(&self) -> Vec<(String, Vec<usize>)> {
-        let Self { hidden, inner, .. } = *self;
+        let Self { hidden_size, intermediate_size, .. } = *self;
         let weight = |part: &str, shape: &[usize]| (format!("{part}.weight"), shape.to_vec());
         let bias = |part: &str, len: usize| (format!("{part}.bias"), vec![len]);
         let others: [(&str, &[usize]); 5] = [
-            (ATTN_OUT, &[hidden, hidden]),
-            (ATTN_NORM, &[hidden]),
-            (FFN_UP, &[inner, hidden]),
-            (FFN_DOWN, &[hidden, inner]),
-            (FFN_NORM, &[hidden]),
+            (ATTN_OUT, &[hidden_size, hidden_size]),
+            (ATTN_NORM, &[hidden_size]),
+            (FFN_UP, &[intermediate_size, hidden_size]),
+            (FFN_DOWN, &[hidden_size, intermediate_size]),
+            (FFN_NORM, &[hidden_size]),
         ];
-        let qkv = QKV.map(|part| weight(part, &[hidden, hidden])).into_iter().chain(QKV.map(|part| bias(part, hidden)));
+        let qkv = QKV
+            .map(|part| weight(part, &[hidden_size, hidden_size]))
+            .into_iter()
+            .chain(QKV.map(|part| bias(part, hidden_size)));
         qkv.chain(others.into_iter().flat_map(|(part, shape)| [weight(part, shape), bias(part, shape[0])])).collect()
     }
 
@@ -53,13 +56,18 @@ impl Config {
     /// The same, given the length of a linear part.
     pub fn parts_with(&self, linear: impl Fn(usize, usize) -> usize) -> [usize; 6] {
         let [project, mix, widen, narrow] = self.products().map(|[outputs, inputs]| linear(outputs, inputs));
-        [project, mix, 2 * self.hidden, widen, narrow, 2 * self.hidden]
+        [project, mix, 2 * self.hidden_size, widen, narrow, 2 * self.hidden_size]
     }
 
     /// `[outputs, inputs]` of each matrix product.
     pub fn products(&self) -> [[usize; 2]; 4] {
-        let Self { hidden, inner, .. } = *self;
-        [[3 * hidden, hidden], [hidden, hidden], [inner, hidden], [hidden, inner]]
+        let Self { hidden_size, intermediate_size, .. } = *self;
+        [
+            [3 * hidden_size, hidden_size],
+            [hidden_size, hidden_size],
+            [intermediate_size, hidden_size],
+            [hidden_size, intermediate_size],
+        ]
     }
 }
 
@@ -95,7 +103,7 @@ fn sentence_mask(lengths: &[usize], device: &Device) -> Result<Tensor> {
 /// One layer over packed sentences: `input` and the result are [subwords, hidden].
 pub fn forward(input: &Tensor, weights: &Tensor, config: &Config, lengths: &[usize]) -> Result<Tensor> {
     let parts = parts_of(weights, config.layer_parts())?;
-    let (subwords, width) = (input.dim(0)?, config.hidden / config.heads);
+    let (subwords, width) = (input.dim(0)?, config.hidden_size / config.heads);
 
     let projected = linear(input, &parts[0])?.reshape((subwords, 3, config.heads, width))?.permute((1, 2, 0, 3))?;
     let [queries, keys, values] = [0, 1, 2].map(|at| projected.get(at)?.contiguous());
@@ -103,7 +111,7 @@ pub fn forward(input: &Tensor, weights: &Tensor, config: &Config, lengths: &[usi
     let scores = scores.broadcast_add(&sentence_mask(lengths, input.device())?)?;
     let powers = scores.broadcast_sub(&scores.detach().max_keepdim(D::Minus1)?)?.exp()?;
     let shares = powers.broadcast_div(&powers.sum_keepdim(D::Minus1)?)?;
-    let attended = shares.matmul(&values?)?.transpose(0, 1)?.reshape((subwords, config.hidden))?;
+    let attended = shares.matmul(&values?)?.transpose(0, 1)?.reshape((subwords, config.hidden_size))?;
 
     let middle = norm(&(linear(&attended, &parts[1])? + input)?, &parts[2], config.epsilon)?;
     let wide = linear(&middle, &parts[3])?.gelu_erf()?;

@@ -1,4 +1,4 @@
-//! How do texts become unit vectors that gradients flow back through?
+//! How do texts become token vectors that gradients flow back through?
 
 mod adapter;
 mod folder;
@@ -53,7 +53,7 @@ impl Encoder {
     /// Gives the encoder a letter-case input, at first without effect, unless it has one.
     pub fn see_case(&mut self) -> Result<()> {
         if self.cases.is_none() {
-            self.cases = Some(Var::zeros((CASES, self.config.hidden), DType::F32, self.device())?);
+            self.cases = Some(Var::zeros((CASES, self.config.hidden_size), DType::F32, self.device())?);
         }
         Ok(())
     }
@@ -86,7 +86,7 @@ impl Encoder {
         Ok(hash.digest())
     }
 
-    /// Stops gradients at the unit vectors, which saves two thirds of a step.
+    /// Stops gradients at the token vectors, which saves two thirds of a step.
     pub fn freeze(&mut self) {
         self.frozen = true;
     }
@@ -100,7 +100,7 @@ impl Encoder {
         all
     }
 
-    /// For each exit, a list of 1-based layers to average, the vectors [units, hidden] of all units of `texts`.
+    /// For each exit, a list of 1-based layers to average, the vectors [tokens, hidden] of all tokens of `texts`.
     pub fn forward(&self, texts: &[&Pieces], exits: &[&[usize]]) -> Result<Vec<Tensor>> {
         let lengths: Vec<usize> = texts.iter().map(|text| text.ids.len()).collect();
         let depth = exits.iter().copied().flatten().copied().max().unwrap_or(0);
@@ -117,7 +117,7 @@ impl Encoder {
         pooled.map(|vectors| if self.frozen { Ok(vectors?.detach()) } else { vectors }).collect()
     }
 
-    /// Each text's unit vectors [units, hidden], with no gradient.
+    /// Each text's token vectors [tokens, hidden], with no gradient.
     pub fn encode(&self, texts: &[&Pieces], layers: &[usize]) -> Result<Vec<Tensor>> {
         let mut vectors = Vec::with_capacity(texts.len());
         while vectors.len() < texts.len() {
@@ -153,38 +153,38 @@ impl Encoder {
         Ok(norm(&sum, &self.norm, self.config.epsilon)?)
     }
 
-    /// The mean over `layers` and over each unit's subwords.
+    /// The mean over `layers` and over each token's subwords.
     fn pool(&self, texts: &[&Pieces], states: &[Tensor], layers: &[usize]) -> Result<Tensor> {
         let (mut subwords, mut owners, mut shares) = (Vec::new(), Vec::new(), Vec::new());
         let mut start = 0;
         for text in texts {
-            for unit in &text.subwords {
-                subwords.extend(unit.clone().map(|at| (start + at) as u32));
+            for token in &text.subwords {
+                subwords.extend(token.clone().map(|at| (start + at) as u32));
                 owners.resize(subwords.len(), shares.len() as u32);
-                shares.push(1.0 / (unit.len() * layers.len()) as f32);
+                shares.push(1.0 / (token.len() * layers.len()) as f32);
             }
             start += text.ids.len();
         }
-        let (device, units) = (self.device(), shares.len());
+        let (device, tokens) = (self.device(), shares.len());
         let sum = layers[1..].iter().try_fold(states[layers[0]].clone(), |sum, &layer| sum + &states[layer])?;
         let picked = sum.index_select(&Tensor::new(subwords, device)?, 0)?;
-        let zeros = Tensor::zeros((units, self.config.hidden), DType::F32, device)?;
+        let zeros = Tensor::zeros((tokens, self.config.hidden_size), DType::F32, device)?;
         let sums = zeros.index_add(&Tensor::new(owners, device)?, &picked, 0)?;
-        let shares = Tensor::from_vec(shares, (units, 1), device)?.broadcast_as(sums.shape())?.contiguous()?;
+        let shares = Tensor::from_vec(shares, (tokens, 1), device)?.broadcast_as(sums.shape())?.contiguous()?;
         Ok((sums * shares)?)
     }
 }
 
-/// As many units of `text`, from unit `first` on, as fit in `longest` subwords with the two control tokens.
+/// As many tokens of `text`, from token `first` on, as fit in `longest` subwords with the two control tokens.
 pub fn stretch(text: &Pieces, first: usize, longest: usize) -> Pieces {
     let start = text.subwords[first].start;
-    let units = first..text.subwords.partition_point(|unit| unit.end + 2 <= start + longest);
-    let end = text.subwords[units.clone()].last().map_or(start, |unit| unit.end);
+    let tokens = first..text.subwords.partition_point(|token| token.end + 2 <= start + longest);
+    let end = text.subwords[tokens.clone()].last().map_or(start, |token| token.end);
     let kept = || [0].into_iter().chain(start..end).chain([text.ids.len() - 1]);
     Pieces {
         ids: kept().map(|at| text.ids[at]).collect(),
         cases: kept().map(|at| text.cases[at]).collect(),
-        bytes: text.bytes[units.clone()].to_vec(),
-        subwords: text.subwords[units].iter().map(|unit| unit.start + 1 - start..unit.end + 1 - start).collect(),
+        bytes: text.bytes[tokens.clone()].to_vec(),
+        subwords: text.subwords[tokens].iter().map(|token| token.start + 1 - start..token.end + 1 - start).collect(),
     }
 }

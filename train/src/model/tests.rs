@@ -44,7 +44,7 @@ fn the_fused_layer_equals_the_one_for_any_device() {
             adapt(&mut encoder);
         }
         let (lengths, weights, config) = ([3, 17, 1, 32], &encoder.layers[0], &encoder.config);
-        let (input, base) = (Var::from_tensor(&noise(&[53, config.hidden], 1)).unwrap(), encoder.bases.first());
+        let (input, base) = (Var::from_tensor(&noise(&[53, config.hidden_size], 1)).unwrap(), encoder.bases.first());
         let outcome = |output: candle_core::Result<Tensor>| {
             let output = output.unwrap();
             let gradients = (&output * noise(output.dims(), 2)).unwrap().sum_all().unwrap().backward().unwrap();
@@ -71,7 +71,7 @@ fn pruning_nothing_changes_nothing_and_a_pruned_encoder_is_read_back() {
     encoder.export(folder.path(), Vec::new()).unwrap();
     let mut reopened = Encoder::open(folder.path(), &Device::Cpu).unwrap();
     reopened.precision = Precision::F32;
-    assert_eq!((reopened.config.layers, reopened.config.inner), (1, 8));
+    assert_eq!((reopened.config.layers, reopened.config.intermediate_size), (1, 8));
     assert_eq!(vectors(&reopened), vectors(&encoder));
 }
 
@@ -112,7 +112,7 @@ fn assert_engine_agrees(folder: &std::path::Path, mut encoder: Encoder, toleranc
 
     let options = fsner::Options::default();
     for (speed, layers) in [fsner::Speed::Accurate, fsner::Speed::Fast].into_iter().zip(manifest.exits()) {
-        let engine = fsner::internal::train::Vectoriser::open(Some(folder), speed, &options).unwrap();
+        let engine = fsner::internal::train::Embedder::open(Some(folder), speed, &options).unwrap();
         let ours = encoder.encode(&pieces(&encoder).each_ref(), layers).unwrap();
         for (theirs, ours) in engine.vectors(&TEXTS).unwrap().iter().zip(&ours) {
             assert_close(theirs, &numbers(ours), tolerance);
@@ -136,7 +136,7 @@ fn a_compacted_encoder_is_read_back_with_nearly_the_same_vectors() {
 }
 
 #[test]
-fn a_stretch_keeps_whole_units_between_the_control_tokens() {
+fn a_stretch_keeps_whole_tokens_between_the_control_tokens() {
     let (_folder, encoder) = tiny();
     let whole = encoder.subwords.pieces("we saw owls near cows").unwrap();
     let (part, expected) = (stretch(&whole, 1, 7), encoder.subwords.pieces("saw owls near").unwrap());

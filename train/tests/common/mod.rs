@@ -20,8 +20,8 @@ const NAMES: [(&str, [&str; 3]); 4] = [
 ];
 
 /// Writes a model as Hugging Face lays it out.
-pub fn write_bert(folder: &Path, hidden: usize) {
-    let (inner, spread) = (2 * hidden, 1.2 / (hidden as f32).sqrt());
+pub fn write_bert(folder: &Path, hidden_size: usize) {
+    let (intermediate_size, spread) = (2 * hidden_size, 1.2 / (hidden_size as f32).sqrt());
     let names = NAMES.iter().flat_map(|(_, names)| names).flat_map(|name| name.split(' '));
     let names = names.chain(NAMES.map(|(label, _)| label));
     let words = ["[UNK]", "[CLS]", "[SEP]"].map(String::from).into_iter();
@@ -35,7 +35,7 @@ pub fn write_bert(folder: &Path, hidden: usize) {
                   "max_input_chars_per_word": 100, "vocab": vocabulary},
     });
     let config = json!({
-        "model_type": "bert", "hidden_act": "gelu", "hidden_size": hidden, "intermediate_size": inner,
+        "model_type": "bert", "hidden_act": "gelu", "hidden_size": hidden_size, "intermediate_size": intermediate_size,
         "num_attention_heads": 2, "num_hidden_layers": LAYERS, "max_position_embeddings": POSITIONS,
         "layer_norm_eps": 1e-12,
     });
@@ -48,7 +48,7 @@ pub fn write_bert(folder: &Path, hidden: usize) {
     for (table, rows) in [("word", vocabulary.len()), ("position", POSITIONS), ("token_type", 2)] {
         add(
             format!("embeddings.{table}_embeddings.weight"),
-            &[rows, hidden],
+            &[rows, hidden_size],
             0.0,
             if table == "word" { 1.0 } else { 0.3 },
         );
@@ -56,8 +56,11 @@ pub fn write_bert(folder: &Path, hidden: usize) {
     let mut norms = vec!["embeddings".to_owned()];
     for layer in (0..LAYERS).map(|layer| format!("encoder.layer.{layer}")) {
         let square = ["self.query", "self.key", "self.value", "output.dense"]
-            .map(|part| (format!("attention.{part}"), hidden, hidden));
-        let wide = [("intermediate.dense".to_owned(), inner, hidden), ("output.dense".to_owned(), hidden, inner)];
+            .map(|part| (format!("attention.{part}"), hidden_size, hidden_size));
+        let wide = [
+            ("intermediate.dense".to_owned(), intermediate_size, hidden_size),
+            ("output.dense".to_owned(), hidden_size, intermediate_size),
+        ];
         for (part, outputs, inputs) in square.into_iter().chain(wide) {
             add(format!("{layer}.{part}.weight"), &[outputs, inputs], 0.0, spread);
             add(format!("{layer}.{part}.bias"), &[outputs], 0.0, 0.1);
@@ -65,8 +68,8 @@ pub fn write_bert(folder: &Path, hidden: usize) {
         norms.extend([format!("{layer}.attention.output"), format!("{layer}.output")]);
     }
     for norm in norms {
-        add(format!("{norm}.LayerNorm.weight"), &[hidden], 1.0, 0.2);
-        add(format!("{norm}.LayerNorm.bias"), &[hidden], 0.0, 0.1);
+        add(format!("{norm}.LayerNorm.weight"), &[hidden_size], 1.0, 0.2);
+        add(format!("{norm}.LayerNorm.bias"), &[hidden_size], 0.0, 0.1);
     }
     fs::create_dir_all(folder).unwrap();
     fs::write(folder.join("tokenizer.json"), tokenizer.to_string()).unwrap();
@@ -75,8 +78,8 @@ pub fn write_bert(folder: &Path, hidden: usize) {
 }
 
 /// Writes the same weights as a RoBERTa model, whose tokenizer has other subwords.
-pub fn write_roberta(folder: &Path, hidden: usize) {
-    write_bert(folder, hidden);
+pub fn write_roberta(folder: &Path, hidden_size: usize) {
+    write_bert(folder, hidden_size);
     let edit = |name: &str, change: &dyn Fn(&mut serde_json::Value)| {
         let mut json = serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap();
         change(&mut json);

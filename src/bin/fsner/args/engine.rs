@@ -52,7 +52,7 @@ pub struct ScoreArgs {
 
 #[derive(clap::Args)]
 pub struct CacheArgs {
-    /// Tag every line anew, even one that folds as an earlier one did
+    /// Tag every line anew, even one that normalises as an earlier one did
     #[arg(long, help_heading = "Engine")]
     pub no_cache: bool,
 }

@@ -39,7 +39,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     crate::files::tables::check_order(&args.table, [&args.file])?;
     let texts = read(&args)?;
-    let (patience, held) = (Duration::from_secs(args.seconds), megabytes("VmRSS:"));
+    let (timeout, held) = (Duration::from_secs(args.seconds), megabytes("VmRSS:"));
     let bar = progress("Measuring", Counting::Time);
     // Each pass has an engine of its own, so that none finds the file in the cache.
     let open = || args.engine.open(Table::open(&args.table)?, args.engine.options().cache(!args.cache.no_cache));
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
     let first_result = milliseconds(started.elapsed());
 
     let started = Instant::now();
-    let lines = stream(&engine, &texts, patience)?;
+    let lines = stream(&engine, &texts, timeout)?;
     let (seconds, stats, threads) = (started.elapsed().as_secs_f64(), engine.stats(), engine.threads());
     let memory = megabytes("VmHWM:").zip(held).map(|(peak, held)| peak - held);
     drop(engine);
@@ -59,15 +59,15 @@ pub fn run(args: Args) -> Result<()> {
     let [line_rate, word_rate, byte_rate] =
         [lines, words, done().map(<[u8]>::len).sum()].map(|count| count as f64 / seconds);
     let [hits, encoded] = [stats.cache_hits, stats.encoded].map(|count| 100.0 * count as f64 / stats.texts as f64);
-    let [p50, p90, p99, most] = latencies(&open()?, &texts, patience)?;
-    let [batch, encode, score] = stage_shares(&open()?, &texts, patience);
+    let [p50, p90, p99, max] = latencies(&open()?, &texts, timeout)?;
+    let [batch, encode, score] = stage_shares(&open()?, &texts, timeout);
     drop(bar);
 
     if args.json {
         let figures = json!({
             "lines": lines, "threads": threads, "lines_per_second": line_rate, "words_per_second": word_rate,
             "bytes_per_second": byte_rate, "cache_hit_percent": hits, "encoded_percent": encoded,
-            "latency_ms": {"p50": p50, "p90": p90, "p99": p99, "max": most}, "first_result_ms": first_result,
+            "latency_ms": {"p50": p50, "p90": p90, "p99": p99, "max": max}, "first_result_ms": first_result,
             "memory_mb": memory, "stage_percent": {"batch": batch, "encode": encode, "score": score},
         });
         return crate::io::print(format!("{figures}\n"));
@@ -75,10 +75,10 @@ pub fn run(args: Args) -> Result<()> {
     crate::io::print(format!(
         "throughput    {line_rate:.0} lines/s, {word_rate:.0} words/s, {:.2} MB/s ({lines} lines, threads: {threads})\n\
          cache         {hits:.1}% hits; {encoded:.1}% of lines went to the encoder\n\
-         latency       p50 {p50:.3} ms, p90 {p90:.3} ms, p99 {p99:.3} ms, max {most:.3} ms (one line at a time)\n\
+         latency       p50 {p50:.3} ms, p90 {p90:.3} ms, p99 {p99:.3} ms, max {max:.3} ms (one line at a time)\n\
          first result  {first_result:.1} ms after starting to open the table\n\
          memory        {} at the peak, beyond the program and the file\n\
-         stages        batch {batch:.1}% (units, cache, surface rows, subwords), encode {encode:.1}%, score {score:.1}%\n",
+         stages        batch {batch:.1}% (tokens, cache, surface rows, subwords), encode {encode:.1}%, score {score:.1}%\n",
         byte_rate / 1e6,
         memory.map_or("unknown".into(), |memory| format!("{memory:.0} MB")),
     ))
@@ -108,34 +108,34 @@ fn refill(block: &mut Block, engine: &Engine, texts: &Block, next: &mut usize, d
 }
 
 /// Tags on all the engine's threads, and returns how many texts that was.
-fn stream(engine: &Engine, texts: &Block, patience: Duration) -> Result<usize> {
-    let (mut inlet, outlet) = batch::stream(engine)?;
+fn stream(engine: &Engine, texts: &Block, timeout: Duration) -> Result<usize> {
+    let (mut sender, receiver) = batch::stream(engine)?;
     std::thread::scope(|scope| {
         let feeding = scope.spawn(move || -> fsner::Result<usize> {
-            let (mut next, deadline) = (0, Instant::now() + patience);
+            let (mut next, deadline) = (0, Instant::now() + timeout);
             loop {
-                let mut batch = inlet.parcel()?;
+                let mut batch = sender.job()?;
                 if !refill(&mut batch.block, engine, texts, &mut next, deadline) {
                     return Ok(next);
                 }
                 let bytes = batch.block.bytes();
-                inlet.send(batch, bytes)?;
+                sender.send(batch, bytes)?;
             }
         });
-        // The outlet ends with this closure, which frees the feeder if a text fails.
-        let mut outlet = { outlet };
-        while let Some(batch) = outlet.recv()? {
+        // The receiver ends with this closure, which frees the feeder if a text fails.
+        let mut receiver = { receiver };
+        while let Some(batch) = receiver.recv()? {
             let block = &batch.block;
             (0..block.len()).try_for_each(|text| block.result(text).map(drop).map_err(Clone::clone))?;
-            outlet.recycle(batch);
+            receiver.recycle(batch);
         }
         Ok(feeding.join().map_err(|_| anyhow!("the thread that feeds the stream died"))??)
     })
 }
 
 /// The median, the 90th and 99th percentiles and the most, in milliseconds.
-fn latencies(engine: &Engine, texts: &Block, patience: Duration) -> Result<[f64; 4]> {
-    let (mut times, deadline) = (Vec::new(), Instant::now() + patience);
+fn latencies(engine: &Engine, texts: &Block, timeout: Duration) -> Result<[f64; 4]> {
+    let (mut times, deadline) = (Vec::new(), Instant::now() + timeout);
     for text in (0..texts.len()).map(|line| texts.text(line)) {
         let started = Instant::now();
         engine.tag(text)?;
@@ -149,8 +149,8 @@ fn latencies(engine: &Engine, texts: &Block, patience: Duration) -> Result<[f64;
 }
 
 /// Each stage's share of one thread's time, in percent.
-fn stage_shares(engine: &Engine, texts: &Block, patience: Duration) -> [f64; 3] {
-    let (mut block, mut next, deadline, mut sums) = (Block::default(), 0, Instant::now() + patience, [0.0; 3]);
+fn stage_shares(engine: &Engine, texts: &Block, timeout: Duration) -> [f64; 3] {
+    let (mut block, mut next, deadline, mut sums) = (Block::default(), 0, Instant::now() + timeout, [0.0; 3]);
     while refill(&mut block, engine, texts, &mut next, deadline) {
         sums.iter_mut().zip(engine.time_block(&mut block)).for_each(|(sum, time)| *sum += time.as_secs_f64());
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::files::runtime;
-use crate::io::terminal::harmless;
+use crate::io::terminal::escape_controls;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +48,9 @@ pub fn run(args: Args) -> Result<()> {
         ));
     }
     facts.extend(runtime::device_facts(args.runtime.as_deref()));
-    crate::io::print(facts.iter().map(|(name, fact)| format!("{name:22} {}\n", harmless(fact))).collect::<String>())
+    crate::io::print(
+        facts.iter().map(|(name, fact)| format!("{name:22} {}\n", escape_controls(fact))).collect::<String>(),
+    )
 }
 
 /// The instruction sets that the encoder's speed depends on.

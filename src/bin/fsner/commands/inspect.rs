@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use fsner::Table;
 use serde_json::json;
 
-use crate::io::terminal::{count, harmless};
+use crate::io::terminal::{count, escape_controls};
 
 /// So many of the examples behind a pattern are numbered, and so many are shown.
 const NUMBERED: usize = 12;
@@ -73,7 +73,7 @@ pub fn run(args: Args) -> Result<()> {
     ];
     let always = always.map(|(label, regex)| ("always", format!("{label}={regex}")));
     let facts = facts.into_iter().chain(always).chain(never.map(|regex| ("never", regex.to_owned())));
-    crate::io::print(facts.map(|(name, value)| format!("{name:9} {}\n", harmless(&value))).collect::<String>())
+    crate::io::print(facts.map(|(name, value)| format!("{name:9} {}\n", escape_controls(&value))).collect::<String>())
 }
 
 fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
@@ -84,7 +84,7 @@ fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
     }
     let (examples, mut out) = (table.examples()?, String::new());
     for listed in &patterns {
-        let pattern = if listed.pattern.is_empty() { "(nothing)".into() } else { harmless(&listed.pattern) };
+        let pattern = if listed.pattern.is_empty() { "(nothing)".into() } else { escape_controls(&listed.pattern) };
         let numbers = Vec::from_iter(listed.examples.iter().take(NUMBERED).map(u32::to_string)).join(", ");
         let more = if listed.examples.len() > NUMBERED { ", ..." } else { "" };
         let doubt = if listed.exact { "" } else { "; not exact, as they were not marked for all its labels" };
@@ -97,7 +97,7 @@ fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
         for example in listed.examples.iter().take(shown).filter_map(|&number| examples.get(number as usize - 1)) {
             out += &format!(
                 "           {}\n",
-                harmless(&example.to_markup().unwrap_or_else(|| example.text().to_owned()))
+                escape_controls(&example.to_markup().unwrap_or_else(|| example.text().to_owned()))
             );
         }
     }

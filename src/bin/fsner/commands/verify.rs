@@ -8,7 +8,7 @@ use fsner::Options;
 use crate::args::config::ConfigArgs;
 use crate::args::trust::TrustArgs;
 use crate::io::Usage;
-use crate::io::terminal::harmless;
+use crate::io::terminal::escape_controls;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,5 +30,5 @@ pub fn run(args: Args) -> Result<()> {
     options.check_trust(&table, None).with_context(|| path.clone())?;
     let signer = table.signer().context("the table is not signed")?;
     let verdict = format!("{path}: {:?}, revision {}, signed by {signer}", table.name(), table.revision());
-    crate::io::print(format!("{}\n", harmless(&verdict)))
+    crate::io::print(format!("{}\n", escape_controls(&verdict)))
 }

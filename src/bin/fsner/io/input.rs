@@ -30,17 +30,17 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     Ok(Box::new(std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
 }
 
-/// The whole of a file that is to be a `what`, and so has `most` bytes at most.
-pub fn read_small(path: &Path, what: &str, most: usize) -> Result<Vec<u8>> {
+/// The whole of a file that is to be a `what`, and so has `max` bytes at most.
+pub fn read_small(path: &Path, what: &str, max: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)
-        .and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(max as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read the {what} {}", path.display()))?;
-    ensure!(bytes.len() <= most, "{} is no {what}: it has over {most} bytes", path.display());
+    ensure!(bytes.len() <= max, "{} is no {what}: it has over {max} bytes", path.display());
     Ok(bytes)
 }
 
 /// The same as text, with LF line ends.
-pub fn read_small_text(path: &Path, what: &str, most: usize) -> Result<String> {
-    Ok(decode(&path.display().to_string(), &read_small(path, what, most)?)?)
+pub fn read_small_text(path: &Path, what: &str, max: usize) -> Result<String> {
+    Ok(decode(&path.display().to_string(), &read_small(path, what, max)?)?)
 }

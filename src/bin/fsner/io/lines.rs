@@ -73,9 +73,9 @@ impl Lines {
     /// Takes the next file whole, as one line, and gives its name. It must not be mixed with [`Self::wait`].
     pub fn next_document(&mut self) -> Result<Option<(String, Line<'_>)>> {
         let Some(path) = self.waiting.next() else { return Ok(None) };
-        let (mut file, most) = (self.decode(&path)?, (self.limit as u64).saturating_add(1));
+        let (mut file, max) = (self.decode(&path)?, (self.limit as u64).saturating_add(1));
         self.buffer.clear();
-        let read = file.reader.by_ref().take(most).read_to_end(&mut self.buffer);
+        let read = file.reader.by_ref().take(max).read_to_end(&mut self.buffer);
         self.read_bytes += read.with_context(|| format!("cannot read {}", file.name))? as u64;
         if self.buffer.len() > self.limit {
             return Ok(Some((file.name, Line::TooLong)));
@@ -190,15 +190,15 @@ mod tests {
         let mut lines = Lines::open(&[], limit, EncodingArgs::default()).unwrap();
         lines.waiting.next();
         lines.current = Some(lines.encoding.reader(String::new(), Box::new(source)).unwrap());
-        let (mut found, mut most_held) = (Vec::new(), 0);
+        let (mut found, mut max_held) = (Vec::new(), 0);
         while lines.wait().unwrap() {
-            most_held = most_held.max(lines.buffer.capacity());
+            max_held = max_held.max(lines.buffer.capacity());
             found.push(match lines.next_ready().unwrap() {
                 Line::Text(text) => String::from_utf8_lossy(text).into_owned(),
                 Line::TooLong => "LONG".into(),
             });
         }
-        (found, most_held)
+        (found, max_held)
     }
 
     #[test]
@@ -222,8 +222,8 @@ mod tests {
 
     #[test]
     fn a_line_over_the_limit_is_not_held() {
-        let (found, most_held) = split(io::repeat(b'x').take(50 << 20).chain(&b"\nnext"[..]), 1000);
+        let (found, max_held) = split(io::repeat(b'x').take(50 << 20).chain(&b"\nnext"[..]), 1000);
         assert_eq!(found, ["LONG", "next"]);
-        assert!(most_held <= 3 * CHUNK, "{most_held}");
+        assert!(max_held <= 3 * CHUNK, "{max_held}");
     }
 }

@@ -29,7 +29,7 @@ pub fn start_logging() {
                 Level::Info => "",
                 Level::Debug | Level::Trace => "debug: ",
             };
-            writeln!(out, "{prefix}{}", harmless_lines(&record.args().to_string()))
+            writeln!(out, "{prefix}{}", escape_controls_in_lines(&record.args().to_string()))
         })
         .init();
 }
@@ -49,7 +49,7 @@ impl Write for BetweenBars {
 /// Says what the user asked for or must know, whatever `RUST_LOG` says.
 pub fn say(message: &str) {
     // With standard error gone, there is nobody left to tell.
-    let _ = BetweenBars.write_all(format!("{}\n", harmless_lines(message)).as_bytes());
+    let _ = BetweenBars.write_all(format!("{}\n", escape_controls_in_lines(message)).as_bytes());
 }
 
 pub fn report_failure(error: &anyhow::Error) {
@@ -95,7 +95,7 @@ pub fn progress(doing: &str, counting: Counting) -> ProgressBar {
     };
     let bar = BARS.add(bar.with_finish(ProgressFinish::AndClear));
     bar.set_style(ProgressStyle::with_template(template).expect("the templates above are valid"));
-    bar.set_message(harmless(doing).into_owned());
+    bar.set_message(escape_controls(doing).into_owned());
     if matches!(counting, Counting::Time) && !bar.is_hidden() {
         bar.enable_steady_tick(std::time::Duration::from_millis(200));
     }
@@ -117,7 +117,7 @@ pub fn in_chunks<T, R>(
 }
 
 /// Spells out what would move the cursor, start an escape sequence or turn the line around: `\u{1b}`. Tabs stay.
-pub fn harmless(text: &str) -> Cow<'_, str> {
+pub fn escape_controls(text: &str) -> Cow<'_, str> {
     let is_harmful =
         |c: char| c.is_control() && c != '\t' || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_harmful) {
@@ -130,6 +130,6 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
-pub fn harmless_lines(text: &str) -> String {
-    text.split('\n').map(harmless).collect::<Vec<_>>().join("\n")
+pub fn escape_controls_in_lines(text: &str) -> String {
+    text.split('\n').map(escape_controls).collect::<Vec<_>>().join("\n")
 }

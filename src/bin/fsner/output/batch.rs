@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fsner::internal::cli::{Inlet, Outlet, Parcel, job_stream};
+use fsner::internal::cli::{Job, JobReceiver, JobSender, job_stream};
 use fsner::{Block, Engine};
 
 use super::{Answer, Object, Renderer, Tagged};
@@ -33,8 +33,8 @@ pub struct Batch {
     pub on_tagged: Option<Box<dyn FnOnce(Self) + Send>>,
 }
 
-pub type BatchSender = Inlet<Batch>;
-pub type BatchReceiver = Outlet<Batch>;
+pub type BatchSender = JobSender<Batch>;
+pub type BatchReceiver = JobReceiver<Batch>;
 
 /// Starts the engine's threads on a stream of batches.
 pub fn stream(engine: &Engine) -> fsner::Result<(BatchSender, BatchReceiver)> {
@@ -63,9 +63,9 @@ impl Batch {
 
     /// Does on the caller's thread what a stream would do.
     pub fn tag(&mut self, engine: &Engine) {
-        self.unpack();
+        self.before();
         engine.tag_block(&mut self.block);
-        self.pack();
+        self.after();
     }
 
     pub fn len(&self) -> usize {
@@ -128,12 +128,12 @@ impl Batch {
     }
 }
 
-impl Parcel for Batch {
+impl Job for Batch {
     fn block(&mut self) -> &mut Block {
         &mut self.block
     }
 
-    fn unpack(&mut self) {
+    fn before(&mut self) {
         let Some(field) = self.renderer.as_ref().and_then(|renderer| renderer.field()) else { return };
         for entry in &mut self.entries {
             let Entry::Object { line, located, index } = entry else { continue };
@@ -146,7 +146,7 @@ impl Parcel for Batch {
         }
     }
 
-    fn pack(&mut self) {
+    fn after(&mut self) {
         if let Some(take) = self.on_tagged.take() {
             return take(std::mem::take(self));
         }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::{Answer, Palette};
-use crate::io::terminal::harmless;
+use crate::io::terminal::escape_controls;
 
 const HEAD: &str = r#"<!DOCTYPE html>
 <html>
@@ -101,7 +101,7 @@ fn write_text(out: &mut Vec<u8>, text: &str) {
         if index > 0 {
             out.extend_from_slice(b"&#10;");
         }
-        for byte in harmless(line).bytes() {
+        for byte in escape_controls(line).bytes() {
             match byte {
                 b'&' => out.extend_from_slice(b"&amp;"),
                 b'<' => out.extend_from_slice(b"&lt;"),

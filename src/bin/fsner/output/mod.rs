@@ -24,7 +24,7 @@ pub use self::pretty::Pretty;
 pub use self::redact::Redaction;
 use crate::io::Usage;
 use crate::io::json::write_string;
-use crate::io::terminal::harmless;
+use crate::io::terminal::escape_controls;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Offsets {
@@ -122,7 +122,7 @@ impl Renderer {
                 write_string(&mut out, name);
                 written = b"}}\n";
             }
-            Style::Pretty(_) => out.extend(format!("==> {} <==\n", harmless(name)).bytes()),
+            Style::Pretty(_) => out.extend(format!("==> {} <==\n", escape_controls(name)).bytes()),
             Style::Html(_) => html::write_heading(&mut out, name),
             // A name may give away what the text no longer does.
             Style::Redact(_) => {}
@@ -157,7 +157,11 @@ pub struct Screen {
 
 impl Screen {
     fn show(self, text: &str) -> Cow<'_, str> {
-        if self.documents { lines_of(text).map(harmless).collect::<Vec<_>>().join("\n").into() } else { harmless(text) }
+        if self.documents {
+            lines_of(text).map(escape_controls).collect::<Vec<_>>().join("\n").into()
+        } else {
+            escape_controls(text)
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use fsner::redact::Redactor;
 
 use super::{Answer, Field, Object, Screen, json};
 use crate::io::json::{is_plain, write_unquoted};
-use crate::io::terminal::harmless;
+use crate::io::terminal::escape_controls;
 
 pub struct Redaction {
     pub redactor: Redactor,
@@ -63,7 +63,9 @@ impl Redaction {
     fn write_text(&self, out: &mut Vec<u8>, answer: &Answer) {
         match answer.tagged {
             Some((text, spans)) => self.redactor.write(text, spans, out),
-            None => out.extend(format!("<error: {}>", harmless(answer.error.as_deref().unwrap_or_default())).bytes()),
+            None => {
+                out.extend(format!("<error: {}>", escape_controls(answer.error.as_deref().unwrap_or_default())).bytes())
+            }
         }
     }
 }

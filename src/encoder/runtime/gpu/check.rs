@@ -56,7 +56,7 @@ impl Runtime {
 
     /// Loads the device's providers, which fails with the name of any library that they lack.
     fn register(&self, options: &Options) -> Result<()> {
-        let build = Build { buckets: &[], width: 1, half: true, cache: None };
+        let build = Build { buckets: &[], hidden_size: 1, half: true, cache: None };
         let builder = ort::session::Session::builder(&self.environment)?;
         builder.with_execution_providers(providers::of(options.hardware, &build))?;
         Ok(())

@@ -32,23 +32,23 @@ struct Plan {
     hardware: Hardware,
     graph: Vec<u8>,
     half: bool,
-    width: usize,
+    hidden_size: usize,
     buckets: Vec<Bucket>,
 }
 
 /// A bucket's host buffers, which go home when dropped, on whatever thread.
-struct Loan {
+struct PoolGuard {
     tensors: Option<Tensors>,
     home: Sender<Tensors>,
 }
 
-impl Loan {
+impl PoolGuard {
     fn tensors(&mut self) -> &mut Tensors {
         self.tensors.as_mut().expect("a loan is emptied only when dropped")
     }
 }
 
-impl Drop for Loan {
+impl Drop for PoolGuard {
     fn drop(&mut self) {
         _ = self.tensors.take().map(|tensors| self.home.send(tensors));
     }
@@ -56,8 +56,8 @@ impl Drop for Loan {
 
 struct Job {
     bucket: usize,
-    loan: Loan,
-    reply: Sender<Result<Loan>>,
+    guard: PoolGuard,
+    reply: Sender<Result<PoolGuard>>,
 }
 
 /// An encoder's graph on a device.
@@ -82,15 +82,16 @@ fn died<Cause>(_: Cause) -> Error {
 }
 
 impl Accelerator {
-    /// `graph` is a [`float_graph`] that holds its weights, for windows of up to `window` vectors of `width`.
+    /// `graph` is a [`float_graph`] that holds its weights, for windows of up to `window` vectors of `hidden_size`.
     pub fn new(
         runtime: &Runtime,
         hardware: Hardware,
         graph: Vec<u8>,
         half: bool,
-        [window, width]: [usize; 2],
+        [window, hidden_size]: [usize; 2],
     ) -> Result<Self> {
-        let plan = Plan { runtime: runtime.clone(), hardware, graph, half, width, buckets: buckets::buckets(window) };
+        let plan =
+            Plan { runtime: runtime.clone(), hardware, graph, half, hidden_size, buckets: buckets::buckets(window) };
         Self::start(plan, Runner::run).map_err(|error| {
             Error::new(ErrorKind::Device, format!("cannot start on the device {}: {error}", hardware.device))
         })
@@ -111,13 +112,14 @@ impl Accelerator {
                 Err(error) => return drop(started.send(Err(error))),
             };
             drop(plan);
-            for Job { bucket, mut loan, reply } in queue {
-                let outcome =
-                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&mut runner, bucket, loan.tensors())));
+            for Job { bucket, mut guard, reply } in queue {
+                let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                    run(&mut runner, bucket, guard.tensors())
+                }));
                 _ = reply.send(
                     outcome
                         .unwrap_or_else(|panic| Err(Error::from_panic(ErrorKind::Device, "the device failed", &*panic)))
-                        .map(|()| loan),
+                        .map(|()| guard),
                 );
             }
         };
@@ -143,7 +145,7 @@ impl Accelerator {
             buckets::plan(&self.buckets, lengths, self.large.load(Ordering::Relaxed))
         };
         let mut waiting = plan(batch, &Vec::from_iter(0..batch.len()));
-        let mut running = VecDeque::<(Group, Receiver<Result<Loan>>)>::new();
+        let mut running = VecDeque::<(Group, Receiver<Result<PoolGuard>>)>::new();
         loop {
             // A caller waits for buffers only while it holds none, so callers cannot block each other for good.
             let free = waiting.last().and_then(|group| match running.len() {
@@ -152,20 +154,20 @@ impl Accelerator {
                 _ => None,
             });
             if let Some(group) = waiting.pop_if(|_| free.is_some()) {
-                let mut loan = Loan { tensors: free, home: self.stagings[group.bucket].0.clone() };
-                let Tensors { embedded, mask, .. } = loan.tensors();
+                let mut guard = PoolGuard { tensors: free, home: self.stagings[group.bucket].0.clone() };
+                let Tensors { embedded, mask, .. } = guard.tensors();
                 let (embedded, mask) = (embedded.extract_tensor_mut().1, mask.extract_tensor_mut().1);
                 float::pad(embeddings, batch, &group.windows, self.buckets[group.bucket].length, embedded, mask);
                 let (reply, answer) = bounded(1);
-                jobs.send(Job { bucket: group.bucket, loan, reply }).map_err(died)?;
+                jobs.send(Job { bucket: group.bucket, guard, reply }).map_err(died)?;
                 running.push_back((group, answer));
                 continue;
             }
             let Some((Group { bucket, windows }, answer)) = running.pop_front() else { return Ok(()) };
             match answer.recv().map_err(died)? {
-                Ok(mut loan) => {
-                    let states = loan.tensors().states.extract_tensor().1;
-                    batch.unpad(&windows, self.buckets[bucket].length, states, embeddings.width());
+                Ok(mut guard) => {
+                    let states = guard.tensors().states.extract_tensor().1;
+                    batch.unpad(&windows, self.buckets[bucket].length, states, embeddings.hidden_size());
                 }
                 Err(error) if is_large(bucket) && is_out_of_memory(&error) => {
                     if self.large.swap(false, Ordering::Relaxed) {

@@ -13,7 +13,7 @@ type Settings = Vec<(&'static str, String)>;
 /// What the TensorRT provider needs to know of the graph.
 pub(super) struct Build<'a> {
     pub buckets: &'a [Bucket],
-    pub width: usize,
+    pub hidden_size: usize,
     pub half: bool,
     /// Where compiled engines and kernel timings are kept.
     pub cache: Option<&'a Path>,
@@ -35,7 +35,8 @@ pub(super) fn cuda(hardware: Hardware) -> Settings {
 
 /// One profile covers every bucket: a shape outside it would make TensorRT compile again, for half a minute or more.
 pub(super) fn tensorrt(hardware: Hardware, build: &Build<'_>) -> Settings {
-    let shapes = |Bucket { rows, length }| format!("embedded:{rows}x{length}x{},mask:{rows}x1x1x{length}", build.width);
+    let shapes =
+        |Bucket { rows, length }| format!("embedded:{rows}x{length}x{},mask:{rows}x1x1x{length}", build.hidden_size);
     let sizes = || build.buckets.iter().map(|bucket| [bucket.rows, bucket.length]);
     let corner = |pick: fn(usize, usize) -> usize| {
         let [rows, length] = sizes().reduce(|a, b| [pick(a[0], b[0]), pick(a[1], b[1])]).unwrap_or([1, 1]);
@@ -82,7 +83,7 @@ mod tests {
     fn all_settings() -> [Settings; 2] {
         let hardware =
             Hardware { device: Device::TensorRt, number: 1, memory: Some(1 << 30), precision: Precision::Auto };
-        let build = Build { buckets: &buckets(128), width: 384, half: true, cache: Some(Path::new("/cache")) };
+        let build = Build { buckets: &buckets(128), hidden_size: 384, half: true, cache: Some(Path::new("/cache")) };
         [cuda(hardware), tensorrt(hardware, &build)]
     }
 

@@ -31,11 +31,11 @@ pub(super) struct Tensors {
 }
 
 impl Tensors {
-    fn new(allocator: &Allocator, Bucket { rows, length }: Bucket, width: usize) -> Result<Self> {
+    fn new(allocator: &Allocator, Bucket { rows, length }: Bucket, hidden_size: usize) -> Result<Self> {
         Ok(Self {
-            embedded: Tensor::new(allocator, [rows, length, width])?,
+            embedded: Tensor::new(allocator, [rows, length, hidden_size])?,
             mask: Tensor::new(allocator, [rows, 1, 1, length])?,
-            states: Tensor::new(allocator, [rows, length, width])?,
+            states: Tensor::new(allocator, [rows, length, hidden_size])?,
         })
     }
 }
@@ -56,7 +56,7 @@ impl Runner {
     /// Builds the session and warms every bucket. Returns each bucket's host buffers too: none if it does not fit.
     pub fn start(plan: &Plan, cache: Option<&Path>) -> Result<(Self, Vec<Vec<Tensors>>)> {
         let _alone = CAPTURE.write();
-        let build = Build { buckets: &plan.buckets, width: plan.width, half: plan.half, cache };
+        let build = Build { buckets: &plan.buckets, hidden_size: plan.hidden_size, half: plan.half, cache };
         let mut builder = Session::builder(&plan.runtime.environment)?
             .with_logger(loader::logger())?
             .with_intra_threads(1)?
@@ -101,8 +101,8 @@ impl Runner {
         };
         let device = allocator(AllocationDevice::CUDA, MemoryType::Default)?;
         let host = allocator(AllocationDevice::CUDA_PINNED, MemoryType::CPUOutput)?;
-        let mut tensors = Tensors::new(&device, plan.buckets[bucket], plan.width)?;
-        let stagings = (0..STAGINGS).map(|_| Tensors::new(&host, plan.buckets[bucket], plan.width));
+        let mut tensors = Tensors::new(&device, plan.buckets[bucket], plan.hidden_size)?;
+        let stagings = (0..STAGINGS).map(|_| Tensors::new(&host, plan.buckets[bucket], plan.hidden_size));
         let mut stagings = stagings.collect::<Result<Vec<_>>>()?;
 
         let mut binding = self.session.create_binding()?;

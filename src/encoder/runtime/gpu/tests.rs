@@ -46,13 +46,14 @@ fn echo(fault: impl Fn(usize) -> Result<()> + Send + 'static) -> (Accelerator, E
     });
     let Stored::Tensors(config, tensors) = builtin::folder().unwrap().stored else { unreachable!() };
     let embeddings = Embeddings::read(Weights { config: &config, tensors: &tensors }, 64, 0).unwrap();
-    let (mut graph, sizes) = (builder::Builder::default(), ["rows".into(), "length".into(), config.width.into()]);
+    let (mut graph, sizes) = (builder::Builder::default(), ["rows".into(), "length".into(), config.hidden_size.into()]);
     let embedded = graph.input("embedded", Float32, &sizes);
     graph.input("mask", Float32, &["rows".into(), 1.into(), 1.into(), "length".into()]);
     let states = graph.apply("Identity", &[&embedded]);
     graph.output(&states, Float32, &sizes);
     let (hardware, buckets) = (crate::Options::new().hardware, buckets::buckets(64));
-    let plan = Plan { runtime, hardware, graph: graph.finish().bytes, half: false, width: config.width, buckets };
+    let plan =
+        Plan { runtime, hardware, graph: graph.finish().bytes, half: false, hidden_size: config.hidden_size, buckets };
     let run = move |runner: &mut Runner, bucket, tensors: &mut Tensors| {
         fault(bucket).and_then(|()| runner.run(bucket, tensors))
     };
@@ -78,9 +79,9 @@ fn running_out_of_memory_splits_the_batch_or_fails_it_and_never_hangs() {
         }
         Ok(())
     });
-    let mut expected = vec![0.0; batch.ids.len() * embeddings.width()];
+    let mut expected = vec![0.0; batch.ids.len() * embeddings.hidden_size()];
     for subwords in (0..batch.len()).map(|window| batch.window(window)) {
-        let out = &mut expected[subwords.start * embeddings.width()..];
+        let out = &mut expected[subwords.start * embeddings.hidden_size()..];
         embeddings.embed(&batch.ids[subwords.clone()], &batch.cases[subwords], out);
     }
     accelerator.run(&embeddings, &mut batch).unwrap();

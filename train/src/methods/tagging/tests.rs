@@ -43,7 +43,7 @@ fn the_gradient_of_all_losses_matches_finite_differences() {
 }
 
 #[test]
-fn in_a_partial_corpus_an_unmarked_unit_may_have_a_label_that_the_corpus_leaves_out() {
+fn in_a_partial_corpus_an_unmarked_token_may_have_a_label_that_the_corpus_leaves_out() {
     // The head knows two labels, and so five tags, all equally likely. The corpus marks the second label.
     let (vectors, head) = (noise(&[1, 2], 1), Tensor::zeros((3, 5), DType::F32, &Device::Cpu).unwrap());
     let loss = |tag, partial| {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use fsner::{Example, Mark};
 use serde_json::{Value, json};
 
-use crate::io::terminal::harmless;
+use crate::io::terminal::escape_controls;
 
 /// Characters shown on either side.
 const CONTEXT: usize = 40;
@@ -62,13 +62,13 @@ impl Mistake<'_> {
             done = done.max(end);
         }
         shown.extend([&text[done..to.unwrap_or(text.len())], if to.is_some() { "..." } else { "" }]);
-        harmless(&shown).into_owned()
+        escape_controls(&shown).into_owned()
     }
 
     pub fn to_lines(&self) -> String {
         let sides = [("marked", &self.marked), ("found", &self.found)].into_iter().filter(|(_, side)| !side.is_empty());
         let sides = sides.map(|(name, side)| format!("  {name:6}  {}\n", self.in_context(side)));
-        format!("{}: {}\n{}", harmless(self.origin()), self.kind(), sides.collect::<String>())
+        format!("{}: {}\n{}", escape_controls(self.origin()), self.kind(), sides.collect::<String>())
     }
 
     pub fn to_json(&self) -> Value {

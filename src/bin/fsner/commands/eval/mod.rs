@@ -16,7 +16,7 @@ use crate::args::examples::{ExampleArgs, FILES_HELP};
 use crate::args::values::share;
 use crate::files::runtime::with_runtime;
 use crate::files::tables;
-use crate::io::terminal::{Counting, count, harmless_lines, in_chunks, progress};
+use crate::io::terminal::{Counting, count, escape_controls_in_lines, in_chunks, progress};
 use crate::io::{Usage, json};
 
 #[derive(clap::Args)]
@@ -64,8 +64,8 @@ pub fn run(args: Args) -> Result<()> {
     let shown = predictions.iter().filter(|_| args.errors);
     print(&args, &scores, &Vec::from_iter(shown.flat_map(|one| mistakes::between(&one.example, &one.found))))?;
     let f1 = scores.total().f1();
-    match args.min_f1.filter(|&least| (f1 as f32) < least) {
-        Some(least) => bail!("F1 is {f1:.4}, which is under --min-f1 {least}"),
+    match args.min_f1.filter(|&min| (f1 as f32) < min) {
+        Some(min) => bail!("F1 is {f1:.4}, which is under --min-f1 {min}"),
         None => Ok(()),
     }
 }
@@ -73,7 +73,9 @@ pub fn run(args: Args) -> Result<()> {
 fn print(args: &Args, scores: &Scores, mistakes: &[Mistake]) -> Result<()> {
     if !args.json {
         let listed = mistakes.iter().map(|mistake| mistake.to_lines() + "\n");
-        return crate::io::print(harmless_lines(&listed.chain([report::to_table(scores)]).collect::<String>()));
+        return crate::io::print(escape_controls_in_lines(
+            &listed.chain([report::to_table(scores)]).collect::<String>(),
+        ));
     }
     let mut report = report::to_json(scores);
     if args.errors {

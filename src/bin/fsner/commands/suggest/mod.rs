@@ -67,8 +67,8 @@ pub fn run(args: Args) -> Result<()> {
 
     let mut chooser = Chooser::new(&groups);
     let examples = table.iter().flat_map(|table| table.examples().unwrap_or_default());
-    let examples: Vec<Vec<u64>> = examples.map(|example| pool::units_of(profile, example.text())).collect();
-    examples.iter().for_each(|units| chooser.cover(units));
+    let examples: Vec<Vec<u64>> = examples.map(|example| pool::tokens_of(profile, example.text())).collect();
+    examples.iter().for_each(|tokens| chooser.cover(tokens));
     let wanted = args.count.get();
     let tag = |engine: &Engine, indices: &[usize]| {
         in_chunks("Tagging", indices, |indices| {
@@ -118,7 +118,7 @@ pub fn run(args: Args) -> Result<()> {
     if chosen.len() < wanted {
         log::info!("Found {} worth marking.", count(chosen.len(), "line"));
     }
-    crate::io::print(if std::io::stdout().is_terminal() { terminal::harmless_lines(&out) } else { out })
+    crate::io::print(if std::io::stdout().is_terminal() { terminal::escape_controls_in_lines(&out) } else { out })
 }
 
 /// A line's text, and under `--field` what stands before and after it.

@@ -1,9 +1,9 @@
-//! Which kinds of line does a stream hold, and how often? Lines that fold alike are one group, and memory is bounded.
+//! Which kinds of line does a stream hold, and how often? Lines that normalise alike are one group, and memory is bounded.
 
 use std::collections::HashMap;
 
 use fsner::Profile;
-use fsner::internal::cli::for_each_unit;
+use fsner::internal::cli::for_each_token;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// When the groups hold more than this, the rarer half goes.
@@ -14,8 +14,8 @@ pub struct Group {
     pub text: String,
     /// Under `--field`, what stands before and after the text's string.
     pub around: Option<(String, String)>,
-    /// A hash of each folded unit.
-    pub units: Vec<u64>,
+    /// A hash of each normalised token.
+    pub tokens: Vec<u64>,
     pub lines: u64,
     /// Keeps the outcome free of the map's order.
     arrival: u64,
@@ -24,15 +24,15 @@ pub struct Group {
 impl Group {
     fn bytes(&self) -> usize {
         let around = self.around.as_ref().map_or(0, |(before, after)| before.len() + after.len());
-        // Each unit comes to several features when lines are chosen.
-        size_of::<Self>() + self.text.len() + around + 32 * self.units.len()
+        // Each token comes to several features when lines are chosen.
+        size_of::<Self>() + self.text.len() + around + 32 * self.tokens.len()
     }
 }
 
-/// A hash of each folded unit of `text`: equal for units that a table cannot tell apart.
-pub fn units_of(profile: Profile, text: &str) -> Vec<u64> {
+/// A hash of each normalised token of `text`: equal for tokens that a table cannot tell apart.
+pub fn tokens_of(profile: Profile, text: &str) -> Vec<u64> {
     let mut hashes = Vec::new();
-    for_each_unit(profile, text.as_bytes(), |_, folded| hashes.push(xxh3_64(folded)));
+    for_each_token(profile, text.as_bytes(), |_, normalised| hashes.push(xxh3_64(normalised)));
     hashes
 }
 
@@ -60,13 +60,13 @@ impl Pool {
             }
             return;
         };
-        let units = units_of(profile, &text);
-        if units.is_empty() {
+        let tokens = tokens_of(profile, &text);
+        if tokens.is_empty() {
             return;
         }
         self.arrivals += 1;
-        let group = self.groups.entry(xxh3_64(bytemuck::cast_slice(&units))).or_insert_with(|| {
-            let group = Group { text, around: owned(), units, lines: 0, arrival: self.arrivals };
+        let group = self.groups.entry(xxh3_64(bytemuck::cast_slice(&tokens))).or_insert_with(|| {
+            let group = Group { text, around: owned(), tokens, lines: 0, arrival: self.arrivals };
             self.bytes += group.bytes();
             group
         });

@@ -146,18 +146,18 @@ fn in_turns(engine: &Engine, mut reader: Reader, writer: &Writer) -> Result<()> 
 }
 
 fn side_by_side(engine: &Engine, mut reader: Reader, writer: &Writer) -> Result<()> {
-    let (mut inlet, mut outlet) = batch::stream(engine)?;
+    let (mut sender, mut receiver) = batch::stream(engine)?;
     // Not scoped: when the output fails, this thread may be waiting for input that never comes.
     let reading = std::thread::Builder::new().name("fsner-read".into()).spawn(move || -> Result<()> {
         loop {
-            let mut batch = inlet.parcel()?;
+            let mut batch = sender.job()?;
             let Some(bytes) = reader.fill(&mut batch)? else { return Ok(()) };
-            inlet.send(batch, bytes)?;
+            sender.send(batch, bytes)?;
         }
     })?;
-    while let Some(batch) = outlet.recv()? {
+    while let Some(batch) = receiver.recv()? {
         writer.write(&batch)?;
-        outlet.recycle(batch);
+        receiver.recycle(batch);
     }
     reading.join().map_err(|_| anyhow!("the thread that reads the input died"))?
 }

@@ -110,11 +110,11 @@ struct Remote {
 
 impl Hub {
     fn new() -> Self {
-        let patience = Some(Duration::from_secs(60));
+        let timeout = Some(Duration::from_secs(60));
         let config = super::http_config()
             .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
             .timeout_connect(Some(Duration::from_secs(15)))
-            .timeout_per_read(patience);
+            .timeout_per_read(timeout);
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         Self {
             agent: config.build().new_agent(),

@@ -12,12 +12,12 @@ use hyper::body::{Body, Incoming};
 use hyper::header::{CONTENT_ENCODING, HeaderMap};
 use tokio::time::{Instant, timeout_at};
 
-use super::PATIENCE;
-use super::limiter::Share;
-use super::reply::Refusal;
+use super::READ_TIMEOUT;
+use super::limiter::Permit;
+use super::reply::ApiError;
 use crate::io::decode::EncodingArgs;
 
-/// Once our patience is used up, a body must have come at least this fast.
+/// Once the read timeout has passed, a body must have come at least this fast.
 const MIN_BYTES_PER_SECOND: f64 = 16_384.0;
 
 /// How much is decompressed before memory is asked for again.
@@ -30,35 +30,38 @@ pub enum Compression {
 }
 
 impl Compression {
-    pub fn of(headers: &HeaderMap) -> Result<Self, Refusal> {
+    pub fn of(headers: &HeaderMap) -> Result<Self, ApiError> {
         match headers.get(CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
             None | Some(b"" | b"identity") => Ok(Self::Plain),
             Some(b"gzip" | b"x-gzip") => Ok(Self::Gzip),
-            Some(_) => Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding taken is gzip")),
+            Some(_) => {
+                Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the only Content-Encoding taken is gzip"))
+            }
         }
     }
 }
 
-pub fn too_large(what: &str, limit: usize) -> Refusal {
-    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("{what} is over {limit} bytes, the server's --max-body-bytes"))
+pub fn too_large(what: &str, limit: usize) -> ApiError {
+    ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("{what} is over {limit} bytes, the server's --max-body-bytes"))
 }
 
-pub async fn receive(body: &mut Incoming, limit: usize, share: &mut Share) -> Result<Vec<u8>, Refusal> {
+pub async fn receive(body: &mut Incoming, limit: usize, permit: &mut Permit) -> Result<Vec<u8>, ApiError> {
     let (started, mut bytes) = (Instant::now(), Vec::new());
     loop {
         let earned = started + Duration::from_secs_f64(bytes.len() as f64 / MIN_BYTES_PER_SECOND);
         let next = poll_fn(|cx| Pin::new(&mut *body).poll_frame(cx));
-        let Ok(frame) = timeout_at(earned.min(Instant::now()) + PATIENCE, next).await else {
+        let Ok(frame) = timeout_at(earned.min(Instant::now()) + READ_TIMEOUT, next).await else {
             let cause = format!("the body came too slowly, and was given up after {} bytes", bytes.len());
-            return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, cause));
+            return Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, cause));
         };
         let Some(frame) = frame else { return Ok(bytes) };
-        let frame = frame.map_err(|_| Refusal::malformed(format!("the body broke off after {} bytes", bytes.len())))?;
+        let frame =
+            frame.map_err(|_| ApiError::malformed(format!("the body broke off after {} bytes", bytes.len())))?;
         if let Some(data) = frame.data_ref() {
             if data.len() > limit - bytes.len() {
                 return Err(too_large("the body", limit));
             }
-            share.hold(data.len())?;
+            permit.hold(data.len())?;
             bytes.extend_from_slice(data);
         }
     }
@@ -70,38 +73,38 @@ pub fn decode(
     compression: Compression,
     encoding: EncodingArgs,
     limit: usize,
-    share: &mut Share,
-) -> Result<String, Refusal> {
+    permit: &mut Permit,
+) -> Result<String, ApiError> {
     let plain = match compression {
         Compression::Plain if bytes.starts_with(b"\x1f\x8b") => {
-            return Err(Refusal::malformed("the body is gzip, but the request lacks `Content-Encoding: gzip`"));
+            return Err(ApiError::malformed("the body is gzip, but the request lacks `Content-Encoding: gzip`"));
         }
         Compression::Plain => bytes,
-        Compression::Gzip => inflate(bytes, limit, share)?,
+        Compression::Gzip => inflate(bytes, limit, permit)?,
     };
     let text = match encoding.message("a request's body", &plain) {
-        Cow::Owned(decoded) => share.hold(decoded.len().saturating_sub(plain.len())).map(|()| decoded)?,
+        Cow::Owned(decoded) => permit.hold(decoded.len().saturating_sub(plain.len())).map(|()| decoded)?,
         Cow::Borrowed(_) => plain,
     };
     String::from_utf8(text).or_else(|error| {
         let bytes = error.as_bytes();
         let growth = |invalid: &[u8]| if invalid.is_empty() { 0 } else { 3 - invalid.len() };
-        share.hold(bytes.utf8_chunks().map(|chunk| growth(chunk.invalid())).sum())?;
+        permit.hold(bytes.utf8_chunks().map(|chunk| growth(chunk.invalid())).sum())?;
         Ok(String::from_utf8_lossy(bytes).into_owned())
     })
 }
 
-fn inflate(packed: Vec<u8>, limit: usize, share: &mut Share) -> Result<Vec<u8>, Refusal> {
+fn inflate(packed: Vec<u8>, limit: usize, permit: &mut Permit) -> Result<Vec<u8>, ApiError> {
     let (mut decoder, mut bytes) = (MultiGzDecoder::new(&packed[..]), Vec::new());
     loop {
         match decoder.by_ref().take(STEP_BYTES).read_to_end(&mut bytes) {
             Ok(0) => {
-                share.release(packed.len());
+                permit.release(packed.len());
                 return Ok(bytes);
             }
             Ok(_) if bytes.len() > limit => return Err(too_large("the decompressed body", limit)),
-            Ok(read) => share.hold(read)?,
-            Err(error) => return Err(Refusal::malformed(format!("the body cannot be decompressed: {error}"))),
+            Ok(read) => permit.hold(read)?,
+            Err(error) => return Err(ApiError::malformed(format!("the body cannot be decompressed: {error}"))),
         }
     }
 }

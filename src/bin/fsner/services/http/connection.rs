@@ -15,8 +15,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio::time::{Sleep, sleep, timeout};
 
-use super::routes::{self, Welcome};
-use super::{PATIENCE, Server, system};
+use super::routes::{self, Admission};
+use super::{READ_TIMEOUT, Server, system};
 
 pub const MAX_CONNECTIONS: usize = 4096;
 
@@ -27,7 +27,7 @@ const MAX_TURNED_AWAY: usize = 1024;
 const BUFFER_BYTES: usize = 32 << 10;
 
 /// How long a client may leave our reply unread.
-const WRITE_PATIENCE: Duration = Duration::from_secs(30);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// After SIGTERM, idle connections stay open this long for requests that were on their way.
 const GRACE: Duration = Duration::from_millis(250);
@@ -75,23 +75,23 @@ pub async fn accept(listener: TcpListener, server: Arc<Server>) {
 }
 
 async fn serve(stream: TcpStream, server: &Arc<Server>, has_room: bool, owed: Option<mpsc::Sender<()>>) {
-    let welcome = match (has_room, owed.is_some()) {
-        (false, _) => Welcome::Crowded,
-        (true, false) => Welcome::Late,
-        (true, true) => Welcome::Yes,
+    let admission = match (has_room, owed.is_some()) {
+        (false, _) => Admission::Crowded,
+        (true, false) => Admission::Late,
+        (true, true) => Admission::Yes,
     };
     _ = stream.set_nodelay(true);
     let own = Arc::clone(server);
     let service = service_fn(move |request| {
         let server = Arc::clone(&own);
-        async move { Ok::<_, Infallible>(routes::answer(&server, request, welcome).await) }
+        async move { Ok::<_, Infallible>(routes::answer(&server, request, admission).await) }
     });
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(PATIENCE)
+        .header_read_timeout(READ_TIMEOUT)
         .half_close(true)
         .max_buf_size(BUFFER_BYTES)
-        .serve_connection(TokioIo::new(Impatient { stream, stalled: None }), service);
+        .serve_connection(TokioIo::new(WriteTimeout { stream, stalled: None }), service);
     let stopping = async {
         server.stop.asked().await;
         sleep(GRACE).await;
@@ -114,7 +114,7 @@ async fn serve(stream: TcpStream, server: &Arc<Server>, has_room: bool, owed: Op
         let status = if server.relay.is_some() { "503 Service Unavailable" } else { "408 Request Timeout" };
         _ = stream.try_write(format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n").as_bytes());
     }
-    _ = timeout(PATIENCE, linger(&mut stream)).await;
+    _ = timeout(READ_TIMEOUT, linger(&mut stream)).await;
 }
 
 /// Closing with input unread resets the connection, and a client that is still sending would never see our refusal.
@@ -128,18 +128,18 @@ async fn linger(stream: &mut TcpStream) {
 }
 
 /// A stream whose writes fail when the peer has stopped reading.
-struct Impatient {
+struct WriteTimeout {
     stream: TcpStream,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl AsyncRead for Impatient {
+impl AsyncRead for WriteTimeout {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stream).poll_read(cx, buffer)
     }
 }
 
-impl AsyncWrite for Impatient {
+impl AsyncWrite for WriteTimeout {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
@@ -153,7 +153,7 @@ impl AsyncWrite for Impatient {
             self.stalled = None;
             return Poll::Ready(written);
         }
-        ready!(self.stalled.get_or_insert_with(|| Box::pin(sleep(WRITE_PATIENCE))).as_mut().poll(cx));
+        ready!(self.stalled.get_or_insert_with(|| Box::pin(sleep(WRITE_TIMEOUT))).as_mut().poll(cx));
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 

@@ -11,9 +11,9 @@ use hyper::body::{Body, Incoming};
 
 use super::Server;
 use super::body::{self, Compression};
-use super::limiter::{Share, Turns};
+use super::limiter::{Permit, Turns};
 use super::records::{Framing, Records};
-use super::reply::Refusal;
+use super::reply::ApiError;
 use crate::services::shared::tagger::{ANSWER_GROWTH, Form, Pending, RECORD_WEIGHT, Tagger};
 
 /// A body up to this size is read whatever the load, which keeps its connection usable, and is unpacked on the spot.
@@ -28,7 +28,7 @@ pub struct Job {
     form: Form,
     /// Batches that are with the engine, each with the bytes of the body that come after it.
     under_way: VecDeque<(Pending, usize)>,
-    share: Share,
+    permit: Permit,
     /// Records answered so far, and how many of them with an error.
     pub answered: usize,
     pub failed: usize,
@@ -36,7 +36,7 @@ pub struct Job {
 
 /// What stands around and between the answers of a piece.
 #[derive(Clone, Copy)]
-pub struct Joints {
+pub struct Delimiters {
     pub start: &'static [u8],
     pub between: u8,
     pub end: &'static [u8],
@@ -51,7 +51,7 @@ fn batches_at_once(tagger: &Tagger) -> usize {
 
 fn turns(tagger: &Tagger) -> Turns {
     let bytes = batches_at_once(tagger) * tagger.engine.block_bytes();
-    Turns { bytes_per_second: tagger.pace.bytes_per_second(), bytes }
+    Turns { bytes_per_second: tagger.throughput.bytes_per_second(), bytes }
 }
 
 impl Job {
@@ -60,32 +60,32 @@ impl Job {
         server: &Arc<Server>,
         request: &mut Request<Incoming>,
         form: Form,
-        split: fn(String) -> Result<Records, Refusal>,
-    ) -> Result<Self, Refusal> {
+        split: fn(String) -> Result<Records, ApiError>,
+    ) -> Result<Self, ApiError> {
         let (compression, limit) = (Compression::of(request.headers())?, server.max_body_bytes);
         let announced = usize::try_from(request.body().size_hint().lower()).unwrap_or(usize::MAX);
         if announced > limit {
             return Err(body::too_large("the body", limit));
         }
         if announced > SMALL_BYTES {
-            server.load.check(announced, turns(&server.tagger))?;
+            server.limiter.check(announced, turns(&server.tagger))?;
         }
-        let mut share = server.load.share();
-        let bytes = body::receive(request.body_mut(), limit, &mut share).await?;
+        let mut permit = server.limiter.permit();
+        let bytes = body::receive(request.body_mut(), limit, &mut permit).await?;
 
         let is_quick = compression == Compression::Plain && bytes.len() <= SMALL_BYTES;
         let encoding = server.tagger.encoding;
-        let unpack = move || Ok((split(body::decode(bytes, compression, encoding, limit, &mut share)?)?, share));
-        let (records, mut share) = if is_quick {
+        let unpack = move || Ok((split(body::decode(bytes, compression, encoding, limit, &mut permit)?)?, permit));
+        let (records, mut permit) = if is_quick {
             unpack()?
         } else {
             let _turn = server.unpacking.acquire().await;
-            tokio::task::spawn_blocking(unpack).await.map_err(|_| Refusal::died())??
+            tokio::task::spawn_blocking(unpack).await.map_err(|_| ApiError::died())??
         };
-        share.hold((ANSWER_GROWTH * records.bytes()).min(ANSWER_BYTES))?;
-        share.enqueue(records.bytes(), turns(&server.tagger))?;
+        permit.hold((ANSWER_GROWTH * records.bytes()).min(ANSWER_BYTES))?;
+        permit.enqueue(records.bytes(), turns(&server.tagger))?;
         let (server, under_way) = (Arc::clone(server), VecDeque::new());
-        Ok(Self { server, records, form, under_way, share, answered: 0, failed: 0 })
+        Ok(Self { server, records, form, under_way, permit, answered: 0, failed: 0 })
     }
 
     pub fn framing(&self) -> Framing {
@@ -97,27 +97,27 @@ impl Job {
     }
 
     /// The next answers: about `enough` bytes of them, or all that are left.
-    pub async fn next_piece(&mut self, joints: Joints, enough: usize) -> Result<Bytes, Refusal> {
-        let most = enough + ANSWER_GROWTH * self.server.tagger.engine.block_bytes();
-        let mut piece = Vec::with_capacity(most.min(ANSWER_GROWTH * self.share.backlog()));
-        piece.extend_from_slice(joints.start);
+    pub async fn next_piece(&mut self, delimiters: Delimiters, enough: usize) -> Result<Bytes, ApiError> {
+        let max = enough + ANSWER_GROWTH * self.server.tagger.engine.block_bytes();
+        let mut piece = Vec::with_capacity(max.min(ANSWER_GROWTH * self.permit.backlog()));
+        piece.extend_from_slice(delimiters.start);
         while piece.len() < enough {
             self.top_up().await;
             let Some((pending, backlog)) = self.under_way.pop_front() else { break };
-            let mut answers = pending.await.map_err(|_| Refusal::died())?;
-            self.share.set_backlog(backlog);
+            let mut answers = pending.await.map_err(|_| ApiError::died())?;
+            self.permit.set_backlog(backlog);
             self.answered += answers.ends.len();
             self.failed += answers.errors.len();
             self.server.metrics.lines.fetch_add(answers.ends.len(), Ordering::Relaxed);
             self.server.metrics.errors.fetch_add(answers.errors.len(), Ordering::Relaxed);
-            answers.ends.iter().for_each(|&end| answers.bytes[end] = joints.between);
+            answers.ends.iter().for_each(|&end| answers.bytes[end] = delimiters.between);
             piece.append(&mut answers.bytes);
         }
-        if piece.len() > joints.start.len() {
+        if piece.len() > delimiters.start.len() {
             piece.pop();
         }
-        piece.extend_from_slice(if self.is_done() { joints.last_end } else { joints.end });
-        Ok(self.server.load.hold_answers(piece))
+        piece.extend_from_slice(if self.is_done() { delimiters.last_end } else { delimiters.end });
+        Ok(self.server.limiter.hold_answers(piece))
     }
 
     async fn top_up(&mut self) {

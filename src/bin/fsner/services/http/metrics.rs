@@ -96,8 +96,8 @@ impl Report {
 }
 
 pub fn report(server: &Server) -> String {
-    let Server { metrics, tagger, load, reloads, .. } = server;
-    let (stats, table, (requests, bytes)) = (tagger.engine.stats(), tagger.engine.table(), load.queue());
+    let Server { metrics, tagger, limiter, reloads, .. } = server;
+    let (stats, table, (requests, bytes)) = (tagger.engine.stats(), tagger.engine.table(), limiter.queue());
     let mut out = Report::default();
     out.counter("lines_total", "Texts and records answered.", metrics.lines.load(Relaxed));
     out.counter("errors_total", "Lines answered with an error.", metrics.errors.load(Relaxed));
@@ -105,8 +105,8 @@ pub fn report(server: &Server) -> String {
     out.counter("unfamiliar_lines_total", "Lines unlike any example.", stats.unfamiliar);
     out.counter("cache_hits_total", "Lines answered from the cache.", stats.cache_hits);
     out.gauge("queue_requests", "Requests accepted and not yet answered.", requests);
-    out.gauge("queue_seconds", "Their work, at the recent pace.", bytes as f64 / tagger.pace.bytes_per_second());
-    out.gauge("held_bytes", "Memory set aside for bodies and answers.", load.held_bytes());
+    out.gauge("queue_seconds", "Their work, at the recent pace.", bytes as f64 / tagger.throughput.bytes_per_second());
+    out.gauge("held_bytes", "Memory set aside for bodies and answers.", limiter.held_bytes());
     out.gauge("table_revision", "The revision of the running table.", table.revision());
     out.counter("failed_reloads_total", "New tables that were refused.", reloads.failed());
 

@@ -22,19 +22,19 @@ use hyper::Uri;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 
-use self::limiter::Load;
+use self::limiter::Limiter;
 use self::metrics::Metrics;
 use self::relay::Relay;
 use super::ServiceArgs;
-use super::shared::shutdown::Stop;
+use super::shared::shutdown::Shutdown;
 use super::shared::tagger::Tagger;
 use crate::files::watch::Reloads;
 
 /// How long a client may keep us waiting for any part of a request.
-const PATIENCE: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Moving bytes is a small part of the work, so one thread does that for this many that tag.
-const TAGGERS_PER_MOVER: usize = 4;
+const TAGGERS_PER_IO_THREAD: usize = 4;
 
 #[derive(clap::Args)]
 #[command(mut_arg("field", |field| field.help("The key or dotted path to tag in JSON objects [default: message, with --forward]")))]
@@ -67,12 +67,12 @@ struct Server {
     /// Hashed, so that comparing takes the same time whatever is sent.
     token: Option<blake3::Hash>,
     max_body_bytes: usize,
-    load: Arc<Load>,
+    limiter: Arc<Limiter>,
     /// Turns at unpacking large bodies.
     unpacking: Semaphore,
     metrics: Arc<Metrics>,
     reloads: Reloads,
-    stop: Stop,
+    stop: Shutdown,
 }
 
 pub fn run(mut args: Args) -> Result<()> {
@@ -81,23 +81,23 @@ pub fn run(mut args: Args) -> Result<()> {
     }
     let token = args.token_file.as_deref().map(read_token).transpose()?;
     let (service, watcher) = args.service.open(&args.table)?;
-    let movers = service.engine.threads().div_ceil(TAGGERS_PER_MOVER);
+    let io_threads = service.engine.threads().div_ceil(TAGGERS_PER_IO_THREAD);
     let (tagger, feeder) = Tagger::start(service)?;
     system::prepare();
 
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    let runtime = runtime.worker_threads(movers).thread_name("fsner-http").enable_all().build()?;
+    let runtime = runtime.worker_threads(io_threads).thread_name("fsner-http").enable_all().build()?;
     runtime.block_on(async {
         let server = Server {
             tagger,
             relay: args.forward.map(|url| Relay::new(url, args.forward_as)),
             token,
             max_body_bytes: args.max_body_bytes.get(),
-            load: Arc::new(Load::new(args.max_body_bytes.get())),
-            unpacking: Semaphore::new(movers),
+            limiter: Arc::new(Limiter::new(args.max_body_bytes.get())),
+            unpacking: Semaphore::new(io_threads),
             metrics: Arc::default(),
             reloads: watcher.reloads(),
-            stop: Stop::listen()?,
+            stop: Shutdown::listen()?,
         };
         let listener = listen(args.listen).with_context(|| format!("cannot listen on {}", args.listen))?;
         log::info!("Listening on http://{}", listener.local_addr()?);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::reply::Refusal;
+use super::reply::ApiError;
 use crate::io::json::unescape;
 use crate::io::lines::Line;
 use crate::output::batch::Batch;
@@ -38,13 +38,13 @@ pub struct Records {
 
 impl Records {
     /// Of `{"texts": [...]}`.
-    pub fn of_texts(body: String) -> Result<Self, Refusal> {
+    pub fn of_texts(body: String) -> Result<Self, ApiError> {
         #[derive(Deserialize)]
         struct Request<'a> {
             #[serde(borrow)]
             texts: &'a RawValue,
         }
-        let wrong = |cause: &str| Refusal::malformed(format!(r#"expected {{"texts": ["..."]}}, but {cause}"#));
+        let wrong = |cause: &str| ApiError::malformed(format!(r#"expected {{"texts": ["..."]}}, but {cause}"#));
         let json = &body[content(&body)];
         if !json.starts_with('{') {
             return Err(wrong("the body is no JSON object"));
@@ -63,7 +63,7 @@ impl Records {
     }
 
     /// Of a log shipper's batch, whatever its `Content-Type` says.
-    pub fn of_batch(body: String) -> Result<Self, Refusal> {
+    pub fn of_batch(body: String) -> Result<Self, ApiError> {
         let whole = content(&body);
         let json = &body[whole.clone()];
         let (framing, rest) = match json.starts_with('[').then(|| scan(json, Until::Closed).end) {
@@ -72,7 +72,7 @@ impl Records {
             Some(end)
                 if json[1..].trim_start().starts_with('{') && end.is_none_or(|end| json[..end].contains('\n')) =>
             {
-                return Err(Refusal::malformed("the body starts as a JSON array, but does not end as that array"));
+                return Err(ApiError::malformed("the body starts as a JSON array, but does not end as that array"));
             }
             None if holds_only_objects(json) => (Framing::Objects, whole),
             _ => (Framing::Lines, whole),
@@ -82,7 +82,7 @@ impl Records {
         let mut rest = records.rest.clone();
         let mut all = std::iter::from_fn(|| framing.cut(&records.body, &mut rest));
         if !records.is_empty() && !all.any(|(record, depth)| depth <= MAX_DEPTH && is_object(record)) {
-            return Err(Refusal::malformed(format!(
+            return Err(ApiError::malformed(format!(
                 "expected JSON objects, in an array or one to a line, but each record is something else or {TOO_DEEP}"
             )));
         }

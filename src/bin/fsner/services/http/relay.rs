@@ -14,10 +14,10 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::Semaphore;
 use ureq::Agent;
 
-use super::job::{Job, Joints};
+use super::job::{Delimiters, Job};
 use super::records::{Framing, Records};
-use super::reply::{self, Refusal, Reply};
-use super::{PATIENCE, Server};
+use super::reply::{self, ApiError, Reply};
+use super::{READ_TIMEOUT, Server};
 use crate::services::shared::tagger::Form;
 
 /// Spans make a batch several times larger, so it goes on in posts of about this size. Fluent Bit takes 4 MB.
@@ -88,31 +88,31 @@ impl Relay {
         }
     }
 
-    pub async fn pass_on(&self, server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, Refusal> {
+    pub async fn pass_on(&self, server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, ApiError> {
         let job = Job::accept(server, request, Form::Printed, Records::of_batch).await;
         // Logstash drops a batch on 408.
-        let mut job = job.map_err(|refusal| match refusal.status {
-            StatusCode::REQUEST_TIMEOUT => Refusal::new(StatusCode::SERVICE_UNAVAILABLE, refusal.cause),
-            _ => refusal,
+        let mut job = job.map_err(|error| match error.status {
+            StatusCode::REQUEST_TIMEOUT => ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error.cause),
+            _ => error,
         })?;
-        let lines = Joints { start: b"", between: b'\n', end: b"\n", last_end: b"\n" };
-        let (joints, content_type) = match (self.layout, job.framing()) {
+        let lines = Delimiters { start: b"", between: b'\n', end: b"\n", last_end: b"\n" };
+        let (delimiters, content_type) = match (self.layout, job.framing()) {
             (Layout::Array, _) | (Layout::Same, Framing::Array) => {
-                (Joints { start: b"[", between: b',', end: b"]", last_end: b"]" }, reply::JSON)
+                (Delimiters { start: b"[", between: b',', end: b"]", last_end: b"]" }, reply::JSON)
             }
             // Fluent Bit refuses the type that JSON lines have.
             (Layout::Same, _) => (lines, reply::JSON),
             (Layout::Ndjson, _) => (lines, "application/x-ndjson"),
         };
         while !job.is_done() {
-            self.post(job.next_piece(joints, PIECE_BYTES).await?, content_type).await?;
+            self.post(job.next_piece(delimiters, PIECE_BYTES).await?, content_type).await?;
         }
         Ok(reply::json(&serde_json::json!({ "records": job.answered, "errors": job.failed })))
     }
 
-    async fn post(&self, piece: Bytes, content_type: &str) -> Result<(), Refusal> {
-        let turn = tokio::time::timeout(PATIENCE, self.posts.acquire()).await;
-        let _turn = turn.map_err(|_| Refusal::busy("too many batches are waiting for the destination"))?;
+    async fn post(&self, piece: Bytes, content_type: &str) -> Result<(), ApiError> {
+        let turn = tokio::time::timeout(READ_TIMEOUT, self.posts.acquire()).await;
+        let _turn = turn.map_err(|_| ApiError::busy("too many batches are waiting for the destination"))?;
         let mut request = self.agent.post(&self.url).content_type(content_type);
         if let Some(authorization) = &self.authorization {
             request = request.header(AUTHORIZATION, authorization);
@@ -125,7 +125,7 @@ impl Relay {
         });
         // Every failure gets a status that shippers retry. They drop a batch on most 4xx, and the destination's
         // 401 or 404 is no fault of the batch.
-        let (status, cause) = match posted.await.map_err(|_| Refusal::died())? {
+        let (status, cause) = match posted.await.map_err(|_| ApiError::died())? {
             Ok(status) if status.is_success() => {
                 if self.failing.swap(false, Ordering::Relaxed) {
                     log::info!("The destination takes batches again.");
@@ -141,6 +141,6 @@ impl Relay {
         if !self.failing.swap(true, Ordering::Relaxed) {
             log::warn!("{cause}; senders are told to send their batches again");
         }
-        Err(Refusal::new(status, cause))
+        Err(ApiError::new(status, cause))
     }
 }

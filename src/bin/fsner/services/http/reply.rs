@@ -47,12 +47,12 @@ pub fn json(value: &serde_json::Value) -> Reply {
 
 /// Why a request is not done.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ApiError {
     pub status: StatusCode,
     pub cause: String,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, cause: impl Into<String>) -> Self {
         Self { status, cause: cause.into() }
     }

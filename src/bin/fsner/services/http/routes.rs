@@ -11,9 +11,9 @@ use hyper::{Method, Request, StatusCode};
 use serde_json::json;
 
 use super::Server;
-use super::job::{Job, Joints};
+use super::job::{Delimiters, Job};
 use super::records::Records;
-use super::reply::{self, JSON, Refusal, Reply, reply};
+use super::reply::{self, ApiError, JSON, Reply, reply};
 use crate::services::shared::tagger::Form;
 
 /// A reply of up to this size is sent whole. A longer one is sent as it is made, and is never all in memory.
@@ -23,7 +23,7 @@ const PLAIN: &str = "text/plain; charset=utf-8";
 
 /// Whether a connection's requests are wanted.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Welcome {
+pub enum Admission {
     Yes,
     /// It was opened after we were asked to stop.
     Late,
@@ -74,15 +74,15 @@ impl Route {
     }
 }
 
-pub async fn answer(server: &Arc<Server>, mut request: Request<Incoming>, welcome: Welcome) -> Reply {
+pub async fn answer(server: &Arc<Server>, mut request: Request<Incoming>, admission: Admission) -> Reply {
     let started = Instant::now();
     let (route, name) = Route::of(request.method(), request.uri().path());
-    let mut reply = dispatch(server, &mut request, route, welcome).await.unwrap_or_else(Refusal::into_reply);
+    let mut reply = dispatch(server, &mut request, route, admission).await.unwrap_or_else(ApiError::into_reply);
     if reply.status() == StatusCode::METHOD_NOT_ALLOWED {
         reply.headers_mut().insert(header::ALLOW, HeaderValue::from_static(route.methods()));
     }
     let is_body_unread = !reply.status().is_success() && !request.body().is_end_stream();
-    if is_body_unread || welcome != Welcome::Yes || server.stop.is_asked() {
+    if is_body_unread || admission != Admission::Yes || server.stop.is_asked() {
         reply.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     server.metrics.count_request(name, reply.status());
@@ -96,36 +96,38 @@ async fn dispatch(
     server: &Arc<Server>,
     request: &mut Request<Incoming>,
     route: Route,
-    welcome: Welcome,
-) -> Result<Reply, Refusal> {
+    admission: Admission,
+) -> Result<Reply, ApiError> {
     if route != Route::Unknown && !route.methods().split(", ").any(|method| method == request.method().as_str()) {
-        return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {}", route.methods())));
+        return Err(ApiError::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {}", route.methods())));
     }
     if matches!(route, Route::Tag | Route::Relay | Route::PageFacts | Route::Metrics) {
         authorise(server, request.headers())?;
     }
-    let stopping = || Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping");
+    let stopping = || ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping");
     match route {
-        Route::Tag | Route::Relay if welcome == Welcome::Late => Err(stopping()),
-        Route::Tag | Route::Relay if welcome == Welcome::Crowded => Err(Refusal::busy("too many connections are open")),
+        Route::Tag | Route::Relay if admission == Admission::Late => Err(stopping()),
+        Route::Tag | Route::Relay if admission == Admission::Crowded => {
+            Err(ApiError::busy("too many connections are open"))
+        }
         Route::Tag => tag(server, request).await,
         Route::Relay => match &server.relay {
             Some(relay) => relay.pass_on(server, request).await,
-            None => Err(Refusal::new(StatusCode::NOT_FOUND, "the relay needs --forward; texts are posted to /v1/tag")),
+            None => Err(ApiError::new(StatusCode::NOT_FOUND, "the relay needs --forward; texts are posted to /v1/tag")),
         },
         Route::PageFacts => Ok(page_facts(server)),
         Route::Metrics => Ok(reply("text/plain; version=0.0.4; charset=utf-8", super::metrics::report(server))),
         Route::Readiness if server.stop.is_asked() => Err(stopping()),
         Route::Health | Route::Readiness => Ok(reply(PLAIN, "ok\n")),
         Route::File(content_type, content) => Ok(reply(content_type, content)),
-        Route::Unknown => Err(Refusal::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them")),
+        Route::Unknown => Err(ApiError::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them")),
     }
 }
 
-fn authorise(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
+fn authorise(server: &Server, headers: &HeaderMap) -> Result<(), ApiError> {
     // Any site that the operator visits can have the browser post to loopback, and so write to their logs.
     if headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none") {
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "pages of other sites may not use this server"));
+        return Err(ApiError::new(StatusCode::FORBIDDEN, "pages of other sites may not use this server"));
     }
     let Some(expected) = server.token else { return Ok(()) };
     let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -134,11 +136,11 @@ fn authorise(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
         Some(_) => "the bearer token is wrong",
         None => "this route needs the header `Authorization: Bearer TOKEN`",
     };
-    Err(Refusal::new(StatusCode::UNAUTHORIZED, cause))
+    Err(ApiError::new(StatusCode::UNAUTHORIZED, cause))
 }
 
-async fn tag(server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, Refusal> {
-    const FIRST: Joints = Joints { start: b"{\"results\":[", between: b',', end: b"", last_end: b"]}\n" };
+async fn tag(server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Reply, ApiError> {
+    const FIRST: Delimiters = Delimiters { start: b"{\"results\":[", between: b',', end: b"", last_end: b"]}\n" };
     let mut job = Job::accept(server, request, Form::Json, Records::of_texts).await?;
     let mut reply = reply(JSON, job.next_piece(FIRST, PIECE_BYTES).await?);
     if !job.is_done() {
@@ -146,8 +148,8 @@ async fn tag(server: &Arc<Server>, request: &mut Request<Incoming>) -> Result<Re
             if job.is_done() {
                 return Ok(None);
             }
-            let piece = job.next_piece(Joints { start: b",", ..FIRST }, PIECE_BYTES).await;
-            Ok(Some((piece.map_err(|refusal| std::io::Error::other(refusal.cause))?, job)))
+            let piece = job.next_piece(Delimiters { start: b",", ..FIRST }, PIECE_BYTES).await;
+            Ok(Some((piece.map_err(|error| std::io::Error::other(error.cause))?, job)))
         });
         reply.body_mut().rest = Some(rest.boxed());
     }

@@ -11,7 +11,7 @@ use async_nats::jetstream::object_store::Object;
 use fsner::{Engine, Table};
 use tokio::io::AsyncReadExt;
 
-use super::Trouble;
+use super::WarnOnce;
 use crate::output::Renderer;
 
 const POLL: Duration = Duration::from_secs(1);
@@ -44,12 +44,12 @@ impl Bucket {
 
     /// Keeps `engine` up to date, for ever.
     pub async fn follow(mut self, engine: Engine, renderer: Arc<Renderer>) {
-        let trouble = Trouble::default();
+        let warnings = WarnOnce::default();
         loop {
             tokio::time::sleep(POLL).await;
             match self.update().await {
-                Err(error) => trouble.report(format!("cannot look for a new {}: {error}", self.place())),
-                Ok(None) => trouble.end(),
+                Err(error) => warnings.report(format!("cannot look for a new {}: {error}", self.place())),
+                Ok(None) => warnings.end(),
                 Ok(Some(bytes)) => {
                     let (own, admit) = (engine.clone(), renderer.admission());
                     let take = move || crate::files::watch::take(&own, &admit, &Table::from_bytes(&bytes)?);

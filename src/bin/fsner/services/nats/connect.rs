@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
 use tokio::sync::Notify;
 
-use super::Trouble;
+use super::WarnOnce;
 use crate::io::Usage;
 
 const RETRY: Duration = Duration::from_millis(500);
@@ -39,7 +39,7 @@ pub struct ConnectArgs {
 
 impl ConnectArgs {
     /// The client reconnects by itself from then on, for ever. It tells `lost` each time that it must.
-    pub async fn connect(&self, trouble: &Arc<Trouble>, lost: &Arc<Notify>) -> Result<Client> {
+    pub async fn connect(&self, warnings: &Arc<WarnOnce>, lost: &Arc<Notify>) -> Result<Client> {
         // No message quotes the URL, which may hold a password.
         let servers = self.nats.split(',').map(|url| url.trim().parse()).collect::<Result<Vec<ServerAddr>, _>>();
         let servers = servers.map_err(|error| Usage(format!("--nats: {error}")))?;
@@ -48,31 +48,31 @@ impl ConnectArgs {
         }
         let places: Vec<_> = servers.iter().map(|server| format!("{}:{}", server.host(), server.port())).collect();
         loop {
-            let error = match self.options(&servers, Arc::clone(trouble), Arc::clone(lost))?.connect(&servers[..]).await
-            {
-                Ok(client) => return Ok(client),
-                Err(error) => error,
-            };
+            let error =
+                match self.options(&servers, Arc::clone(warnings), Arc::clone(lost))?.connect(&servers[..]).await {
+                    Ok(client) => return Ok(client),
+                    Err(error) => error,
+                };
             let cause = format!("cannot connect to NATS at {}: {error}", places.join(", "));
             match error.kind() {
                 ConnectErrorKind::Io if is_tls_failure(&error) => bail!("{cause}; see --tls-ca and --tls-cert"),
-                ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut => trouble.report(cause),
+                ConnectErrorKind::Io | ConnectErrorKind::Dns | ConnectErrorKind::TimedOut => warnings.report(cause),
                 _ => bail!(cause),
             }
             tokio::time::sleep(RETRY).await;
         }
     }
 
-    fn options(&self, servers: &[ServerAddr], trouble: Arc<Trouble>, lost: Arc<Notify>) -> Result<ConnectOptions> {
+    fn options(&self, servers: &[ServerAddr], warnings: Arc<WarnOnce>, lost: Arc<Notify>) -> Result<ConnectOptions> {
         let options = ConnectOptions::new().name("fsner").max_reconnects(None).ping_interval(PING);
         let options = options.event_callback(move |event| {
             match event {
-                Event::Connected => trouble.end(),
+                Event::Connected => warnings.end(),
                 Event::Disconnected => {
-                    trouble.report("the connection to NATS is lost".into());
+                    warnings.report("the connection to NATS is lost".into());
                     lost.notify_one();
                 }
-                Event::ServerError(_) | Event::ClientError(_) => trouble.report(format!("NATS: {event}")),
+                Event::ServerError(_) | Event::ClientError(_) => warnings.report(format!("NATS: {event}")),
                 _ => log::debug!("NATS: {event}"),
             }
             std::future::ready(())

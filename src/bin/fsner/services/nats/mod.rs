@@ -20,9 +20,9 @@ use tokio::sync::Notify;
 use self::bucket::Bucket;
 use self::connect::ConnectArgs;
 use self::streams::{SubjectArgs, Subjects};
-use self::warn_once::Trouble;
+use self::warn_once::WarnOnce;
 use super::ServiceArgs;
-use super::shared::shutdown::Stop;
+use super::shared::shutdown::Shutdown;
 use super::shared::tagger::{Feeder, Tagger};
 
 #[derive(clap::Args)]
@@ -41,14 +41,14 @@ pub struct Args {
     service: ServiceArgs,
 }
 
-/// What all lanes share.
+/// What all pull loops share.
 struct Worker {
     tagger: Tagger,
     client: async_nats::Client,
     jetstream: jetstream::Context,
     subjects: Subjects,
-    stop: Stop,
-    trouble: Arc<Trouble>,
+    stop: Shutdown,
+    warnings: Arc<WarnOnce>,
     /// Told whenever the connection is lost.
     lost: Arc<Notify>,
     /// Results stored, those that the stream had already, and dead letters.
@@ -72,10 +72,10 @@ async fn work(args: Args) -> Result<Option<Feeder>> {
     if from_file.is_none() {
         signal_hook::flag::register(libc::SIGHUP, Arc::default())?;
     }
-    let (stop, trouble, lost) = (Stop::listen()?, Arc::default(), Arc::default());
-    let Some(client) = stop.or(args.connect.connect(&trouble, &lost)).await.transpose()? else { return Ok(None) };
-    // A lane publishes all its results before it awaits a receipt, so with the client's own limit on receipts under
-    // way, twenty lanes could each wait for the others for ever. Lanes are bounded already.
+    let (stop, warnings, lost) = (Shutdown::listen()?, Arc::default(), Arc::default());
+    let Some(client) = stop.or(args.connect.connect(&warnings, &lost)).await.transpose()? else { return Ok(None) };
+    // A pull loop publishes all its results before it awaits a receipt, so with the client's own limit on receipts under
+    // way, twenty pull loops could each wait for the others for ever. Lanes are bounded already.
     let jetstream = jetstream::ContextBuilder::new().max_ack_inflight(1 << 24).build(client.clone());
 
     let (service, _watcher) = match from_file {
@@ -90,7 +90,7 @@ async fn work(args: Args) -> Result<Option<Feeder>> {
     };
     let (tagger, feeder) = Tagger::start(service)?;
     let [stored, repeats, dead] = Default::default();
-    let worker = Worker { tagger, client, jetstream, subjects, stop, trouble, lost, stored, repeats, dead };
+    let worker = Worker { tagger, client, jetstream, subjects, stop, warnings, lost, stored, repeats, dead };
     tokio::select! {
         done = worker.run() => done?,
         // The feeder knows why.
@@ -104,10 +104,10 @@ impl Worker {
         let Some(consumer) = self.consumer().await? else { return Ok(()) };
         let Subjects { input, output, consumer: name, .. } = &self.subjects;
         log::info!("Tagging {input} into {output}, with the consumer {name}.");
-        // One more than the engine has threads, so that it has work while a lane waits for the server.
-        let lanes = (0..=self.tagger.engine.threads()).map(|_| self.run_lane(consumer.clone()));
+        // One more than the engine has threads, so that it has work while a pull loop waits for the server.
+        let pull_loops = (0..=self.tagger.engine.threads()).map(|_| self.pull_loop(consumer.clone()));
         tokio::select! {
-            done = futures_util::future::try_join_all(lanes) => drop(done?),
+            done = futures_util::future::try_join_all(pull_loops) => drop(done?),
             never = self.clear_unreadable() => match never {},
         }
         let [stored, repeats, dead] = [&self.stored, &self.repeats, &self.dead].map(|count| count.load(Relaxed));

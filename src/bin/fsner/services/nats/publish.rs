@@ -14,9 +14,9 @@ use super::Worker;
 use super::streams::RETRY;
 
 /// How long acknowledgements may take to leave. One that is lost costs only a repeat.
-const ACK_PATIENCE: Duration = Duration::from_secs(2);
+const ACK_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub struct Letter<'a> {
+pub struct Outgoing<'a> {
     source: &'a Message,
     content: Content,
 }
@@ -29,7 +29,7 @@ enum Content {
     Notice(String),
 }
 
-impl<'a> Letter<'a> {
+impl<'a> Outgoing<'a> {
     pub fn result(source: &'a Message, result: Bytes) -> Self {
         Self { source, content: Content::Result(result) }
     }
@@ -91,11 +91,11 @@ fn is_too_large(error: &PublishError) -> bool {
 impl Worker {
     /// Publishes each letter until it is stored, and then acknowledges its message. The messages stay ours meanwhile:
     /// a full or missing stream is no fault of theirs, and must not use up their deliveries.
-    pub async fn store(&self, mut letters: Vec<Letter<'_>>) {
-        while !letters.is_empty() {
-            let mut sent = Vec::with_capacity(letters.len());
-            for letter in &letters {
-                let receipt = self.publish(letter).await;
+    pub async fn store(&self, mut outbox: Vec<Outgoing<'_>>) {
+        while !outbox.is_empty() {
+            let mut sent = Vec::with_capacity(outbox.len());
+            for outgoing in &outbox {
+                let receipt = self.publish(outgoing).await;
                 let is_stuck = receipt.as_ref().is_err_and(|error| error.kind() == PublishErrorKind::TimedOut);
                 sent.push(receipt);
                 if is_stuck {
@@ -104,56 +104,56 @@ impl Worker {
             }
             // All wait at once, so that a server that has gone costs one timeout and not one each.
             let receipts = futures_util::future::join_all(sent.into_iter().map(|sent| async { sent?.await })).await;
-            let unsent = letters.split_off(receipts.len());
+            let unsent = outbox.split_off(receipts.len());
             let (mut done, mut failure) = (Vec::new(), None);
-            for (mut letter, receipt) in std::mem::replace(&mut letters, unsent).into_iter().zip(receipts) {
+            for (mut outgoing, receipt) in std::mem::replace(&mut outbox, unsent).into_iter().zip(receipts) {
                 match receipt {
                     Ok(receipt) => {
-                        self.count(&letter, receipt.duplicate);
-                        done.push(letter);
+                        self.count(&outgoing, receipt.duplicate);
+                        done.push(outgoing);
                         continue;
                     }
-                    Err(error) if is_too_large(&error) && letter.shrink() => {}
-                    Err(error) => failure = Some((self.subject_of(&letter), error)),
+                    Err(error) if is_too_large(&error) && outgoing.shrink() => {}
+                    Err(error) => failure = Some((self.subject_of(&outgoing), error)),
                 }
-                letters.push(letter);
+                outbox.push(outgoing);
             }
-            _ = timeout(ACK_PATIENCE, self.acknowledge(&done)).await;
+            _ = timeout(ACK_TIMEOUT, self.acknowledge(&done)).await;
 
             let Some((subject, error)) = failure else {
-                self.trouble.end();
+                self.warnings.end();
                 continue;
             };
             if self.stop.is_asked() {
-                let left = crate::io::terminal::count(letters.len(), "message");
+                let left = crate::io::terminal::count(outbox.len(), "message");
                 return log::warn!("cannot publish to {subject}: {error}; another worker will get the {left}");
             }
-            self.trouble.report(format!("cannot publish to {subject}: {error}"));
+            self.warnings.report(format!("cannot publish to {subject}: {error}"));
             if error.kind() == PublishErrorKind::StreamNotFound
                 && let Err(error) = self.stream_for(subject).await
             {
-                self.trouble.report(error.to_string());
+                self.warnings.report(error.to_string());
             }
             self.stop.or(sleep(RETRY)).await;
         }
     }
 
-    fn subject_of(&self, letter: &Letter) -> &str {
-        if letter.error().is_some() { &self.subjects.dead_letter } else { &self.subjects.output }
+    fn subject_of(&self, outgoing: &Outgoing) -> &str {
+        if outgoing.error().is_some() { &self.subjects.dead_letter } else { &self.subjects.output }
     }
 
-    async fn publish(&self, letter: &Letter<'_>) -> Result<PublishAckFuture, PublishError> {
-        let payload = match &letter.content {
+    async fn publish(&self, outgoing: &Outgoing<'_>) -> Result<PublishAckFuture, PublishError> {
+        let payload = match &outgoing.content {
             Content::Result(bytes) => bytes.clone(),
             // What could not be redacted is never passed on.
-            Content::Dead(_) if !self.tagger.renderer.redacts() => letter.source.payload.clone(),
+            Content::Dead(_) if !self.tagger.renderer.redacts() => outgoing.source.payload.clone(),
             Content::Dead(_) | Content::Notice(_) => Bytes::new(),
         };
-        self.jetstream.publish_with_headers(self.subject_of(letter).to_owned(), letter.headers(), payload).await
+        self.jetstream.publish_with_headers(self.subject_of(outgoing).to_owned(), outgoing.headers(), payload).await
     }
 
-    fn count(&self, letter: &Letter, is_repeat: bool) {
-        match letter.error() {
+    fn count(&self, outgoing: &Outgoing, is_repeat: bool) {
+        match outgoing.error() {
             _ if is_repeat => _ = self.repeats.fetch_add(1, Relaxed),
             None => _ = self.stored.fetch_add(1, Relaxed),
             Some(cause) => {
@@ -166,9 +166,9 @@ impl Worker {
         }
     }
 
-    async fn acknowledge(&self, letters: &[Letter<'_>]) {
-        for letter in letters {
-            _ = letter.source.ack_with(letter.error().map_or(AckKind::Ack, |_| AckKind::Term)).await;
+    async fn acknowledge(&self, outbox: &[Outgoing<'_>]) {
+        for outgoing in outbox {
+            _ = outgoing.source.ack_with(outgoing.error().map_or(AckKind::Ack, |_| AckKind::Term)).await;
         }
         _ = self.client.flush().await;
     }

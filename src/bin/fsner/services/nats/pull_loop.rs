@@ -1,5 +1,5 @@
 //! What happens to a message? It is pulled with others, tagged, and acknowledged only once its result is stored. A
-//! worker runs a few such lanes side by side.
+//! worker runs a few such pull loops side by side.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use futures_util::StreamExt;
 use tokio::time::{sleep, timeout};
 
 use super::Worker;
-use super::publish::Letter;
+use super::publish::Outgoing;
 use super::streams::RETRY;
 use crate::io::lines::Line;
 use crate::services::shared::tagger::{Form, RECORD_WEIGHT};
@@ -50,16 +50,16 @@ fn weight(message: &Message) -> usize {
 }
 
 impl Worker {
-    pub async fn run_lane(&self, mut consumer: PullConsumer) -> Result<()> {
+    pub async fn pull_loop(&self, mut consumer: PullConsumer) -> Result<()> {
         let mut mean_weight = GUESSED_WEIGHT;
         while !self.stop.is_asked() {
-            let affordable = PULL_SECONDS * self.tagger.pace.bytes_per_second() / mean_weight as f64;
+            let affordable = PULL_SECONDS * self.tagger.throughput.bytes_per_second() / mean_weight as f64;
             let wanted = (affordable as usize).clamp(1, PULL_MESSAGES);
             let messages = match self.pull(&consumer, wanted).await {
                 Ok(messages) if messages.is_empty() => continue,
                 Ok(messages) => messages,
                 Err(error) => {
-                    self.trouble.report(format!("cannot pull messages: {error}"));
+                    self.warnings.report(format!("cannot pull messages: {error}"));
                     self.stop.or(sleep(RETRY)).await;
                     consumer = self.consumer().await?.unwrap_or(consumer);
                     continue;
@@ -125,7 +125,7 @@ impl Worker {
                 self.handle(&[suspect]).await;
             } else {
                 let cause = format!("it was delivered {MAX_DELIVERIES} times, and no worker finished it");
-                self.store(vec![Letter::dead(suspect, cause)]).await;
+                self.store(vec![Outgoing::dead(suspect, cause)]).await;
             }
         }
     }
@@ -142,21 +142,21 @@ impl Worker {
             under_way.push((taken, self.tagger.submit(batch, bytes, Form::Printed).await));
             rest = later;
         }
-        let mut letters = Vec::with_capacity(messages.len());
+        let mut outbox = Vec::with_capacity(messages.len());
         for (messages, pending) in under_way {
             // If a stage died, these stay unacknowledged and come again.
             let Ok(answers) = pending.await else { continue };
             let (bytes, mut start) = (Bytes::from(answers.bytes), 0);
             let mut errors = answers.errors.into_iter().peekable();
             for (index, (message, end)) in messages.iter().zip(answers.ends).enumerate() {
-                letters.push(match errors.next_if(|(failed, _)| *failed == index) {
-                    Some((_, cause)) => Letter::dead(message, cause),
-                    None => Letter::result(message, bytes.slice(start..end)),
+                outbox.push(match errors.next_if(|(failed, _)| *failed == index) {
+                    Some((_, cause)) => Outgoing::dead(message, cause),
+                    None => Outgoing::result(message, bytes.slice(start..end)),
                 });
                 start = end + 1;
             }
         }
-        self.store(letters).await;
+        self.store(outbox).await;
     }
 }
 

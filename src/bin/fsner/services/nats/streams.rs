@@ -103,7 +103,7 @@ impl Worker {
                 if self.client.connection_state() == State::Connected {
                     match self.set_up().await {
                         Ok(consumer) => return consumer,
-                        Err(error) => self.trouble.report(error.to_string()),
+                        Err(error) => self.warnings.report(error.to_string()),
                     }
                 }
                 tokio::time::sleep(RETRY).await;

@@ -13,7 +13,7 @@ use async_nats::jetstream::{ErrorCode, Message};
 use serde::Deserialize;
 
 use super::Worker;
-use super::publish::Letter;
+use super::publish::Outgoing;
 
 impl Worker {
     /// Makes dead letters of them, for ever.
@@ -22,7 +22,7 @@ impl Worker {
             self.lost.notified().await;
             // If one is missed, it breaks the connection again and so brings us back here.
             if let Err(error) = self.look_through().await {
-                self.trouble.report(format!("cannot look for messages with malformed headers: {error}"));
+                self.warnings.report(format!("cannot look for messages with malformed headers: {error}"));
             }
         }
     }
@@ -37,7 +37,7 @@ impl Worker {
         {
             next = raw.sequence + 1;
             if let Some(cause) = defect(&raw) {
-                self.store(vec![Letter::dead(&self.as_delivered(info, raw)?, cause.into())]).await;
+                self.store(vec![Outgoing::dead(&self.as_delivered(info, raw)?, cause.into())]).await;
             }
         }
         Ok(())

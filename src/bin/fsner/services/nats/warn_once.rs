@@ -5,9 +5,9 @@ use parking_lot::Mutex;
 const REMEMBERED: usize = 16;
 
 #[derive(Default)]
-pub struct Trouble(Mutex<Vec<String>>);
+pub struct WarnOnce(Mutex<Vec<String>>);
 
-impl Trouble {
+impl WarnOnce {
     pub fn report(&self, cause: String) {
         let mut known = self.0.lock();
         if !known.contains(&cause) {

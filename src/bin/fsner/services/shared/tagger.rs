@@ -10,7 +10,7 @@ use crossbeam_channel as ring;
 use fsner::Engine;
 use tokio::sync::{mpsc, oneshot};
 
-use super::throughput::{Pace, Timing};
+use super::throughput::{Throughput, Timing};
 use crate::io::decode::EncodingArgs;
 use crate::output::Renderer;
 use crate::output::batch::{self, Batch, BatchReceiver, BatchSender};
@@ -49,7 +49,7 @@ pub struct Tagger {
     pub engine: Engine,
     pub renderer: Arc<Renderer>,
     pub encoding: EncodingArgs,
-    pub pace: Pace,
+    pub throughput: Throughput,
     queue: mpsc::Sender<(Batch, usize)>,
     /// Batches that are done, whose buffers serve again.
     spare: (ring::Sender<Batch>, ring::Receiver<Batch>),
@@ -72,7 +72,7 @@ impl Tagger {
         let thread =
             std::thread::Builder::new().name("fsner-feed".into()).spawn(move || feed(&own, stream, batches))?;
         let spare = ring::bounded(4 * engine.threads());
-        Ok((Self { pace: Pace::of(&engine), engine, renderer, encoding, queue, spare }, Feeder(thread)))
+        Ok((Self { throughput: Throughput::of(&engine), engine, renderer, encoding, queue, spare }, Feeder(thread)))
     }
 
     pub fn batch(&self) -> Batch {
@@ -85,7 +85,7 @@ impl Tagger {
     pub async fn submit(&self, mut batch: Batch, weight: usize, form: Form) -> Pending {
         let (answers, pending) = oneshot::channel();
         if let Ok(place) = self.queue.reserve().await {
-            let (timing, spare) = (self.pace.time(weight), self.spare.0.clone());
+            let (timing, spare) = (self.throughput.time(weight), self.spare.0.clone());
             // What an outsize text has stretched is not kept.
             let spare = (weight <= 2 * self.engine.block_bytes()).then_some(spare);
             let delivery = Delivery { form, answers, timing, spare };
@@ -118,16 +118,16 @@ fn feed(
 }
 
 /// Waits until the pipeline takes another batch. Workers deliver the answers, so only empty batches come out.
-fn make_room((inlet, outlet): &mut (BatchSender, BatchReceiver)) -> fsner::Result<()> {
+fn make_room((sender, receiver): &mut (BatchSender, BatchReceiver)) -> fsner::Result<()> {
     loop {
-        while let Some(batch) = outlet.try_recv()? {
-            outlet.recycle(batch);
+        while let Some(batch) = receiver.try_recv()? {
+            receiver.recycle(batch);
         }
-        if inlet.parcel_within(Some(Duration::ZERO))?.is_some() {
+        if sender.job_timeout(Some(Duration::ZERO))?.is_some() {
             return Ok(());
         }
-        if let Some(batch) = outlet.recv()? {
-            outlet.recycle(batch);
+        if let Some(batch) = receiver.recv()? {
+            receiver.recycle(batch);
         }
     }
 }

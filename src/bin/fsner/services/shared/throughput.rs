@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 /// The pace is an average over about this much busy time.
 const MEMORY_SECONDS: f64 = 1.0;
 
-pub struct Pace(Arc<Mutex<Sums>>);
+pub struct Throughput(Arc<Mutex<Sums>>);
 
 /// Bytes done and the busy time that they took, both fading.
 struct Sums {
@@ -19,7 +19,7 @@ struct Sums {
     bytes: f64,
 }
 
-impl Pace {
+impl Throughput {
     /// A cautious guess, which the first batches outweigh.
     pub fn of(engine: &Engine) -> Self {
         let guess = if engine.table().encoder_name().is_some() { 20e3 } else { 20e6 } * engine.threads() as f64;

@@ -1,10 +1,10 @@
-//! Any bytes as a text, in both profiles: how it is split and folded, and what is found in it.
+//! Any bytes as a text, in both profiles: how it is split and normalised, and what is found in it.
 
 #![no_main]
 
 use std::sync::LazyLock;
 
-use fsner::internal::fuzz::for_each_unit;
+use fsner::internal::fuzz::for_each_token;
 use fsner::{EncoderChoice, Engine, Example, Learner, Options, Profile};
 use fsner_fuzz::check_tagging;
 
@@ -29,25 +29,25 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     Profile::detect([text]);
     let shown = String::from_utf8_lossy(text);
     for (profile, [plain, ruled]) in &*ENGINES {
-        let mut units = Vec::new();
-        for_each_unit(*profile, text, |range, folded| units.push((range, folded.to_vec())));
+        let mut tokens = Vec::new();
+        for_each_token(*profile, text, |range, normalised| tokens.push((range, normalised.to_vec())));
         let (mut end, mut pieces) = (0, String::new());
-        for (range, folded) in &units {
+        for (range, normalised) in &tokens {
             assert!(end <= range.start && range.start < range.end);
             let gap = str::from_utf8(&text[end..range.start]).unwrap();
-            assert!(!gap.contains(|c: char| c.is_alphanumeric() || c.is_ascii_graphic()), "{gap:?} is in no unit");
-            assert!(str::from_utf8(folded).is_ok_and(|folded| !folded.is_empty() && !folded.contains(|c| c < ' ')));
-            assert!(folded.len() <= 3 * range.len());
+            assert!(!gap.contains(|c: char| c.is_alphanumeric() || c.is_ascii_graphic()), "{gap:?} is in no token");
+            assert!(str::from_utf8(normalised).is_ok_and(|normalised| !normalised.is_empty() && !normalised.contains(|c| c < ' ')));
+            assert!(normalised.len() <= 3 * range.len());
             pieces.extend([gap, &String::from_utf8_lossy(&text[range.clone()])]);
             end = range.end;
         }
         assert!(!String::from_utf8_lossy(&text[end..]).contains(char::is_alphanumeric));
-        assert_eq!(pieces + &String::from_utf8_lossy(&text[end..]), shown, "a unit cuts a character in two");
+        assert_eq!(pieces + &String::from_utf8_lossy(&text[end..]), shown, "a token cuts a character in two");
 
-        // A pattern may end a value inside a unit, as between the letters and digits of what looks like hex.
+        // A pattern may end a value inside a token, as between the letters and digits of what looks like hex.
         for span in check_tagging(plain, text).into_iter().filter(|_| *profile == Profile::Prose) {
-            assert!(units.binary_search_by_key(&span.start, |(range, _)| range.start).is_ok());
-            assert!(units.binary_search_by_key(&span.end, |(range, _)| range.end).is_ok());
+            assert!(tokens.binary_search_by_key(&span.start, |(range, _)| range.start).is_ok());
+            assert!(tokens.binary_search_by_key(&span.end, |(range, _)| range.end).is_ok());
         }
         for span in check_tagging(ruled, text) {
             assert!(str::from_utf8(text).map_or(true, |text| text.get(span).is_some()));

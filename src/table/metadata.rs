@@ -31,7 +31,7 @@ pub(crate) struct RuleTexts {
 
 /// Later releases may add keys, which this one passes over.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct About {
+pub(crate) struct Metadata {
     pub name: String,
     pub revision: u64,
     pub labels: Vec<String>,
@@ -41,7 +41,8 @@ pub(crate) struct About {
     pub speed: Speed,
     pub encoder: Option<EncoderId>,
     /// Of the encoder's vectors; 0 with no encoder.
-    pub width: usize,
+    #[serde(rename = "width")]
+    pub hidden_size: usize,
     pub example_count: usize,
     pub rules: RuleTexts,
     #[serde(default)]
@@ -50,7 +51,7 @@ pub(crate) struct About {
 
 /// Examples that were given together.
 #[derive(Clone, Debug)]
-pub(crate) struct Lesson {
+pub(crate) struct ExampleSet {
     /// What the examples were marked for. They say nothing about other labels.
     pub labels: Vec<String>,
     /// In the order given.
@@ -58,7 +59,7 @@ pub(crate) struct Lesson {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct StoredLesson {
+pub(super) struct StoredExampleSet {
     labels: Vec<String>,
     examples: Vec<StoredExample>,
 }
@@ -70,20 +71,21 @@ struct StoredExample {
     marks: Vec<Mark>,
 }
 
-impl From<&Lesson> for StoredLesson {
-    fn from(lesson: &Lesson) -> Self {
-        let examples = lesson.examples.iter().map(|e| StoredExample { text: e.text().into(), marks: e.marks().into() });
-        Self { labels: lesson.labels.clone(), examples: examples.collect() }
+impl From<&ExampleSet> for StoredExampleSet {
+    fn from(example_set: &ExampleSet) -> Self {
+        let examples =
+            example_set.examples.iter().map(|e| StoredExample { text: e.text().into(), marks: e.marks().into() });
+        Self { labels: example_set.labels.clone(), examples: examples.collect() }
     }
 }
 
-impl StoredLesson {
+impl StoredExampleSet {
     /// `count` is of the examples restored so far, which numbers them for warnings.
-    pub fn restore(self, count: &mut usize) -> Result<Lesson> {
+    pub fn restore(self, count: &mut usize) -> Result<ExampleSet> {
         let examples = self.examples.into_iter().map(|stored| {
             *count += 1;
             Ok(Example::new(stored.text, stored.marks)?.with_origin(format!("stored example {count}")))
         });
-        Ok(Lesson { labels: self.labels, examples: examples.collect::<Result<_>>()? })
+        Ok(ExampleSet { labels: self.labels, examples: examples.collect::<Result<_>>()? })
     }
 }
