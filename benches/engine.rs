@@ -1,4 +1,4 @@
-//! What do the layers around the encoder cost? Each figure is a ratio of two ways that take turns in one process.
+//! Benchmark of the overheads around the encoder. Each figure is a ratio of two ways that take turns in one process.
 //!
 //!     cargo bench --bench engine -- overheads TABLE FILE [PREFIX/lib/libfsner.so]
 //!     cargo bench --bench engine -- vectors ENCODER PRECISION TEXT...      (for hidden_states.py)

@@ -1,4 +1,4 @@
-"""Do fsner's graphs give the hidden states that PyTorch and transformers give?
+"""Compares the hidden states of fsner's graphs with those of PyTorch and transformers.
 
     PEERS/torch/bin/python hidden_states.py FOLDER[=ONNX_FILE]...
 

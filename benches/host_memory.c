@@ -1,4 +1,4 @@
-/* How much memory does a C host hold, and how soon has it a result? Each calling thread tags the file's lines, taking
+/* Measures the memory of a C host, and its time to a first result. Each calling thread tags the file's lines, taking
  * the engines in turn; each engine has one encoder session.
  *
  *     cc host_memory.c $(pkg-config --cflags --libs fsner) -pthread -o host_memory

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How well do log tables hold up? Changed values, labels added later, and lines of other systems.
+"""Scores log tables on changed values, on labels added later, and on lines of other systems.
 
 log_accuracy.py target/release/fsner DATA/logs-typed
 """

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How fast are log lines parsed, beside liblognorm with a rule for each kind of line, and in how much memory?
+"""Measures the speed and memory of log parsing, beside liblognorm with a rule for each kind of line.
 
 log_speed.py target/release/fsner DATA/logs-typed/openssh
 """

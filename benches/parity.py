@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Does a table give the same spans elsewhere? Fails if F1 moves by more than 0.5, in either direction of travel.
+"""Checks that a table gives the same spans on another processor. Fails if F1 moves by more than 0.5, in either direction of travel.
 
 parity.py target/release/fsner DATA/prose/conll2003 --options='--device cuda' --options='--device tensorrt'
 parity.py target/release/fsner DATA/prose/conll2003 --program='qemu-aarch64 -L /usr/aarch64-linux-gnu ARM/bin/fsner'

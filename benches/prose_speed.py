@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How fast is prose tagged, beside spaCy and bare matrix products, and how does that scale?
+"""Measures the speed of tagging prose, beside spaCy and bare matrix products, and how it scales.
 
 prose_speed.py target/release/fsner DATA/prose/conll2003 PEERS/spacy/bin/python
 """

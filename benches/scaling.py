@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Do time and memory grow in proportion, at ten times the usual examples, labels and text?
+"""Measures time and memory at ten times the usual examples, labels and text.
 
 scaling.py target/release/fsner DATA
 

@@ -54,7 +54,7 @@ choice! {
     Profile {
         /// Sentences.
         Prose = "prose",
-        /// Log lines: tokens are finer, and numbers, hex strings, months and weekdays fold to shapes.
+        /// Log lines: tokens are finer, and numbers, hex strings, months and weekdays become placeholders.
         Logs = "logs",
     }
 }

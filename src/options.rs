@@ -1,4 +1,4 @@
-//! How should an engine run?
+//! The options of an engine.
 
 use std::path::PathBuf;
 

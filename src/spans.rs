@@ -1,4 +1,4 @@
-//! What did we find in a text?
+//! The result for a text: its spans, and how far they can be trusted.
 
 use crate::Table;
 use crate::text::RawSpan;

@@ -1,4 +1,4 @@
-//! What does tagging allocate? This counts every allocation of the process, so it is a test binary of its own.
+//! Tests of what tagging allocates. This counts every allocation of the process, so it is a test binary of its own.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::AtomicUsize;

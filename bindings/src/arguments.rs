@@ -1,4 +1,4 @@
-//! How are C's pointers read? Each is checked, and a NULL is refused by its argument's name.
+//! Reading of C's pointer arguments. Each is checked, and a NULL is refused by its argument's name.
 
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::mem::MaybeUninit;

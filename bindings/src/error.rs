@@ -1,4 +1,5 @@
-//! How does a failure reach C? Every entry point runs inside one guard, which turns errors and panics into a status.
+//! Error handling across the C ABI. Every entry point runs inside one guard, which turns errors and panics into a
+//! status.
 
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};

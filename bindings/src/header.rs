@@ -1,4 +1,4 @@
-//! Does `fsner.h` say what the Rust side does? Each function's Rust type is spelt as a C declaration, and the C
+//! A test that `fsner.h` matches the Rust functions. Each function's Rust type is spelt as a C declaration, and the C
 //! compiler refuses one that conflicts with the header's.
 
 use std::collections::BTreeSet;

@@ -1,4 +1,4 @@
-//! What belongs to the library as a whole? Its version, its log, and what it sets up once.
+//! The library's version, its log callback, and its one-time set-up.
 
 use std::ffi::{c_char, c_void};
 use std::sync::Once;

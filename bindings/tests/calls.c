@@ -1,4 +1,4 @@
-/* Does each function do what the header says? Runs in the folder of tables that check.sh makes. */
+/* Tests that each function does what the header says. Runs in the folder of tables that check.sh makes. */
 #include "common.h"
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-/* Is the library a good guest, with an encoder loaded? Takes the file of ONNX Runtime, to play a host that uses it. */
+/* Tests that the library leaves its host's process alone while an encoder is loaded. Takes the file of ONNX Runtime, to play a host that uses it. */
 #include "common.h"
 
 #include <dlfcn.h>

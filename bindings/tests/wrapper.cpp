@@ -1,4 +1,4 @@
-// Does the C++ wrapper own what it should, and throw what it should?
+// Tests of the C++ wrapper's ownership and exceptions.
 #include <fsner.hpp>
 
 #include <cassert>

@@ -1,4 +1,4 @@
-//! What must hold of any result, whatever the input was?
+//! Invariants that every fuzz target checks of its results.
 
 use std::ops::Range;
 

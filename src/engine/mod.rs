@@ -1,4 +1,4 @@
-//! How does a program tag text? Through an engine, which any number of threads may share.
+//! The engine, through which any number of threads tag text.
 
 mod load;
 mod trust;

@@ -1,4 +1,4 @@
-//! May this table be used? By who signed it, what it is called, and whether it is older than the one that runs.
+//! The trust check: a table's signer, name and revision.
 
 use crate::error::fail;
 use crate::{Options, Result, Table};

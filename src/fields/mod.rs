@@ -32,8 +32,8 @@ use crate::{Error, ErrorKind, Result, SpansRef, Table};
 /// In a flat object, these stand beside the fields.
 const OWN_KEYS: [&str; 6] = ["exact", "unfamiliar", "unfit", "error", "omitted", "text"];
 
-/// Writes a text's spans as fields. Each label has the one JSON type that [`Table::field_types`] gives, and a value that
-/// does not fit it is listed under `unfit`. Any number of threads may share a writer.
+/// Writes a text's spans as fields. Each label has the one JSON type that [`Table::field_types`] gives, and a value
+/// that does not fit it is listed under `unfit`. Any number of threads may share a writer.
 #[derive(Default)]
 pub struct FieldWriter {
     clock: Clock,

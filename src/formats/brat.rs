@@ -1,4 +1,4 @@
-//! How is a brat document read? Its text is in a `.txt` file, and its marks stand apart in the `.ann` file beside it.
+//! The reader of brat documents, whose text is in a `.txt` file and whose marks are in the `.ann` file beside it.
 
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,5 @@
-//! Where in a line of JSON does a field stand? Positions are returned, not values, so that the rest of the line can
-//! be passed on byte for byte, with its key order and the spelling of its numbers.
+//! Finding a field in a line of JSON. Positions are returned, not values, so that the rest of the line can be passed on
+//! byte for byte, with its key order and the spelling of its numbers.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! What do all readers share? The decoded file, the way its lines are named, and the one door that examples go through.
+//! What all readers share: the decoded file, its line numbers, its warnings, and the examples read so far.
 
 use std::fmt::Display;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! How are examples typed? `Failed password for [root](user)`: parsing, printing, and noticing slips of the hand.
+//! Typed markup, as in `Failed password for [root](user)`: parsing, printing, and warnings of typing mistakes.
 //!
 //! A mark is a balanced `[text]` followed at once by `(label)`. Other brackets are text. Backslashes are text too,
 //! except in a run just before a square bracket, where `\\` is a backslash and `\[` a bracket that pairs with none.

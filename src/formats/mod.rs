@@ -1,4 +1,4 @@
-//! Which examples does this file hold? The format is told from the content, unless the user names it.
+//! Readers of example files. The format is told from the content, unless the user names it.
 
 mod brat;
 mod conll;

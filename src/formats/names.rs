@@ -1,4 +1,4 @@
-//! What do tools and people call each part of an example? One list for keys and column headings, the likeliest first.
+//! The names that tools and people give each part of an example, as keys and column headings, the likeliest first.
 
 /// Case, spaces and punctuation say nothing: `Start Offset` is `start_offset`.
 pub(super) fn plain(name: &str) -> String {

@@ -1,4 +1,4 @@
-//! How do a tool's offsets become marks? They count code points, or UTF-16 units where a browser made them.
+//! Conversion of a tool's offsets to bytes. They count code points, or UTF-16 units where a browser made them.
 
 use std::cell::Cell;
 

@@ -1,4 +1,4 @@
-//! How does a log table learn that values change and words come and go? From varied copies of its examples.
+//! Data augmentation for log tables: copies of the examples with values swapped and words made out-of-vocabulary.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,8 +10,8 @@ use crate::text::{Gap, Kind, Normalised, Token, Tokens};
 
 /// The copies of each example.
 const COPIES: usize = 6;
-/// The chances that a word or a value is replaced by an out-of-vocabulary one, that such a word has another first letter's case,
-/// that a value is swapped for another, and that a bare number loses its context and its mark.
+/// The chances that a word or a value is replaced by an out-of-vocabulary one, that such a word has another first
+/// letter's case, that a value is swapped for another, and that a bare number loses its context and its mark.
 const OOV: f32 = 0.35;
 const RECASED: f32 = 0.15;
 const SWAPPED: f32 = 0.3;
@@ -65,7 +65,8 @@ impl Sink for Keys {
     }
 }
 
-/// The copies, and those of their features that hold an out-of-vocabulary word. No real line has those, so they get no rows.
+/// The copies, and those of their features that hold an out-of-vocabulary word. No real line has those, so they get no
+/// rows.
 pub(super) fn augment(samples: &[&Sample], labels: usize) -> (Vec<Sample>, Vec<u64>) {
     let mut values = Values { of_label: vec![Vec::new(); labels], is_ambiguous: HashMap::new() };
     for &sample in samples {

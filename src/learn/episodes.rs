@@ -1,4 +1,4 @@
-//! How does the trainer score a method on thousands of episodes? On vectors that it has computed once.
+//! Learning and tagging on vectors that are given, so that the trainer can score a method on thousands of episodes.
 
 use std::collections::BTreeSet;
 

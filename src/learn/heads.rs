@@ -1,4 +1,4 @@
-//! Which heads does a table get, and from which samples?
+//! The choice of a table's heads, and of the samples that each is fitted on.
 
 use super::methods::{fitted, margin, prototype};
 use super::samples::Sample;

@@ -1,4 +1,4 @@
-//! How do examples become a table?
+//! The learner, which makes a table from examples: its settings.
 
 mod augment;
 mod episodes;
@@ -140,7 +140,8 @@ impl Learner {
         Self { speed, ..self }
     }
 
-    /// Chooses the encoder. Otherwise it is the one in the options; or else none for logs, and the built-in one for prose.
+    /// Chooses the encoder. Otherwise it is the one in the options; or else none for logs, and the built-in one for
+    /// prose.
     pub fn encoder(self, encoder: EncoderChoice) -> Self {
         Self { encoder: Some(encoder), ..self }
     }
@@ -155,7 +156,8 @@ impl Learner {
         Self { revision, ..self }
     }
 
-    /// Whether the table holds its examples' text, as it does by default. Without them it cannot be extended or refitted.
+    /// Whether the table holds its examples' text, as it does by default. Without them it cannot be extended or
+    /// refitted.
     pub fn keep_examples(self, keep_examples: bool) -> Self {
         Self { keep_examples, ..self }
     }

@@ -1,4 +1,4 @@
-//! What should the user know about what was learnt?
+//! The report on what was learnt: counts and warnings.
 
 use crate::Example;
 

@@ -1,4 +1,4 @@
-//! How good is the table that was just learnt? Checks it against its own examples, and by cross-validation.
+//! Checks of a new table: against its own examples, and by cross-validation.
 
 use super::heads::Task;
 use super::report::{Report, place_of, quoted};

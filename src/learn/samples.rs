@@ -1,4 +1,4 @@
-//! What does an example teach, in tokens? Aligns marks to tokens, resolves overlaps, and notes what will hurt.
+//! Tokenised examples: the alignment of marks to tokens, overlaps, and warnings of inconsistent marks.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;

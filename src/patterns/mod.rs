@@ -199,8 +199,8 @@ impl Parser {
         self.keys.read(&self.trie, line.bytes(), rest, keys, spans, Some(settled));
     }
 
-    /// Completes a partial match: first by fragments, then by the tagger's `guesses`. What clashes with an earlier span,
-    /// or is no value of its label's kind, is left out.
+    /// Completes a partial match: first by fragments, then by the tagger's `guesses`. What clashes with an earlier
+    /// span, or is no value of its label's kind, is left out.
     pub fn add_guesses(&self, guesses: impl Iterator<Item = RawSpan>, parse: &mut Parse) {
         let Parse { line, spans, settled, fragments, fragment_search, .. } = parse;
         let (text, shapes) = (line.bytes(), &self.patterns.labels);

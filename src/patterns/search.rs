@@ -62,7 +62,8 @@ struct State {
     header: Option<(u32, u32)>,
 }
 
-/// Reads the pairs from a given byte on. Appends their spans, and gives the bytes of known keys and whether all is exact.
+/// Reads the pairs from a given byte on. Appends their spans, and gives the bytes of known keys and whether all is
+/// exact.
 pub(super) type ReadKeys<'a> = dyn FnMut(usize, &mut Vec<RawSpan>) -> Option<(u32, bool)> + 'a;
 
 /// Buffers for the search of one line after another.

@@ -1,5 +1,5 @@
-//! How much must go when a span is redacted? The whole address, e-mail or hyphenated word that it touches:
-//! `mary-<user>` would give Mary away.
+//! Widening of a redacted span to the whole address, e-mail or hyphenated word that it touches: `mary-<user>` would
+//! give Mary away.
 
 use std::ops::Range;
 

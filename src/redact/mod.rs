@@ -31,8 +31,8 @@ const PSEUDONYM_DIGITS: usize = 16;
 const WITHHELD: &str = "<withheld: unfamiliar>";
 const WITHHELD_INEXACT: &str = "<withheld: not exact>";
 
-/// Replaces each span, with the rest of the word or address that it touches, by `<label>`. A value that the table misses
-/// passes.
+/// Replaces each span, with the rest of the word or address that it touches, by `<label>`. A value that the table
+/// misses passes.
 #[derive(Clone, Default)]
 pub struct Redactor {
     /// Empty for all.
@@ -139,8 +139,8 @@ impl Redactor {
     }
 }
 
-/// `text` with an underscore for each byte that is not UTF-8. Such a byte may be the `ö` of a name in Latin-1, so it counts
-/// as part of a word.
+/// `text` with an underscore for each byte that is not UTF-8. Such a byte may be the `ö` of a name in Latin-1, so it
+/// counts as part of a word.
 fn as_words(text: &[u8]) -> Cow<'_, str> {
     let mended = |_| {
         let chunks = text.utf8_chunks().flat_map(|chunk| [chunk.valid(), &"___"[..chunk.invalid().len()]]);

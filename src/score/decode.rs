@@ -1,4 +1,4 @@
-//! Which tags, taken together, suit a text best? Viterbi over B, I and O, in time linear in tokens and labels.
+//! Viterbi decoding of logits into spans, over B, I and O tags, in time linear in tokens and labels.
 
 use std::ops::Range;
 

@@ -1,5 +1,5 @@
-//! Is this log line like any example? With its values replaced by their labels, most of its pairs of neighbouring
-//! tokens should have been seen.
+//! Detection of unfamiliar (out-of-distribution) log lines. With its values replaced by their labels, most of a
+//! familiar line's pairs of neighbouring tokens have been seen in the examples.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! What does a token look like, and what stands around it? Surface features, each a 64-bit hash.
+//! Surface features of a token and its context, each a 64-bit hash.
 //!
 //! Rows are stored under these hashes, so nothing here may change without a new [`crate::text::VERSION`].
 

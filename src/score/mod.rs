@@ -1,5 +1,5 @@
-//! How do tokens become spans? One scorer serves all three methods: a product with the head's rows, the rows of the
-//! token's surface features, and a decoder.
+//! Scoring of tokens. One scorer serves all three methods: it adds the product of a token's vector with the head to the
+//! weights of its sparse features, and decodes the logits.
 
 mod counts;
 mod decode;
@@ -112,7 +112,8 @@ impl Scorer {
         &self.decoder.found
     }
 
-    /// The spans of a text that needs no encoder: its table has none, or the sparse feature weights are sure of every token.
+    /// The spans of a text that needs no encoder: its table has none, or the sparse feature weights are sure of every
+    /// token.
     pub fn by_surface(&mut self, table: &Table, text: Normalised<'_>) -> Option<&[TokenSpan]> {
         let has_encoder = table.encoder_name().is_some();
         match table.head(Role::Surface) {

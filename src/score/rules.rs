@@ -1,4 +1,4 @@
-//! What has the user forced? `always` and `never` patterns, applied to the text itself after scoring and caching.
+//! The user's `always` and `never` rules, which are applied to the text itself after scoring and caching.
 
 use std::ops::Range;
 

@@ -1,5 +1,5 @@
-//! How does a stream keep its order and its bounds? A fixed stock of jobs goes round: from the sender through the
-//! stages' rings to the receiver, and back. With none in stock the sender waits, and that is the back-pressure.
+//! The order and the bounds of a stream. A fixed stock of jobs goes round: from the sender through the stages' rings to
+//! the receiver, and back. With none in stock the sender waits, and that is the back-pressure.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

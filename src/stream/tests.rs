@@ -1,3 +1,5 @@
+//! Tests of a stream's order, back-pressure and failures.
+
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 

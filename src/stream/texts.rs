@@ -1,4 +1,4 @@
-//! What does a stream look like to its user? Texts go in at one end, and their spans come out of the other in order.
+//! The public ends of a stream. Texts go in at one, and their spans come out of the other in order.
 
 use std::fmt;
 use std::sync::Arc;
@@ -23,7 +23,8 @@ impl Sender {
         self.send_or_give_up(text.as_ref(), None).map(drop)
     }
 
-    /// Sends a copy of `text` unless the stream is full. Returns whether it did; if not, receive a result and try again.
+    /// Sends a copy of `text` unless the stream is full. Returns whether it did; if not, receive a result and try
+    /// again.
     pub fn try_send(&mut self, text: impl AsRef<[u8]>) -> Result<bool> {
         self.send_or_give_up(text.as_ref(), Some(Duration::ZERO))
     }

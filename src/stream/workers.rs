@@ -1,6 +1,7 @@
-//! Who runs the stages of a stream? A fixed number of threads, each taking from the latest ring that holds work.
+//! The worker threads of a stream. Each takes from the latest ring that holds work.
 //!
-//! A thread for each stage would leave cores idle with a log table, and keep more than were allowed busy with an encoder.
+//! A thread for each stage would leave cores idle with a log table, and keep more than were allowed busy with an
+//! encoder.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;

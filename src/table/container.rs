@@ -1,4 +1,4 @@
-//! How are a table's sections laid out in a file, and how do we know that it is whole? See `docs/table-format.md`.
+//! The layout of a table's file: its header, its sections and its checksum. See `docs/table-format.md`.
 
 use std::ops::Range;
 

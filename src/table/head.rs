@@ -1,4 +1,4 @@
-//! What numbers turn a token into scores? A head: the rows of one method, borrowed from a table or from the learner.
+//! A head: the weights that turn a token into logits, borrowed from a table or from the learner.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -34,8 +34,8 @@ pub(crate) struct Transitions {
     pub shift: f32,
 }
 
-/// The order of a row's columns: "other", a B tag for each label, an I tag for each label, and "boundary". The methods with
-/// IO tags have "other" and an I tag for each label.
+/// The order of a row's columns: "other", a B tag for each label, an I tag for each label, and "boundary". The methods
+/// with IO tags have "other" and an I tag for each label.
 #[derive(Clone, Copy)]
 pub(crate) struct Columns {
     pub labels: usize,
@@ -64,8 +64,9 @@ pub(crate) enum Part {
     Surface,
     /// `[hidden_size]`. With it, `fitted` centres a vector and scales it to unit length.
     Centre,
-    /// What a vector is multiplied by. `fitted`: `[hidden_size, 3 * columns]`, for the token itself, for the token after it and
-    /// for the one before it. `prototype`: `[hidden_size, columns]`. `margin`: the projection, `[hidden_size, projected]`.
+    /// What a vector is multiplied by. `fitted`: `[hidden_size, 3 * columns]`, for the token itself, for the token
+    /// after it and for the one before it. `prototype`: `[hidden_size, columns]`. `margin`: the projection,
+    /// `[hidden_size, projected]`.
     Rows,
     /// `margin`: `[labels, projected]`.
     Prototypes,

@@ -1,4 +1,5 @@
-//! How is a feature's row found without a branch? In a cuckoo table: a key is in one of two slots, or is absent.
+//! The cuckoo hash table from a feature to its row. A key is in one of two slots or is absent, so a lookup has no
+//! branch.
 //!
 //! A slot holds a key's high 40 bits above a row number of 24. Row 0 stands for "absent".
 

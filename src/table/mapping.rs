@@ -1,4 +1,4 @@
-//! How do a table's bytes get into memory, where nothing can change them under their reader?
+//! Reading and memory-mapping of a table's bytes, so that nothing can change them under their reader.
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -1,4 +1,4 @@
-//! What does a table say of itself, and what does it keep of its examples? The two sections that are JSON.
+//! The two sections of a table that describe it in JSON: its metadata and its examples.
 
 use serde::{Deserialize, Serialize};
 

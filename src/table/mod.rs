@@ -1,4 +1,4 @@
-//! What has been learnt? A table: one mapped file, verified once, whose rows are then used where they lie.
+//! The table, which is the learnt model: one mapped file, verified once, whose weights are then used where they lie.
 
 mod container;
 mod facts;

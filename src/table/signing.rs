@@ -1,4 +1,4 @@
-//! Who made this table? An Ed25519 signature in its header says, over everything but itself and the checksum.
+//! Ed25519 signatures of tables. One covers everything but itself and the checksum.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,4 +1,4 @@
-//! What travels through the stages? A block of texts and their answers, in buffers that are reused.
+//! A block of texts and their results, in buffers that are reused.
 
 use std::ops::Range;
 

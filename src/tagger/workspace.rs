@@ -1,8 +1,8 @@
-//! What is done to a text? Three stages, as plain functions: batch, encode and score.
+//! The three stages of tagging (batch, encode and score), and their buffers.
 //!
-//! Batching answers every text that the patterns, the cache or the sparse feature weights can, and queues the rest. Encoding
-//! and scoring then take turns, a batch at a time, so even the longest text never has more than one batch of vectors in
-//! memory.
+//! Batching answers every text that the patterns, the cache or the sparse feature weights can, and queues the rest.
+//! Encoding and scoring then take turns, a batch at a time, so even the longest text never has more than one batch of
+//! vectors in memory.
 
 use std::ops::Range;
 

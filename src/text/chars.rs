@@ -1,4 +1,4 @@
-//! What part does a character play in splitting?
+//! Character classes for tokenisation.
 
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 

@@ -1,4 +1,4 @@
-//! Are these texts prose or log lines?
+//! Detection of the profile: prose or logs.
 
 use super::{Gap, Kind, Tokens};
 use crate::{Example, Profile};

@@ -1,6 +1,7 @@
-//! How is a run of letters and digits divided and normalised in a log line?
+//! Tokenisation and normalisation of a run of letters and digits in a log line.
 //!
-//! Whatever changes from line to line without changing the line's meaning normalises to a placeholder, whatever its length.
+//! Whatever changes from line to line without changing the line's meaning normalises to a placeholder, whatever its
+//! length.
 
 use std::ops::Range;
 

@@ -1,7 +1,8 @@
-//! What gets a tag? Splits any bytes into tokens, and normalises them into all that a scorer may see.
+//! Tokenisation and normalisation. Any bytes are split into tokens, which are normalised into all that a scorer may
+//! see.
 //!
-//! Scorers and encoders are handed a [`Normalised`] and never the text. Its bytes are also the cache's key, so two texts
-//! with the same key cannot be scored differently.
+//! Scorers and encoders are handed a [`Normalised`] and never the text. Its bytes are also the cache's key, so two
+//! texts with the same key cannot be scored differently.
 
 mod chars;
 mod detect;
@@ -59,7 +60,8 @@ pub(crate) struct Token<'a> {
     pub text: &'a [u8],
 }
 
-/// A stretch of normalised tokens. Each is a head byte (kind and gap) below 0x20, then its text, which has no such byte.
+/// A stretch of normalised tokens. Each is a head byte (kind and gap) below 0x20, then its text, which has no such
+/// byte.
 #[derive(Clone, Copy)]
 pub(crate) struct Normalised<'a> {
     bytes: &'a [u8],

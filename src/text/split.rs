@@ -1,4 +1,4 @@
-//! Where does one token end and the next begin? One pass, linear in the text whatever it holds.
+//! The tokeniser's one pass over a text, in linear time whatever it holds.
 
 use super::chars::{self, Class};
 use super::{Gap, Kind, Tokens, logs};

@@ -1,3 +1,5 @@
+//! Tests of tokenisation and normalisation.
+
 use super::*;
 
 fn texts(profile: Profile, text: &str) -> Vec<&str> {

@@ -1,4 +1,4 @@
-//! How do we remember answers in bounded memory, without allocating for each?
+//! A cache of bounded size that allocates nothing for each entry.
 
 use std::mem::size_of;
 

@@ -1,4 +1,4 @@
-//! How is a cold path guarded so that the child of a `fork` never waits for a thread that it does not have?
+//! A mutex for cold paths that never makes the child of a `fork` wait for a thread that it does not have.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! How is a file replaced so that a crash or a full disk leaves the old one whole?
+//! Atomic replacement of a file, so that a crash or a full disk leaves the old one whole.
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};

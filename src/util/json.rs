@@ -70,7 +70,8 @@ fn write_replacing(
     out.extend_from_slice(text.as_bytes());
 }
 
-/// JSON allows DEL, the C1 controls and the Unicode line ends as they are, but terminals and line splitters act on them.
+/// JSON allows DEL, the C1 controls and the Unicode line ends as they are, but terminals and line splitters act on
+/// them.
 #[inline]
 fn write_char(out: &mut Vec<u8>, c: char) {
     if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {

@@ -1,4 +1,4 @@
-//! How do many threads share a few costly things without a lock on the usual path?
+//! A lock-free pool of a few costly objects.
 
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::atomic::AtomicCell;

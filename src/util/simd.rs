@@ -143,7 +143,8 @@ pub(crate) fn polynomial<S: Simd, const N: usize>(simd: S, x: f32x16<S>, coeffic
     sum
 }
 
-/// `e` to the `x`, for `x <= 0`, to six digits. It never falls below 2^-60, which keeps slow subnormals out of products.
+/// `e` to the `x`, for `x <= 0`, to six digits. It never falls below 2^-60, which keeps slow subnormals out of
+/// products.
 #[inline(always)]
 pub(crate) fn exp<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
     let x = (x * LOG2_E).max(f32x16::splat(simd, -60.0));

@@ -1,4 +1,4 @@
-//! Do the graphs compute what they should, and are broken folders and absent devices refused?
+//! Tests of the graphs' results, and of the errors for broken folders and absent devices.
 
 use fsner::internal::train::Embedder;
 use fsner::{Device, Engine, ErrorKind, Precision, Speed};

@@ -1,3 +1,5 @@
+//! Tests of the HTTP server's limits, and of bad requests.
+
 use std::io::Write;
 
 use serde_json::json;

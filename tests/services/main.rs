@@ -1,5 +1,6 @@
 //! The services, run as their users run them, against the real rsyslogd, nats-server and Chromium. Every socket is on
-//! loopback or in a scratch folder. No test measures time: each waits for what it expects, and fails if that never comes.
+//! loopback or in a scratch folder. No test measures time: each waits for what it expects, and fails if that never
+//! comes.
 
 mod browser;
 mod http;

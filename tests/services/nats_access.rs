@@ -1,3 +1,5 @@
+//! Tests of the worker's authentication and TLS.
+
 use async_nats::ConnectOptions;
 use base64::prelude::*;
 use nkeys::KeyPair;

@@ -1,3 +1,5 @@
+//! Tests of the server's page, in a real browser.
+
 use base64::prelude::*;
 use serde_json::{Value, json};
 

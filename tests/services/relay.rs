@@ -1,3 +1,5 @@
+//! Tests of the relay for log shippers.
+
 use std::io::Write;
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};

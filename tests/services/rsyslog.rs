@@ -1,3 +1,5 @@
+//! Tests of `fsner rsyslog`, alone and under rsyslogd.
+
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixDatagram;
 use std::process::Stdio;
@@ -6,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::*;
 
-/// A desk whose table knows the samples' messages without their header, made as the guide makes it.
+/// A folder whose table knows the samples' messages without their header, made as the guide makes it.
 pub fn desk_for_messages() -> TestDir {
     let dir = TestDir::new();
     let examples = dir.read("ssh.txt");

@@ -1,3 +1,5 @@
+//! Tests of the HTTP server's routes.
+
 use std::io::Write;
 use std::os::unix::net::UnixDatagram;
 

@@ -1,3 +1,5 @@
+//! A test of the guide's configuration for syslog-ng.
+
 use std::os::unix::net::UnixDatagram;
 
 use serde_json::json;

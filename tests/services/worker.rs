@@ -1,3 +1,5 @@
+//! Tests of `fsner worker` against a real NATS server.
+
 use std::io::{BufRead, BufReader, Write};
 
 use async_nats::HeaderMap;

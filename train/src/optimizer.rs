@@ -1,4 +1,4 @@
-//! How do gradients move the weights?
+//! The optimiser.
 //!
 //! AdamW (Loshchilov and Hutter 2019) with the gradient's length clipped. On the CPU it works in place: written as
 //! candle operations, an update would allocate a dozen copies of the model.

@@ -1,4 +1,4 @@
-//! What does a run do? `docs/training.md` describes every key.
+//! Recipes: the TOML files that describe a run. `docs/training.md` describes every key.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

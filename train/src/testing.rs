@@ -1,4 +1,4 @@
-//! What do the unit tests share? The tiny model, and a check of gradients against finite differences.
+//! What the unit tests share: a tiny model, and a check of gradients against finite differences.
 
 #[path = "../tests/common/mod.rs"]
 mod common;

@@ -1,4 +1,4 @@
-//! Does `fsner-train` do what `docs/training.md` says, when run as a user runs it?
+//! Tests of `fsner-train`, run as `docs/training.md` says a user runs it.
 
 mod common;
 

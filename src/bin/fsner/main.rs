@@ -1,4 +1,4 @@
-//! The `fsner` program: which command was asked for, and with what status does it end?
+//! The `fsner` program: dispatch to a command, and the exit status.
 
 mod args;
 mod commands;

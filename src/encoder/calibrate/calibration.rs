@@ -1,4 +1,4 @@
-//! What ranges do an encoder's activations have, and do its int8 vectors agree with its fp32 ones?
+//! int8 calibration: the ranges of an encoder's activations, and the agreement of its int8 vectors with its fp32 ones.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,5 @@
-//! How is an encoder stored in a quarter of the space? As the integers and scales that the int8 graph runs on.
+//! Quantisation of an encoder's folder to the integers and scales that the int8 graph runs on, which take a quarter of
+//! the space.
 
 use std::collections::BTreeMap;
 use std::path::Path;

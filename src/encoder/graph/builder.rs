@@ -1,4 +1,4 @@
-//! How is a graph written down for ONNX Runtime? The few ONNX messages that we need, and a builder for them.
+//! A builder of ONNX graphs.
 
 use std::sync::Arc;
 

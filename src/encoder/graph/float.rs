@@ -1,7 +1,7 @@
-//! What is the encoder in standard operators? This graph serves GPUs, fp32 on a CPU, and calibration.
+//! The transformer in standard ONNX operators. This graph serves GPUs, fp32 on a CPU, and calibration.
 //!
-//! It takes `embedded` as `[rows, length, hidden_size]` and an additive `mask` as `[rows, 1, 1, length]`. In fp16, the sums
-//! between layers and their normalisation stay fp32: that is where a transformer's outliers would overflow.
+//! It takes `embedded` as `[rows, length, hidden_size]` and an additive `mask` as `[rows, 1, 1, length]`. In fp16, the
+//! sums between layers and their normalisation stay fp32: that is where a transformer's outliers would overflow.
 
 use ort::value::TensorElementType::{self, Float16, Float32};
 

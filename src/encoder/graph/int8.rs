@@ -1,8 +1,8 @@
-//! What is the encoder in int8? Integer products, with one operator of ours between each two.
+//! The transformer in int8: integer matrix products, with one custom operator between each two.
 //!
-//! Windows are packed end to end as `embedded`, `[subwords, hidden_size]`, and `starts` says where each begins: there is no
-//! padding. An operator reads a product's 32-bit sums and writes the next product's bytes in one pass. The products are
-//! the runtime's, except on processors where [`narrow`] gives the same sums faster.
+//! Windows are packed end to end as `embedded`, `[subwords, hidden_size]`, and `starts` says where each begins: there
+//! is no padding. An operator reads a product's 32-bit sums and writes the next product's bytes in one pass. The
+//! products are the runtime's, except on processors where [`narrow`] gives the same sums faster.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;

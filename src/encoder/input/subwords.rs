@@ -1,4 +1,4 @@
-//! Which subwords stand for each token?
+//! Subword tokenisation, and the alignment of subwords to tokens.
 //!
 //! A field (tokens with no space between them) is tokenised whole and with its leading space, as the encoder saw text
 //! in training. Subwords are then matched to tokens by their offsets. Fields repeat, so the result is remembered.

@@ -1,4 +1,4 @@
-//! How does a text of any length pass through an encoder that sees only so many subwords?
+//! Sliding windows over a long text, batches of them, and the pooling of subwords into token vectors.
 //!
 //! Windows overlap. Each token is owned by exactly one, in which it has context on both sides.
 
@@ -59,7 +59,8 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    /// Starts again with the first of `windows`, up to `batch_size` subwords but at least one. Returns how many it took.
+    /// Starts again with the first of `windows`, up to `batch_size` subwords but at least one. Returns how many it
+    /// took.
     pub(crate) fn fill(
         &mut self,
         text: &TokenizedBatch,
@@ -102,7 +103,8 @@ impl Batch {
         }
     }
 
-    /// Appends the vectors of `tokens`, which lie in `window`, number `index` of this batch: each the mean of its subwords'.
+    /// Appends the vectors of `tokens`, which lie in `window`, number `index` of this batch: each the mean of its
+    /// subwords'.
     pub fn pool(&self, index: usize, window: &Window, text: &TokenizedBatch, tokens: Range<usize>, out: &mut Vec<f32>) {
         let hidden_size = self.states.len() / self.ids.len();
         let states = &self.states[(self.window(index).start + 1) * hidden_size..];

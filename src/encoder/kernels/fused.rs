@@ -1,5 +1,5 @@
-//! What happens between two integer products? Attention, GELU and normalisation, each fused with the scaling before
-//! it and the rounding after it. Widths are multiples of 64, and a head's of 16.
+//! The fused operators between two integer products: attention, GELU and layer normalisation, each with the scaling
+//! before it and the rounding after it. Widths are multiples of 64, and a head's of 16.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, i32x16, u32x16};

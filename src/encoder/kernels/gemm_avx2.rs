@@ -1,4 +1,4 @@
-//! How are bytes multiplied on an x86 processor that has AVX2 but no VNNI? With sums of 16 bits, where those are safe.
+//! An int8 matrix product (GEMM) for x86 with AVX2 but no VNNI, which sums in 16 bits where that is safe.
 //!
 //! The usual kernel widens every pair of products to 32 bits, which takes a second multiplication. But activations lie
 //! near their channel's zero, so a long run of products, less what the zeros give, fits 16 bits. The Cauchy-Schwarz

@@ -1,4 +1,4 @@
-//! Which encoder is compiled in? The folder `models/builtin`, of which only the pages in use are ever read.
+//! The encoder that is compiled in. Only the pages in use are ever read.
 
 use fsner_models::{CONFIG, FINGERPRINT, MANIFEST, TOKENIZER, WEIGHTS};
 

@@ -1,5 +1,5 @@
-//! How does a subword become the first layer's input? The lookup is ours rather than the graph's, so the largest
-//! tensor is held once, as it is stored, and only the rows in use are ever touched.
+//! The embedding lookup. It is ours rather than the graph's, so the largest tensor is held once, as it is stored, and
+//! only the rows in use are ever touched.
 
 use fearless_simd::{Level, dispatch};
 use safetensors::Dtype;

@@ -1,4 +1,4 @@
-//! What does an encoder's folder hold? Its manifest, its architecture, and the fingerprint of all of it.
+//! An encoder's folder: finding its files, and their fingerprint.
 
 use std::borrow::Cow;
 use std::fs::File;

@@ -1,4 +1,4 @@
-//! How do floats become integers with scales that never change?
+//! Static int8 quantisation, with a scale for each channel.
 //!
 //! Each input channel of a product has its own grid of 256 values, fixed by calibration, so a text's result cannot
 //! depend on its batch mates. The grid's steps are folded into the weights before those are rounded.

@@ -1,5 +1,5 @@
-//! How do we read one tensor at a time from a safetensors file? Reading rather than mapping keeps the peak memory
-//! low, and survives the file being overwritten.
+//! Reading of a safetensors file, one tensor at a time. Reading rather than mapping keeps the peak memory low, and
+//! survives the file being overwritten.
 
 use std::borrow::Cow;
 use std::fs::File;

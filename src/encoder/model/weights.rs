@@ -1,4 +1,4 @@
-//! Which tensors make up a transformer layer? Reads them as floats or as integers, however they are stored.
+//! The weights of a transformer layer, read as floats or as integers, however they are stored.
 
 use safetensors::Dtype;
 

@@ -1,4 +1,4 @@
-//! Where is ONNX Runtime, and may we use it? It is loaded once for the process, and only when an encoder is.
+//! Finding and loading the ONNX Runtime library. It is loaded once for the process, and only when an encoder is.
 
 use std::ffi::{CStr, c_void};
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! How do any number of callers share a few sessions? Each borrows one, and waits if none is free.
+//! The pool of sessions. A caller borrows one, and waits if none is free.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! How does a batch run? One session of ONNX Runtime, on its caller's thread, fed in the layout that its graph takes.
+//! A session of ONNX Runtime, which runs a batch on its caller's thread, in the layout that its graph takes.
 
 use ort::session::builder::{GraphOptimizationLevel, PrepackedWeights};
 use ort::session::{SessionInputValue, SessionOutputs};

@@ -1,4 +1,4 @@
-//! How is a file with a row for each token read? CoNLL columns, and the same as a spreadsheet saves them.
+//! The reader of CoNLL columns, also as a spreadsheet saves them.
 
 use std::borrow::Cow;
 use std::collections::HashSet;

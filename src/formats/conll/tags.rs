@@ -1,4 +1,4 @@
-//! How do tokens and their tags become an example? In IO, IOB1, BIO, BIOES or BILOU, read as conlleval reads them.
+//! Conversion of tokens and tags to an example. IO, IOB1, BIO, BIOES and BILOU are read as conlleval reads them.
 
 use std::ops::Range;
 

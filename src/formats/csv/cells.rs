@@ -1,4 +1,5 @@
-//! Which cells does a row have? RFC 4180, but a quote that opens no well-formed cell is kept and reported.
+//! Splitting of a CSV row into cells. It follows RFC 4180, but a quote that opens no well-formed cell is kept and
+//! reported.
 //!
 //! CSV crates swallow such a quote and all that follows it, and in a file of tokens `"` is a token like any other.
 

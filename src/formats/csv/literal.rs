@@ -1,4 +1,5 @@
-//! What does a cell such as `[(0, 3, 'PER')]` hold? pandas writes lists as Python prints them, and NumPy without commas.
+//! A parser of Python literals in cells, such as `[(0, 3, 'PER')]`. pandas writes lists as Python prints them, and
+//! NumPy without commas.
 
 use serde_json::Value;
 

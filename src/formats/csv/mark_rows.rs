@@ -1,4 +1,4 @@
-//! How do the rows of a sheet that has one for each mark become examples? They are gathered by their text.
+//! The reader of sheets that have a row for each mark. Rows are gathered by their text.
 
 use std::borrow::Cow;
 use std::collections::HashMap;

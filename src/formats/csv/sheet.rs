@@ -1,4 +1,4 @@
-//! How is a CSV or TSV file with a column of texts read? Its header says where the marks are.
+//! The reader of CSV and TSV files that have a column of texts. The header says where the marks are.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,5 @@
-//! What does a Label Studio task teach? What a person submitted: not a model's prediction, a draft, or a skip.
+//! The reader of Label Studio's tasks. It takes what a person submitted, and not a model's prediction, a draft or a
+//! skip.
 
 use std::collections::{BTreeMap, BTreeSet};
 

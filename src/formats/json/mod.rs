@@ -1,5 +1,5 @@
-//! Which records does a JSON file hold, and on which lines? They may stand one to a line, over several lines, in an
-//! array, or under a key.
+//! Splitting of a JSON file into records. They may stand one to a line, over several lines, in an array, or under a
+//! key.
 
 mod label_studio;
 mod record;

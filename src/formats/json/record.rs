@@ -1,4 +1,4 @@
-//! What does one record mean? Its keys tell which tool wrote it.
+//! The reader of one JSON record, whose keys tell which tool wrote it.
 //!
 //! | Shape | Written by |
 //! |---|---|

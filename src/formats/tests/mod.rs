@@ -1,3 +1,5 @@
+//! Tests of the readers of examples.
+
 mod limits;
 mod lookalikes;
 mod round_trips;

@@ -1,4 +1,4 @@
-//! How is the `fitted` method learnt? By class-weighted, L2-regularised softmax regression over B, I and O tags.
+//! The `fitted` method: class-weighted, L2-regularised logistic (softmax) regression over B, I and O tags.
 //!
 //! Beside the tags there is one logistic column, "boundary": whether a span starts or ends just before a token. It is
 //! learnt from the marks of all labels together, so it knows boundaries far sooner than any one label does.
@@ -223,7 +223,7 @@ impl Problem<'_> {
         loss
     }
 
-    /// Makes a head with vectors bolder if marks are few. A label with a rule and no mark is never given by the rows.
+    /// Raises the recall of a head with vectors if marks are few. A label with a rule and no mark is never given by the rows.
     fn weigh_by_marks(&self, bias: &mut [f32]) {
         let (labels, counts) = (self.columns.labels, tag_counts(&self.targets, self.columns));
         let marks = &counts[1..=labels];

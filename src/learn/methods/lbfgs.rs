@@ -1,4 +1,4 @@
-//! How is a smooth, convex loss minimised in a few dozen steps? By L-BFGS with a backtracking search.
+//! L-BFGS with a backtracking line search.
 
 use std::collections::VecDeque;
 

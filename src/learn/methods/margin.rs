@@ -1,5 +1,5 @@
-//! How is the `margin` method learnt? MeTNet's inner loop: steps on the improved triplet loss (its equation 5)
-//! move a projection, and each label then gets the radius that best parts its tokens from the rest.
+//! The `margin` method, which is MeTNet's inner loop: steps on the improved triplet loss (its equation 5) move a
+//! projection, and each label then gets the radius that best parts its tokens from the rest.
 
 use super::prototype::PLAIN;
 use crate::Method;

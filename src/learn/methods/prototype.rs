@@ -1,4 +1,4 @@
-//! How is the `prototype` method learnt? Each label's row, and "other"'s, is its mean vector scaled to unit length.
+//! The `prototype` method. Each label's row, and "other"'s, is its mean vector scaled to unit length.
 //!
 //! With all prototypes of one length, the softmax of minus the squared distance is `softmax(2 x.c)`.
 
@@ -15,7 +15,8 @@ pub(crate) const PLAIN: Transitions =
 pub(crate) fn fit(samples: &[&Sample], labels: usize, hidden_size: usize) -> OwnedHead {
     let columns = Columns::new(Method::Prototype, labels);
     let mut sums = vec![0.0; columns.tags * hidden_size];
-    // An unmarked token of an example that is silent on some label might not be "other". It serves only if no other does.
+    // An unmarked token of an example that is silent on some label might not be "other". It serves only if no other
+    // does.
     let has_full = samples.iter().any(|sample| sample.unannotated_labels.is_empty() && sample.labels().contains(&None));
     for sample in samples {
         for (label, vector) in sample.labels().into_iter().zip(sample.vectors.chunks_exact(hidden_size)) {

@@ -1,4 +1,4 @@
-//! Which settings does the `fitted` method use? `docs/accuracy.md` says what they were chosen on.
+//! The hyperparameters of the `fitted` method. `docs/accuracy.md` says what they were chosen on.
 
 use crate::Profile;
 use crate::table::Transitions;
@@ -15,11 +15,12 @@ pub(crate) struct Settings {
     pub neighbours: f32,
     /// The value of each [`Group`](crate::score::features::Group) of surface features.
     pub groups: [f32; 10],
-    /// See [`WeightSharing`](super::weight_sharing::Ties).
+    /// See [`WeightSharing`](super::weight_sharing::WeightSharing).
     pub share_label: f32,
     pub share_position: f32,
     pub share_name: f32,
-    /// The log-odds of a boundary at each [`BoundaryKind`](crate::score::features::Seam), before any example. Prose has none.
+    /// The log-odds of a boundary at each [`BoundaryKind`](crate::score::features::BoundaryKind), before any example. Prose has
+    /// none.
     pub boundary_priors: &'static [f32],
     pub transitions: Transitions,
     /// The most that [`Settings::recall_bias`] gives.

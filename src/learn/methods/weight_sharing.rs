@@ -1,4 +1,4 @@
-//! What do tags teach each other? With five examples a label, a tag cannot afford to learn alone.
+//! Weight sharing between tags. With five examples a label, a tag cannot afford to learn alone.
 //!
 //! A label's B and I tags share a part of their rows; so do all B tags, all I tags, and labels whose names share a
 //! word, such as `from.city` and `to.city`. The sharing is a symmetric linear map, so it serves for gradients too.
@@ -19,8 +19,8 @@ pub(crate) struct WeightSharing {
 }
 
 impl WeightSharing {
-    /// With examples that are `has_unannotated` on a label, "other" keeps a score of 0: raising it there would teach against
-    /// that label.
+    /// With examples that are `has_unannotated` on a label, "other" keeps a score of 0: raising it there would teach
+    /// against that label.
     pub fn new(labels: &[String], settings: &Settings, has_unannotated: bool) -> Self {
         let count = labels.len();
         let both = |label: usize| [1 + label, 1 + count + label];

@@ -1,4 +1,4 @@
-//! What is a corpus, and how is one read and written?
+//! Corpora, and their reading and writing.
 
 use std::fs;
 use std::ops::Range;

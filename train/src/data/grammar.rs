@@ -1,4 +1,4 @@
-//! How is marked text made from a grammar?
+//! Generation of marked text from grammars.
 //!
 //! A file holds a table of rules for each domain, and a `[common]` one that all may use. A rule is a list of choices
 //! parted by `|`. In a choice, `{rule}` is one of that rule's choices, `{rule?}` is that or nothing, `{label:rule}` is

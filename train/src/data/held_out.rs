@@ -1,4 +1,4 @@
-//! How does text that training never saw become five-shot tasks to choose settings on?
+//! Five-shot tasks from held-out text, to choose settings on.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! Where does training text come from?
+//! Loading of a recipe's training data.
 
 pub mod corpus;
 mod grammar;
@@ -28,7 +28,8 @@ pub struct Part {
     pub coarse_names: Vec<Vec<String>>,
 }
 
-/// Reads every corpus of `recipe`, then generates those of its grammars. A text held out of one file is dropped from all.
+/// Reads every corpus of `recipe`, then generates those of its grammars. A text held out of one file is dropped from
+/// all.
 pub fn load(recipe: &Recipe, data: &Path) -> Result<Vec<Part>> {
     let names = recipe.names.as_ref().map(|path| Names::read(&recipe.folder.join(path))).transpose()?;
     let (names, mut parts) = (&names.unwrap_or_default(), Vec::new());

@@ -1,4 +1,4 @@
-//! How is an example changed, so that the encoder leans on neither letter case nor names that it has memorised?
+//! Data augmentation, so that the encoder leans on neither letter case nor names that it has memorised.
 
 use fastrand::Rng;
 

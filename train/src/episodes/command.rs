@@ -1,4 +1,4 @@
-//! What does `fsner-train episodes` take and print?
+//! `fsner-train episodes`: its flags and its output.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! Does a prototype's length follow frequency? This is the diagnostic of Huang et al. 2022, sections 4 to 6.
+//! The diagnostic of Huang et al. 2022, sections 4 to 6: whether a prototype's length follows frequency.
 //!
 //! Plain prototypes favour the label with the shortest one. If lengths differ, and follow how common a label or its
 //! words are, that favour has nothing to do with meaning.

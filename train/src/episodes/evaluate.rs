@@ -1,4 +1,4 @@
-//! How well does a method tag the queries of many episodes?
+//! Scoring of a method on the queries of many episodes.
 //!
 //! The figure is micro F1 over exact spans, pooled over the episodes. Each sentence is encoded once, however many
 //! episodes and methods use it.

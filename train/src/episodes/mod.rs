@@ -1,4 +1,4 @@
-//! What is an N-way K-shot episode, as the papers see it: words, IO tags, and a vector for each word?
+//! N-way K-shot episodes as the papers see them: words, IO tags, and a vector for each word.
 
 pub mod command;
 mod diagnose;

@@ -1,4 +1,4 @@
-//! How are Few-NERD's official episode files read?
+//! The reader of Few-NERD's official episode files.
 //!
 //! Each line is an episode: `{"support": {"word": [[...]], "label": [[...]]}, "query": {...}, "types": [...]}`, with a
 //! list of words and a list of IO labels for each sentence.

@@ -1,4 +1,4 @@
-//! How is an N-way K~2K-shot episode drawn (Ding et al. 2021, algorithm 1)?
+//! Sampling of N-way K~2K-shot episodes (Ding et al. 2021, algorithm 1).
 //!
 //! A sentence may hold several mentions, so exactly K of each label is rarely possible. Draw N labels; among the
 //! sentences that hold only those, accept one if no label passes 2K mentions and one of its labels is still under K.
@@ -73,8 +73,8 @@ impl Sampler {
         )
     }
 
-    /// Takes from `candidates`, in random order, until every label has `shots` mentions. Counts only grow, so a sentence
-    /// refused once would be refused again, and one pass is enough.
+    /// Takes from `candidates`, in random order, until every label has `shots` mentions. Counts only grow, so a
+    /// sentence refused once would be refused again, and one pass is enough.
     fn fill(&self, labels: &[usize], shots: usize, candidates: &mut Vec<usize>, rng: &mut Rng) -> Option<Vec<usize>> {
         rng.shuffle(candidates);
         let (mut counts, mut taken) = (vec![0; labels.len()], Vec::new());

@@ -1,4 +1,4 @@
-//! How is a task folder read? Each `support-N.jsonl` makes one episode, whose query is the whole of `test.jsonl`.
+//! The reader of task folders. Each `support-N.jsonl` makes one episode, whose query is the whole of `test.jsonl`.
 
 use std::path::Path;
 

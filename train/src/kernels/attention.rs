@@ -1,4 +1,4 @@
-//! How do sentences packed end to end, with no padding, each attend to themselves alone?
+//! Self-attention over sentences that are packed end to end, with no padding.
 
 use super::matmul::{Matrix, Precision, add_product};
 use super::rows::{LANES, softmax, softmax_backward};

@@ -1,4 +1,4 @@
-//! How is a product computed in 16-bit integers, which AVX2 multiplies at twice the rate of floats?
+//! A matrix product in 16-bit integers, which AVX2 multiplies at twice the rate of floats.
 //!
 //! `vpmaddwd` multiplies pairs of 16-bit numbers into 32-bit sums; no Rust matrix crate uses it for floats. This is the
 //! usual blocked product (Goto and van de Geijn 2008): both factors are copied into panels, here rounded and paired

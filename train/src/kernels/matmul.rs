@@ -1,4 +1,4 @@
-//! How are two matrices multiplied, whichever way round they are stored?
+//! Matrix products, whichever way round the matrices are stored.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! How does one CPU core train quickly?
+//! CPU kernels for training.
 //!
 //! A transformer layer written as candle operations spends most of its time outside matrix products, and candle's own
 //! fused operations have no gradient. These are the loops, forward and backward, that `model::fused` is made of.

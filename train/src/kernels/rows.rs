@@ -1,4 +1,4 @@
-//! What happens to each row between the matrix products: layer norm, GELU and softmax, and their gradients?
+//! Layer norm, GELU and softmax of rows, and their gradients.
 //!
 //! The loops are plain enough for the compiler to vectorise, which is why `exp` is a polynomial and sums run in lanes.
 

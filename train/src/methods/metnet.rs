@@ -1,5 +1,5 @@
-//! How does MeTNet tag and train? Numbers of equations and sections are those of "Meta-Learning Triplet Network with
-//! Adaptive Margins for Few-Shot Named Entity Recognition".
+//! MeTNet: its training and its inference. Numbers of equations and sections are those of "Meta-Learning Triplet
+//! Network with Adaptive Margins for Few-Shot Named Entity Recognition".
 //!
 //! The triplet network is one linear layer, shared by anchor, positive and negative. In its space each label has a ball
 //! around its prototype, whose radius is the label's margin; O has no prototype. Training is first-order MAML.

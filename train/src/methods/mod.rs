@@ -1,4 +1,4 @@
-//! What is an encoder trained to do?
+//! Training objectives.
 
 pub mod distil;
 mod group;

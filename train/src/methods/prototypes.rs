@@ -1,4 +1,4 @@
-//! How do prototypical networks tag and train, plain (Snell et al. 2017) and normalised (Huang et al. 2022)?
+//! Prototypical networks, plain (Snell et al. 2017) and normalised (Huang et al. 2022).
 //!
 //! A tag's prototype is the mean of its support words, O included. A word's probabilities are the softmax of minus its
 //! squared distances. A short prototype is nearer to everything, whatever it means; scaling each to length 1 ends that.

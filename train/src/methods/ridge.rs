@@ -1,4 +1,5 @@
-//! How well would a head like `fitted`, learnt from the other sentences of a group, tag each sentence?
+//! The few-shot loss: how well a ridge regression like `fitted`, learnt from the other sentences of a group, tags each
+//! sentence.
 //!
 //! Ridge regression has a closed form, so gradients pass through the learning itself (Bertinetto et al. 2019). Leaving
 //! out each sentence in turn has one too, so every sentence serves both as an example and as a query.
@@ -17,8 +18,8 @@ const PENALTY: f32 = 0.3;
 /// Turns regressed 0-or-1 targets into logits.
 const SHARPNESS: f64 = 10.0;
 
-/// The mean cross-entropy of the left-out predictions. `vectors` is [tokens, hidden], `tags` numbers each token's tag from
-/// 0 without gaps, and `lengths` are the sentences' tokens.
+/// The mean cross-entropy of the left-out predictions. `vectors` is [tokens, hidden], `tags` numbers each token's tag
+/// from 0 without gaps, and `lengths` are the sentences' tokens.
 pub fn loss(vectors: &Tensor, tags: &[usize], lengths: &[usize]) -> Result<Tensor> {
     let (tokens, device) = (tags.len(), vectors.device());
     let width = tags.iter().max().map_or(0, |last| last + 1);
@@ -52,8 +53,8 @@ fn left_out(system: &Tensor, targets: &Tensor, sentence: &[usize]) -> Result<Ten
     Ok((targets - inverse(&(&whole * together)?)?.matmul(&whole.matmul(targets)?)?)?)
 }
 
-/// [tokens, tokens]: the dot products of the features of `fitted`, which are a token's centred vector of length 1, those of
-/// its two neighbours, and a constant.
+/// [tokens, tokens]: the dot products of the features of `fitted`, which are a token's centred vector of length 1,
+/// those of its two neighbours, and a constant.
 fn kernel(vectors: &Tensor, sentence: &[usize]) -> Result<Tensor> {
     let tokens = sentence.len();
     let mean = (Tensor::ones((1, tokens), vectors.dtype(), vectors.device())? / tokens as f64)?.matmul(vectors)?;

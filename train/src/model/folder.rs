@@ -1,4 +1,4 @@
-//! How is an encoder read from a folder, and written to one that the engine opens?
+//! Reading of an encoder's folder, and writing of one that the engine opens.
 
 use std::collections::HashMap;
 use std::fs;

@@ -1,4 +1,4 @@
-//! How does a whole layer become one candle operation, with its gradient written out?
+//! A whole transformer layer as one candle operation, with its gradient written out.
 //!
 //! Each operation here equals its namesake in `layer`, which a test checks for values and gradients.
 

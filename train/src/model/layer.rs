@@ -1,4 +1,4 @@
-//! What does one BERT layer compute, and how are its weights laid out?
+//! One BERT layer, and the layout of its weights.
 //!
 //! This is the definition, in candle's own operations, which run on any device. On the CPU, `fused` stands in for it.
 

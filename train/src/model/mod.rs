@@ -1,4 +1,4 @@
-//! How do texts become token vectors that gradients flow back through?
+//! The trainable encoder, from texts to token vectors.
 
 mod adapter;
 mod folder;

@@ -1,3 +1,5 @@
+//! Tests of the trainable encoder's results, gradients and folders.
+
 use candle_core::Var;
 
 use super::*;

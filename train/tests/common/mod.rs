@@ -1,4 +1,4 @@
-//! What do the tests train? A tiny BERT with random weights, on a corpus whose labels it can learn in seconds.
+//! A tiny BERT with random weights, and a corpus whose labels it can learn in seconds.
 
 use std::collections::HashMap;
 use std::fs;

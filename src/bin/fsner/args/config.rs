@@ -1,4 +1,4 @@
-//! What do the flags and the `--config` file say together?
+//! The `--config` file, merged with the command line.
 //!
 //! A key of the file is the name of a flag. Keys are turned into flags and checked by the same parser, so the two
 //! cannot drift apart, and a new flag needs no code here.

@@ -1,4 +1,4 @@
-//! How does a command get its engine? The flags that all share, and fetching what the library finds missing.
+//! The engine's flags, and opening an engine with what it needs fetched.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! Which examples do the files on the command line hold?
+//! The flags for reading files of examples.
 
 use std::path::PathBuf;
 

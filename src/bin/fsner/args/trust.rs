@@ -1,4 +1,4 @@
-//! Which tables may be used? The flags that say by whom they are signed, what they are called and how new they are.
+//! The flags that say which tables are trusted: by signer, name and revision.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! How are the values of flags read, where clap has no parser for them?
+//! Parsers for flags' values, where clap has none.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fsner::Profile;

@@ -1,4 +1,4 @@
-//! `fsner bench`: how fast is this table on this text and this machine, and where does the time go?
+//! `fsner bench`: measures throughput, latency, memory and the time of each stage.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

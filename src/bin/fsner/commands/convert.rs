@@ -1,4 +1,4 @@
-//! `fsner convert`: what do these files hold, as JSON lines? Overlapping marks are kept.
+//! `fsner convert`: prints examples as JSON lines. Overlapping marks are kept.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `fsner doctor`: what can this machine run, and what would it take to run the rest? It fetches nothing.
+//! `fsner doctor`: reports what this machine can run, and what to install for the rest. It fetches nothing.
 
 use std::ffi::c_int;
 use std::path::PathBuf;
@@ -69,8 +69,8 @@ fn features() -> Vec<&'static str> {
 }
 
 fn look_at(name: &str, version: &Version) -> Option<String> {
-    // SAFETY: these are NVIDIA's libraries, which the runtime would load too. Each function is called with the signature
-    // that its header gives; one that returns a `size_t` has its value in the low half.
+    // SAFETY: these are NVIDIA's libraries, which the runtime would load too. Each function is called with the
+    // signature that its header gives; one that returns a `size_t` has its value in the low half.
     let number = unsafe {
         let library = std::mem::ManuallyDrop::new(libloading::Library::new(name).ok()?);
         match version {

@@ -1,4 +1,4 @@
-//! `fsner inspect`: what is this table? It needs no encoder to say.
+//! `fsner inspect`: describes a table, or prints its patterns. It needs no encoder.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `fsner runtime`: which ONNX Runtime would be used? For Makefiles and tests, and to fetch it ahead of need.
+//! `fsner runtime`: prints the path of ONNX Runtime, for Makefiles and tests, and fetches it if need be.
 
 use std::os::unix::ffi::OsStrExt;
 

@@ -38,7 +38,8 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// `None` if the table has the encoder and the patterns already. It then keeps its bytes, and so its revision and signature.
+/// `None` if the table has the encoder and the patterns already. It then keeps its bytes, and so its revision and
+/// signature.
 fn refit(old: &Table, engine: &EngineArgs) -> Result<Option<(Table, Report)>> {
     let lacks_patterns = old.profile() == Profile::Logs && !old.has_patterns();
     let encoder = match engine.encoder()? {

@@ -1,4 +1,4 @@
-//! `fsner verify`: would an engine with these trusted keys take this table? It needs no encoder to say.
+//! `fsner verify`: checks a table's signature, name and revision. It needs no encoder.
 
 use std::path::PathBuf;
 

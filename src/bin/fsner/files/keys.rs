@@ -1,4 +1,4 @@
-//! Which keys does the user mean? Reading them from flags and files, without ever quoting one that may be secret.
+//! Reading of keys from flags and files. No error quotes one that may be secret.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! Where on a command line are the tables? Reading one, and catching the slips that take another file for one.
+//! Opening of tables that the command line names, and guards against swapped arguments.
 
 use std::fs::File;
 use std::io::Read;

@@ -1,4 +1,4 @@
-//! When does a running program take a new table? On SIGHUP, and under `--watch` whenever the file changes.
+//! Reloading of a table on SIGHUP, and under `--watch` whenever its file changes.
 //!
 //! The path is polled. That sees a rename, `cp` over the file, a delete and re-create, and a swapped link anywhere in
 //! the path alike, and on network file systems too, where change notifications are not delivered.
@@ -96,7 +96,8 @@ impl Watcher {
 
 impl Drop for Watcher {
     fn drop(&mut self) {
-        // The socket stays open in the thread until it ends, and the program ignores SIGPIPE, so a late SIGHUP is harmless.
+        // The socket stays open in the thread until it ends, and the program ignores SIGPIPE, so a late SIGHUP is
+        // harmless.
         if self.stop.shutdown(Shutdown::Read).is_ok() {
             _ = self.thread.take().map(JoinHandle::join);
         }

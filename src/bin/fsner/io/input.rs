@@ -1,4 +1,4 @@
-//! What does a path on the command line stand for? A file, or for `-` standard input.
+//! Opening of the paths on a command line, where `-` is standard input.
 
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};

@@ -6,7 +6,8 @@ pub use fsner::internal::cli::{
     ADDED_KEY, FieldError, Located, is_plain, unescape, write_part, write_string, write_unquoted, write_verbatim,
 };
 
-/// Finds `field` in a line that is an object, and any value that the key `added` has. `text` is set to the field's text.
+/// Finds `field` in a line that is an object, and any value that the key `added` has. `text` is set to the field's
+/// text.
 pub fn read_field(line: &str, field: &str, added: &str, text: &mut Vec<u8>) -> Result<Located, FieldError> {
     text.clear();
     let located = locate(line, field, added)?;

@@ -1,5 +1,5 @@
-//! Which lines have come in? Splits files and standard input, in bounded memory, and never waits while it has a
-//! whole line to give: that is how callers know when input pauses.
+//! Splitting of files and standard input into lines, in bounded memory. It never waits while it has a whole line to
+//! give, which is how callers know when input pauses.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,5 @@
-//! What does a person see on standard error: notes, warnings and progress? And how is users' text kept from
-//! driving their terminal?
+//! Standard error: logging, warnings and progress bars. Also the escaping that keeps users' text from driving a
+//! terminal.
 
 use std::borrow::Cow;
 use std::io::{self, Write};

@@ -1,4 +1,5 @@
-//! What do all formats need to know of a line? Its text as UTF-8, whatever bytes came in, and its spans in that text.
+//! The answer for one line, as every output format takes it: its text as UTF-8, whatever bytes came in, and its spans
+//! in that text.
 
 use std::ops::Range;
 

@@ -1,5 +1,5 @@
-//! How does a run of input lines become their answers? A batch carries them from the reader, through the engine,
-//! to the writer, in buffers that are used again.
+//! A batch of input lines and their answers. It carries them from the reader, through the engine, to the writer, in
+//! buffers that are used again.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! How do answers look in a browser? As one page that loads nothing and runs nothing, with a paragraph for each text.
+//! `--format html`: one page that loads nothing and runs nothing, with a paragraph for each text.
 
 use std::io::Write;
 

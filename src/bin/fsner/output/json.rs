@@ -1,4 +1,4 @@
-//! How is an answer written as JSON? By hand, because at a million lines a second this is half of all the work.
+//! `--format jsonl`. It is written by hand, because at a million lines a second this is half of all the work.
 
 use super::{Answer, Found, Offsets};
 use crate::io::json::{is_plain, write_part, write_string, write_unquoted};

@@ -1,4 +1,4 @@
-//! What is printed for a tagged line? The flags that decide it, and the way to each format.
+//! Output formats: the renderer that writes each answer.
 
 mod answer;
 pub mod batch;

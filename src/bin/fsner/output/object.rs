@@ -1,4 +1,4 @@
-//! How does a line that is a JSON object come back? As it was spelt, with one key added.
+//! `--field`: the input's JSON object, written back as it was spelt, with one key added.
 
 use std::sync::Once;
 

@@ -1,4 +1,4 @@
-//! What do the services need of an answer? Its parts as JSON, redacted or not, to put in envelopes of their own.
+//! The parts of an answer as JSON, redacted or not, for the services to put in envelopes of their own.
 
 use super::{Answer, Offsets, Renderer, Style, fields, json};
 use crate::io::json::write_string;

@@ -1,4 +1,4 @@
-//! How does an answer look to a person? Like typed markup, in colour where the terminal has it.
+//! `--format pretty`: typed markup, in colour where the terminal has it.
 
 use std::io::Write;
 

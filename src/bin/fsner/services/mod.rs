@@ -1,5 +1,5 @@
-//! How does fsner run inside someone's pipeline? As rsyslog's helper, as an HTTP server, or as a NATS worker. All
-//! three take the same flags for the engine and the output.
+//! The long-running services: rsyslog's helper, the HTTP server and the NATS worker. All three take the same flags for
+//! the engine and the output.
 
 #[cfg(feature = "serve")]
 pub mod http;

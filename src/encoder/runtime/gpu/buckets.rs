@@ -1,4 +1,4 @@
-//! Which shapes does a GPU see? A few fixed ones, so that each is warmed, captured or compiled once.
+//! The few fixed batch shapes that a GPU sees, so that each is warmed, captured or compiled once.
 
 /// The subwords in the small bucket of each length, which serves a lone text, and in the large one.
 const SMALL: usize = 256;

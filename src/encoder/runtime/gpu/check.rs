@@ -1,4 +1,4 @@
-//! Can this machine run the device that was asked for, and if not, which piece is missing?
+//! The check that a device can be used, which names each missing piece.
 
 use std::ffi::{c_int, c_uint};
 

@@ -1,5 +1,5 @@
-//! How does a GPU stay busy? One thread owns its session, as CUDA graphs require. Callers fill the next batch's pinned
-//! buffers while this one runs. With precision fp16 on a CPU, all the same code runs on the CPU provider.
+//! Running an encoder on a GPU. One thread owns its session, as CUDA graphs require. Callers fill the next batch's
+//! pinned buffers while this one runs. With precision fp16 on a CPU, all the same code runs on the CPU provider.
 
 mod buckets;
 mod check;

@@ -1,4 +1,4 @@
-//! What are ONNX Runtime's GPU providers told? Each option by its name in the runtime's source.
+//! The options of ONNX Runtime's CUDA and TensorRT providers, by their names in the runtime's source.
 
 use std::path::Path;
 

@@ -1,5 +1,5 @@
-//! How does one bucket run on a device? Through tensors that are allocated and bound once, so that their addresses
-//! hold for a captured CUDA graph.
+//! Running one bucket on a device, through tensors that are allocated and bound once, so that their addresses hold for
+//! a captured CUDA graph.
 
 use std::path::Path;
 

@@ -1,3 +1,5 @@
+//! Tests of MeTNet.
+
 use super::*;
 use crate::testing::{assert_close, assert_gradient, noise, numbers};
 

@@ -1,3 +1,5 @@
+//! Tests of the tagging objective.
+
 use candle_core::Device;
 
 use super::*;

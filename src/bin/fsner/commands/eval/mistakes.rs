@@ -1,4 +1,4 @@
-//! Where do a table's spans and an example's marks differ, and how is that shown?
+//! The differences between an example's marks and the spans found, shown in context.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! `fsner eval`: how well does a table do on examples, or how well would one learnt from them do on others?
+//! `fsner eval`: scores a table on a test set, or by cross-validation.
 
 mod mistakes;
 mod report;

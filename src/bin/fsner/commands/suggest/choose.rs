@@ -1,7 +1,7 @@
-//! Which lines teach the most? Those that show frequent features which no example or chosen line has shown.
+//! Greedy choice of the lines that show the most frequent features which no example or chosen line has shown.
 //!
-//! A feature is a normalised token, or two in a row. Its weight grows with the logarithm of the lines that have it, so that
-//! a message's fixed words outweigh a name seen once, and a rare message still gets its turn. Choosing is greedy.
+//! A feature is a normalised token, or two in a row. Its weight grows with the logarithm of the lines that have it, so
+//! that a message's fixed words outweigh a name seen once, and a rare message still gets its turn. Choosing is greedy.
 
 use std::collections::{BinaryHeap, HashMap};
 

@@ -1,4 +1,4 @@
-//! `fsner suggest`: which few lines are most worth marking? They are printed as typed markup, ready to be corrected.
+//! `fsner suggest`: prints the lines most worth marking, as typed markup that is ready to be corrected.
 
 mod choose;
 mod coverage;

@@ -1,4 +1,4 @@
-//! Which kinds of line does a stream hold, and how often? Lines that normalise alike are one group, and memory is bounded.
+//! The pool of candidate lines, grouped by their normalised tokens, in bounded memory.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! What has a run of `tag` done? That is what `--stats` says, at the end or when the run is stopped.
+//! The counts that `--stats` reports, at the end or when the run is stopped.
 
 use std::io::Read;
 use std::os::unix::net::UnixStream;

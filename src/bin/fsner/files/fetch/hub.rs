@@ -1,5 +1,5 @@
-//! Where is the folder of an encoder named as on Hugging Face? In the hub's usual cache, laid out as its own
-//! clients lay it out, so that neither downloads what the other has.
+//! Download of an encoder by its Hugging Face name. It goes into the hub's usual cache, laid out as its own clients lay
+//! it out, so that neither downloads what the other has.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -1,4 +1,5 @@
-//! How do we get what the library never fetches? Both things are fetched once, into a cache, and said aloud.
+//! Downloads, which the library never makes: ONNX Runtime and encoders. Each is fetched once into a cache, with a note
+//! to the user.
 
 pub mod hub;
 #[cfg(feature = "onnx")]

@@ -1,4 +1,4 @@
-//! How does ONNX Runtime get into the cache? Out of Microsoft's Python wheel, whose library needs no Python to run.
+//! Download of ONNX Runtime, out of Microsoft's Python wheel, whose library needs no Python to run.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,5 @@
-//! How does a request's body become text? Within limits on its size, its slowness, and the memory of all together.
+//! Reading, decompression and decoding of a request's body, within limits on its size, its time, and the memory of all
+//! requests together.
 
 use std::borrow::Cow;
 use std::future::poll_fn;

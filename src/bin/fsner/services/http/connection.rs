@@ -1,4 +1,4 @@
-//! How is a connection kept from holding us for ever, and how does it end so that the client hears our last word?
+//! Accepting connections, their timeouts, and closing them so that the client gets the last reply.
 
 use std::convert::Infallible;
 use std::io::{self, IoSlice};

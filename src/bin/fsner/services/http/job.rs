@@ -1,5 +1,5 @@
-//! How does a request get its answers? A few of its batches are with the engine at a time, and the next are cut only as
-//! answers are taken. So what it holds does not grow with its answers, and work ends when its client leaves.
+//! The tagging of one request. A few of its batches are with the engine at a time, and the next are cut only as answers
+//! are taken. So what it holds does not grow with its answers, and work ends when its client leaves.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

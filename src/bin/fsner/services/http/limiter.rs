@@ -1,5 +1,5 @@
-//! Is there room for another request? Two things run out: memory, when texts are cheap to tag, and time, when they
-//! are not. Both are counted here, so that overload brings quick refusals and no growing queue.
+//! Admission control. Two things run out: memory, when texts are cheap to tag, and time, when they are not. Both are
+//! counted here, so that overload brings quick refusals and no growing queue.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;

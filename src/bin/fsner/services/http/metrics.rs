@@ -1,4 +1,4 @@
-//! What does Prometheus learn of the server? Counts that no client's text can add a name or a line to.
+//! Prometheus metrics. No client's text can add a name or a line to them.
 
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};

@@ -1,4 +1,4 @@
-//! `fsner serve`: what does the server consist of, and how does it start and end?
+//! `fsner serve`: the HTTP server's flags, start-up and shared state.
 
 mod body;
 mod connection;

@@ -1,5 +1,5 @@
-//! Where in a body does each record stand? Records are told apart by brackets, quotes and line ends alone, and judged
-//! one by one later, so that a bad one costs no other. No list of them is made: it could outgrow the body.
+//! Splitting of a request's body into records. Records are told apart by brackets, quotes and line ends alone, and
+//! judged one by one later, so that a bad one costs no other. No list of them is made: it could outgrow the body.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! How does a log shipper's batch get tagged on its way? We post it on, and report success only once the destination
+//! The relay, which tags a log shipper's batch on its way. We post it on, and report success only once the destination
 //! has taken all of it. Nothing is stored here: after any failure, the shipper still has the batch and sends it again.
 
 use std::sync::Arc;

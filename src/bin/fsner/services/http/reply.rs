@@ -1,4 +1,4 @@
-//! What does a response look like, and a refusal?
+//! HTTP responses and errors.
 
 use std::io;
 use std::pin::Pin;

@@ -1,4 +1,4 @@
-//! Which request gets which answer? `openapi.json` describes the same for clients.
+//! Routing of requests. `openapi.json` describes the same for clients.
 
 use std::sync::Arc;
 use std::time::Instant;

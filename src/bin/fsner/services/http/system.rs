@@ -1,4 +1,5 @@
-//! What does a server ask of the system that it runs on? All of this is optional, so failures are only noted.
+//! Operating-system settings for the server, and systemd's notifications. All of this is optional, so failures are only
+//! noted.
 
 use std::os::unix::net::UnixDatagram;
 

@@ -1,5 +1,5 @@
-//! How does a table come from NATS's object store? We ask for the object's description every second. Unlike a watch,
-//! that cannot miss an update while the server or the connection is down.
+//! Loading of a table from NATS's object store. We ask for the object's description every second. Unlike a watch, that
+//! cannot miss an update while the server or the connection is down.
 
 use std::path::Path;
 use std::sync::Arc;

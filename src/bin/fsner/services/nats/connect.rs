@@ -1,4 +1,4 @@
-//! How does a worker reach NATS? It waits for a server that is down, but not for one that refuses it at the start.
+//! The connection to NATS. A worker waits for a server that is down, but not for one that refuses it at the start.
 
 use std::error::Error;
 use std::path::PathBuf;

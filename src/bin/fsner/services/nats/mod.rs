@@ -1,4 +1,4 @@
-//! `fsner worker`: how do any number of machines share one stream of texts on NATS JetStream, and lose none?
+//! `fsner worker`: tags a stream of texts on NATS JetStream, with any number of other workers, and loses none.
 
 mod bucket;
 mod connect;
@@ -74,8 +74,8 @@ async fn work(args: Args) -> Result<Option<Feeder>> {
     }
     let (stop, warnings, lost) = (Shutdown::listen()?, Arc::default(), Arc::default());
     let Some(client) = stop.or(args.connect.connect(&warnings, &lost)).await.transpose()? else { return Ok(None) };
-    // A pull loop publishes all its results before it awaits a receipt, so with the client's own limit on receipts under
-    // way, twenty pull loops could each wait for the others for ever. Lanes are bounded already.
+    // A pull loop publishes all its results before it awaits a receipt, so with the client's own limit on receipts
+    // under way, twenty pull loops could each wait for the others for ever. Lanes are bounded already.
     let jetstream = jetstream::ContextBuilder::new().max_ack_inflight(1 << 24).build(client.clone());
 
     let (service, _watcher) = match from_file {

@@ -1,4 +1,4 @@
-//! What is published for a message? Its result or a dead letter, marked so that the stream drops a second copy.
+//! Publishing of a message's result or dead letter, with an id by which the stream drops a second copy.
 
 use std::error::Error;
 use std::sync::atomic::Ordering::Relaxed;

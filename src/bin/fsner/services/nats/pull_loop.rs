@@ -1,5 +1,5 @@
-//! What happens to a message? It is pulled with others, tagged, and acknowledged only once its result is stored. A
-//! worker runs a few such pull loops side by side.
+//! The pull loop: a message is pulled with others, tagged, and acknowledged only once its result is stored. A worker
+//! runs a few such loops side by side.
 
 use std::convert::Infallible;
 use std::time::Duration;

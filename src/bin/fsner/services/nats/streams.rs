@@ -1,5 +1,5 @@
-//! What must be on the server for a worker to work? A stream behind each subject, and the consumer that workers share.
-//! What is missing is made, and what is there is left as its owner set it up.
+//! The JetStream streams and the consumer that workers share. What is missing is made, and what is there is left as its
+//! owner set it up.
 
 use std::time::Duration;
 

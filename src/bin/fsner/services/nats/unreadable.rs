@@ -1,4 +1,4 @@
-//! What becomes of a message that the NATS client cannot read? The server passes on any bytes as headers or subject,
+//! Dead-lettering of messages that the NATS client cannot read. The server passes on any bytes as headers or subject,
 //! and the client drops its connection on those that are malformed, at each delivery, losing the rest of the pull. So
 //! after each loss we look through the unacknowledged messages by the JSON API, which wraps them in base64.
 

@@ -1,4 +1,4 @@
-//! What is going wrong? A worker tries again for ever, so each cause is logged once however often it is met.
+//! Warnings that are logged once. A worker tries again for ever, and would otherwise repeat them.
 
 use parking_lot::Mutex;
 

@@ -1,5 +1,5 @@
-//! What does a helper do that cannot start? It answers each message with the reason. Were it to exit at once, rsyslog
-//! would start it anew for each message, and pass that on unredacted and unexplained.
+//! The helper's behaviour when it cannot start. It answers each message with the reason. Were it to exit at once,
+//! rsyslog would start it anew for each message, and pass that on unredacted and unexplained.
 
 use std::path::Path;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! `fsner rsyslog`: how does rsyslog's mmexternal get one reply for each message, and never a stray byte?
+//! `fsner rsyslog`: the helper for mmexternal, which gives one reply for each message and never a stray byte.
 
 mod failure;
 mod pipe;

@@ -1,4 +1,4 @@
-//! How do we talk with rsyslog, and part from it without losing a message?
+//! The pipe to rsyslog, and a shutdown that loses no message.
 //!
 //! A message that rsyslog has written to a helper that then exits goes on untagged, whereas a write that fails is made
 //! again to a new helper. So we close our input before our last reply, while rsyslog still waits for it.

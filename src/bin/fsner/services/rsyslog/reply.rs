@@ -1,4 +1,4 @@
-//! What do we tell rsyslog of a message? The properties to set, in one line that is never too long for it.
+//! The reply to rsyslog: the properties to set, in one line that is never too long for it.
 
 use anyhow::Result;
 

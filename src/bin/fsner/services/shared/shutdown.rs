@@ -1,4 +1,4 @@
-//! When is a service to take no more work? After SIGTERM or SIGINT.
+//! Graceful shutdown on SIGTERM or SIGINT.
 
 use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};

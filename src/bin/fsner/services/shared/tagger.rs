@@ -1,5 +1,5 @@
-//! How do many requests share one engine? Each cuts its texts into batches and queues them for one pipeline, whose
-//! workers join small ones. The queue is fair, so a large request and a small one take turns.
+//! One engine, shared by many requests. Each cuts its texts into batches and queues them for one stream, whose workers
+//! join small ones. The queue is fair, so a large request and a small one take turns.
 
 use std::sync::Arc;
 use std::thread::JoinHandle;

@@ -1,4 +1,4 @@
-//! How fast has the engine been of late, while it had work? That decides how much a service takes on.
+//! A moving average of the engine's throughput while it is busy, which decides how much a service takes on.
 
 use std::sync::Arc;
 use std::time::Instant;
