@@ -36,7 +36,10 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
             assert!(end <= range.start && range.start < range.end);
             let gap = str::from_utf8(&text[end..range.start]).unwrap();
             assert!(!gap.contains(|c: char| c.is_alphanumeric() || c.is_ascii_graphic()), "{gap:?} is in no token");
-            assert!(str::from_utf8(normalised).is_ok_and(|normalised| !normalised.is_empty() && !normalised.contains(|c| c < ' ')));
+            assert!(
+                str::from_utf8(normalised)
+                    .is_ok_and(|normalised| !normalised.is_empty() && !normalised.contains(|c| c < ' '))
+            );
             assert!(normalised.len() <= 3 * range.len());
             pieces.extend([gap, &String::from_utf8_lossy(&text[range.clone()])]);
             end = range.end;

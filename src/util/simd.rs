@@ -193,7 +193,6 @@ pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 /// The mean cosine between matching rows. They are centred first: a large shared direction would flatter any pair.
-#[cfg(feature = "onnx")]
 pub(crate) fn agreement(exact: &[f32], rounded: &[f32], width: usize) -> f32 {
     let count = (exact.len() / width) as f32;
     let mut mean = vec![0.0; width];

@@ -21,7 +21,7 @@ fn any_bytes_get_one_answer_a_line_whatever_the_threads_and_cache() {
     let dir = TestDir::with_table();
     let mut rng = fastrand::Rng::with_seed(2);
     let mut lines: Vec<Vec<u8>> =
-        vec![b"\xFF\xFE broken".into(), b"".into(), b"\0".into(), b"a\rb".into(), b"[SEP]".into()];
+        vec![b"".into(), b"\xFF\xFE broken".into(), b"\0".into(), b"a\rb".into(), b"[SEP]".into()];
     lines.extend((0..5000).map(|_| {
         let mut line = LINE.replace("4242", &rng.u16(..).to_string()).into_bytes();
         for _ in 0..rng.usize(..3) {

@@ -37,7 +37,7 @@ fn code_of(file: &Path) -> String {
 
 /// Every path in `code` that starts with `start`, with its braces multiplied out.
 fn paths(code: &str, start: &str) -> Vec<Vec<String>> {
-    let tree = Regex::new(&format!(r"\b({start})(::\w+)*(::\{{[^;]*\}})?")).unwrap();
+    let tree = Regex::new(&format!(r"\b({start})(::\w+)*(::\{{([^{{}}]|\{{[^{{}}]*\}})*\}})?")).unwrap();
     let piece = Regex::new(r"\w+|[{},]").unwrap();
     let mut found = Vec::new();
     for tree in tree.find_iter(code).map(|tree| tree.as_str()).filter(|tree| tree.contains("::")) {
