@@ -49,7 +49,8 @@ fn broken(cause: impl std::fmt::Display) -> Error {
 impl Subwords {
     /// Reads the bytes of a `tokenizer.json`.
     pub fn from_json(json: &[u8]) -> Result<Self> {
-        let mut tokenizer = Tokenizer::from_bytes(json).map_err(broken)?;
+        // `from_bytes` is generic, and would compile the whole deserialiser again in this crate.
+        let mut tokenizer: Tokenizer = str::from_utf8(json).map_err(broken)?.parse().map_err(broken)?;
         tokenizer.with_padding(None).with_truncation(None).map_err(broken)?;
         tokenizer.set_encode_special_tokens(true);
         let &[open, close] = tokenizer.encode("", true).map_err(broken)?.get_ids() else {
