@@ -61,13 +61,21 @@ fn write_replacing(
     is_special: impl Fn(u8) -> bool,
     write: impl Fn(&mut Vec<u8>, char),
 ) {
-    while let Some(at) = text.bytes().position(&is_special) {
+    while let Some(at) = find_special(text.as_bytes(), &is_special) {
         out.extend_from_slice(&text.as_bytes()[..at]);
         let mut rest = text[at..].chars();
         rest.next().into_iter().for_each(|c| write(out, c));
         text = rest.as_str();
     }
     out.extend_from_slice(text.as_bytes());
+}
+
+/// Skips 16 ordinary bytes at a time, in vector code.
+#[inline]
+fn find_special(bytes: &[u8], is_special: impl Fn(u8) -> bool) -> Option<usize> {
+    let is_ordinary = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, &byte| any | is_special(byte));
+    let skipped = 16 * bytes.as_chunks().0.iter().take_while(is_ordinary).count();
+    bytes[skipped..].iter().position(|&byte| is_special(byte)).map(|at| skipped + at)
 }
 
 /// JSON allows DEL, the C1 controls and the Unicode line ends as they are, but terminals and line splitters act on
@@ -79,5 +87,17 @@ fn write_char(out: &mut Vec<u8>, c: char) {
         out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[(c as usize >> shift) & 15]));
     } else {
         out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_special_character_is_escaped_at_any_offset() {
+        for before in (0..50).map(|len| "a".repeat(len)) {
+            let mut out = Vec::new();
+            super::write_string(&mut out, &format!("{before}\"{before}é\u{85}{before}"));
+            assert_eq!(out, format!(r#""{before}\"{before}é\u0085{before}""#).as_bytes());
+        }
     }
 }
