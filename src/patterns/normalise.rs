@@ -36,7 +36,7 @@ fn is_normal(line: &[u8], keep_tabs: bool) -> bool {
 }
 
 /// The length of the ANSI control sequence that `bytes` start with, or 0.
-fn escape_len(bytes: &[u8]) -> usize {
+pub(crate) fn escape_len(bytes: &[u8]) -> usize {
     let [ESCAPE, b'[', rest @ ..] = bytes else { return 0 };
     let parameters = rest.iter().take(64).take_while(|byte| (b' '..=b'?').contains(byte)).count();
     if rest.get(parameters).is_some_and(|last| (b'@'..=b'~').contains(last)) { parameters + 3 } else { 0 }

@@ -20,6 +20,15 @@ fn a_byte_that_is_not_utf8_is_part_of_its_word_and_of_its_pseudonym() {
 }
 
 #[test]
+fn a_colour_escape_is_no_part_of_a_word_or_of_its_pseudonym() {
+    let redactor = Redactor::new().secret("0123456789abcdef").unwrap();
+    let mut out = Vec::new();
+    redactor.replace(b"\x1b[1;32m\x1b[Kmary-ann\x1b[0m", [(15..18, "user")].into_iter(), &mut out);
+    let plain = redacted(&redactor, "[mary-ann](user)");
+    assert_eq!(String::from_utf8(out).unwrap(), format!("\x1b[1;32m\x1b[K{plain}\x1b[0m"));
+}
+
+#[test]
 fn redaction_covers_the_whole_word_or_address_and_no_more() {
     for (markup, expected) in [
         ("for mary-[ann](user) from", "for <user> from"),
