@@ -21,7 +21,7 @@ pub(crate) use self::digits::mask_digits;
 use self::fragments::Fragments;
 use self::keys::{KeyScratch, Keys};
 pub(crate) use self::kind::Kind;
-pub(crate) use self::normalise::{NormalisedLine, escape_len};
+pub(crate) use self::normalise::{NormalisedLine, last_escape_end};
 pub(crate) use self::pattern::{KeyRule, KeyRules, MAX_PARTS, MAX_PIECES, Part, Pattern, Patterns, Shape, Slot};
 use self::search::{Best, Search};
 pub(crate) use self::slot::{find_closer, opener_of};

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use crate::patterns::escape_len;
+use crate::patterns::last_escape_end;
 
 /// The most joiners in a row within one word, as in `xn--p1ai`. Three dots are an ellipsis.
 const MAX_JOINERS: usize = 2;
@@ -26,8 +26,12 @@ pub(super) fn covers<'a>(
     let (mut floor, mut word_end) = (0, 0);
     std::iter::from_fn(move || {
         let (span, label) = spans.next()?;
-        let limit = past_escapes(text, floor..span.start);
-        let start = if span.start < word_end { span.start } else { widen(text, span.start, Side::Left, limit) };
+        let start = if span.start < word_end {
+            span.start
+        } else {
+            // The `32m` of a colour escape is no part of the word after it.
+            widen(text, span.start, Side::Left, floor + last_escape_end(&text.as_bytes()[floor..span.start]))
+        };
         let mut span_end = span.end;
         floor = loop {
             if span_end > word_end {
@@ -44,12 +48,6 @@ pub(super) fn covers<'a>(
         };
         Some((start..floor, label))
     })
-}
-
-/// The end of the last colour escape in `gap`, or else its start. The `32m` of an escape is no part of the next word.
-fn past_escapes(text: &str, gap: Range<usize>) -> usize {
-    let bytes = text.as_bytes().get(gap.clone()).unwrap_or_default();
-    gap.start + memchr::memrchr(0x1b, bytes).map_or(0, |at| at + escape_len(&bytes[at..]))
 }
 
 #[derive(Clone, Copy, PartialEq)]
