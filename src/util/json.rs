@@ -48,9 +48,6 @@ fn write_escaped(out: &mut Vec<u8>, text: &str) {
 /// Passes on text that is JSON already. A tab or CR can only be white space there, and other controls only in strings.
 pub fn write_verbatim(out: &mut Vec<u8>, json: &str) {
     let is_special = |byte| !(b' '..=b'~').contains(&byte);
-    if !json.bytes().fold(false, |any, byte| any | is_special(byte)) {
-        return out.extend_from_slice(json.as_bytes());
-    }
     write_replacing(out, json, is_special, |out, c| if c < ' ' { out.push(b' ') } else { write_char(out, c) });
 }
 
