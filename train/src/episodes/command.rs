@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use candle_core::Device;
 use fastrand::Rng;
 
+use super::errors::Errors;
 use super::evaluate::{Encoded, Score, Scorer};
 use super::sampler::{Sampler, Size};
 use super::{Episode, diagnose, official, task};
@@ -41,6 +42,9 @@ pub struct Options {
     /// Also print each label's prototype length beside its frequency, for the first size
     #[arg(long)]
     lengths: bool,
+    /// Also print the errors of each kind, for every 100 marks
+    #[arg(long)]
+    errors: bool,
 }
 
 fn parse_size(text: &str) -> Result<Size, &'static str> {
@@ -99,14 +103,18 @@ pub fn run(options: &Options, device: &Device) -> Result<()> {
     let scorers = options.method.iter().map(|method| scorer(method, &encoder)).collect::<Result<Vec<_>>>()?;
     let names: Vec<String> = options.method.iter().map(|method| stem(Path::new(method))).collect();
 
-    println!("{:18} {:26} {:>9} {:>6} {:>6} {:>6}", "method", "episodes", "precision", "recall", "F1", "spread");
+    let if_asked = |columns: [String; 4]| if options.errors { columns.concat() } else { String::new() };
+    let kinds = if_asked(Errors::KINDS.map(|kind| format!(" {kind:>8}")));
+    println!("{:18} {:26} precision recall     F1 spread{kinds}", "method", "episodes");
     let (mut f1s, mut lengths) = (vec![Vec::new(); scorers.len()], String::new());
     for (corpus, sets) in &inputs {
         let encoded = Encoded::new(&encoder, layers, corpus, sets.iter().flat_map(|(_, episodes)| episodes))?;
         for ((method, scorer), f1s) in names.iter().zip(&scorers).zip(&mut f1s) {
             for (set, episodes) in sets {
-                let Score { precision, recall, f1, spread } = encoded.score(scorer, episodes).context(set.clone())?;
-                println!("{method:18} {set:26} {precision:9.1} {recall:6.1} {f1:6.1} {spread:6.1}");
+                let Score { precision, recall, f1, spread, errors } =
+                    encoded.score(scorer, episodes).context(set.clone())?;
+                let errors = if_asked(errors.map(|count| format!(" {count:8.1}")));
+                println!("{method:18} {set:26} {precision:9.1} {recall:6.1} {f1:6.1} {spread:6.1}{errors}");
                 f1s.push(f1);
             }
         }

@@ -4,7 +4,7 @@
 //! episodes and methods use it.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
+use std::ops::{Add, Range};
 
 use anyhow::{Context, Result};
 use candle_core::Tensor;
@@ -12,6 +12,7 @@ use fastrand::Rng;
 use fsner::eval::Counts;
 use fsner::internal::train::{Embedded, EmbeddedNames, NameHead, Pieces, fit_and_tag, names};
 
+use super::errors::Errors;
 use super::{Episode, Words};
 use crate::data::corpus::{Corpus, Mark};
 use crate::kernels::rows::add;
@@ -171,16 +172,18 @@ impl<'a> Encoded<'a> {
 
     pub fn score(&self, scorer: &Scorer, episodes: &[Episode]) -> Result<Score> {
         let count = |episode: &Episode| {
-            let mut counts = Counts::default();
+            let (mut counts, mut errors) = (Counts::default(), Errors::default());
             for (found, &example) in self.find(scorer, episode)?.iter().zip(&episode.query) {
                 let marks = &self.corpus.examples[example].marks;
-                let gold = marks.iter().filter(|mark| episode.labels.contains(&mark.label));
+                let gold = Vec::from_iter(marks.iter().filter(|mark| episode.labels.contains(&mark.label)).cloned());
                 let place = |mark: &Mark| (mark.bytes.start, mark.bytes.end, mark.label);
-                counts += Counts::of(gold.map(place), found.iter().map(place));
+                counts += Counts::of(gold.iter().map(place), found.iter().map(place));
+                errors = errors + Errors::of(&gold, found);
             }
-            Ok(counts)
+            Ok((counts, errors))
         };
-        Ok(Score::of(&crate::parallel::map(episodes, count)?))
+        let (counts, errors): (Vec<Counts>, Vec<Errors>) = crate::parallel::map(episodes, count)?.into_iter().unzip();
+        Ok(Score::of(&counts, errors.into_iter().fold(Errors::default(), Errors::add)))
     }
 }
 
@@ -202,10 +205,12 @@ pub struct Score {
     pub f1: f64,
     /// The standard error of `f1`, from resampling the episodes.
     pub spread: f64,
+    /// Of each kind, for every 100 marks.
+    pub errors: [f64; 4],
 }
 
 impl Score {
-    fn of(episodes: &[Counts]) -> Self {
+    fn of(episodes: &[Counts], errors: Errors) -> Self {
         let (all, mut rng) = (episodes.iter().copied().sum::<Counts>(), Rng::with_seed(0));
         let resample = |_| 100.0 * episodes.iter().map(|_| episodes[rng.usize(..episodes.len())]).sum::<Counts>().f1();
         let resampled: Vec<f64> = (0..RESAMPLES).map(resample).collect();
@@ -214,6 +219,7 @@ impl Score {
             recall: 100.0 * all.recall(),
             f1: 100.0 * all.f1(),
             spread: mean_and_deviation(&resampled).1,
+            errors: errors.per_hundred(all.gold),
         }
     }
 }
@@ -236,10 +242,10 @@ mod tests {
 
     #[test]
     fn counts_are_pooled_before_they_are_divided() {
-        let score =
-            Score::of(&[Counts { correct: 1, predicted: 1, gold: 1 }, Counts { correct: 1, predicted: 3, gold: 7 }]);
+        let of = |counts: &[Counts]| Score::of(counts, Errors::default());
+        let score = of(&[Counts { correct: 1, predicted: 1, gold: 1 }, Counts { correct: 1, predicted: 3, gold: 7 }]);
         assert_eq!((score.precision, score.recall), (50.0, 25.0));
         assert!((score.f1 - 100.0 / 3.0).abs() < 1e-9 && score.spread > 10.0);
-        assert!(Score::of(&[Counts { correct: 1, predicted: 2, gold: 2 }; 9]).spread < 1e-9);
+        assert!(of(&[Counts { correct: 1, predicted: 2, gold: 2 }; 9]).spread < 1e-9);
     }
 }

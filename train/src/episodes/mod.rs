@@ -3,6 +3,7 @@
 pub mod command;
 mod curriculum;
 mod diagnose;
+mod errors;
 pub mod evaluate;
 mod official;
 pub mod sampler;

@@ -123,10 +123,6 @@ impl Settings {
         Ok(Tensor::from_vec(values, (rows, hidden_size), encoder.device())?)
     }
 
-    fn random_attention(&self, encoder: &Encoder, seed: u64) -> Result<Option<Tensor>> {
-        self.names.then(|| self.random(encoder.config.hidden_size, encoder, !seed)).transpose()
-    }
-
     fn is_standardised(&self) -> bool {
         self.standardise != Standardise::Nothing
     }
@@ -283,17 +279,27 @@ pub struct Tagger {
 }
 
 impl Tagger {
+    fn untrained(settings: &Settings, encoder: &Encoder, seed: u64) -> Result<Self> {
+        let attention = settings.names.then(|| settings.random(encoder.config.hidden_size, encoder, !seed));
+        Ok(Self {
+            settings: settings.clone(),
+            projection: settings.random(settings.width, encoder, seed)?,
+            attention: attention.transpose()?,
+            radius: settings.radius,
+        })
+    }
+
     /// With the weights stored in `encoder`, or else those that a run with `seed` starts from.
     pub fn new(settings: &Settings, encoder: &Encoder, seed: u64) -> Result<Self> {
         let (hidden_size, [projection, radius]) = (encoder.config.hidden_size, settings.stored_names());
-        let (projection, radius) = match encoder.stored(projection, &[0, hidden_size])? {
-            Some(projection) => (projection, encoder.stored(radius, &[1])?),
-            None => (settings.random(settings.width, encoder, seed)?, None),
-        };
-        let radius = radius.map_or(Ok(settings.radius), |radius| radius.get(0)?.to_scalar())?;
+        let mut tagger = Self::untrained(settings, encoder, seed)?;
+        if let Some(projection) = encoder.stored(projection, &[0, hidden_size])? {
+            tagger.projection = projection;
+            tagger.radius = encoder.stored(radius, &[1])?.map_or(Ok(tagger.radius), |one| one.get(0)?.to_scalar())?;
+        }
         let stored = encoder.stored(ATTENTION, &[hidden_size, hidden_size])?;
-        let attention = settings.random_attention(encoder, seed)?.map(|random| stored.unwrap_or(random));
-        Ok(Self { settings: settings.clone(), projection, attention, radius })
+        tagger.attention = tagger.attention.map(|random| stored.unwrap_or(random));
+        Ok(tagger)
     }
 
     /// A query takes the nearest label whose region it is in, else O.
@@ -357,15 +363,19 @@ impl Metnet {
         encoder: &Encoder,
         seed: u64,
     ) -> Result<Self> {
-        let Settings { ways, shots, queries, units, radius, names, .. } = *settings;
+        let Settings { ways, shots, queries, units, names, .. } = *settings;
         let mut curriculum = Curriculum::new(parts, Size { ways, shots, queries }, &manifest.layers, false)?;
         (curriculum.by_tokens, curriculum.with_names) = (units, names);
         let margins = if settings.is_standardised() { 1 } else { curriculum.label_count() };
+        let mut start = Tagger::new(settings, encoder, seed)?;
+        if start.projection.dim(0)? != settings.width {
+            start = Tagger::untrained(settings, encoder, seed)?;
+        }
         Ok(Self {
             settings: settings.clone(),
-            projection: Var::from_tensor(&settings.random(settings.width, encoder, seed)?)?,
-            attention: settings.random_attention(encoder, seed)?.as_ref().map(Var::from_tensor).transpose()?,
-            margins: Var::new(vec![radius; margins], encoder.device())?,
+            projection: Var::from_tensor(&start.projection)?,
+            attention: start.attention.as_ref().map(Var::from_tensor).transpose()?,
+            margins: Var::new(vec![start.radius; margins], encoder.device())?,
             curriculum,
         })
     }

@@ -171,6 +171,21 @@ fn a_frozen_encoder_gains_a_projection_and_nothing_else() {
 }
 
 #[test]
+fn metnet_starts_from_the_heads_of_a_base_that_it_trained_at_that_width() {
+    let bench = Bench::new();
+    let method = "words = 500\nrate = 0.0\n[method.metnet]\nways = 3\nnames = true\nstandardise = 'episode'";
+    bench.recipe(&[method, "width = 4", CORPUS]);
+    bench.train("first");
+    let unmoved = |width| {
+        bench.recipe(&["head_rate = 0.0", method, width, CORPUS]);
+        bench.expect(0, "run recipe.toml --base first -o second");
+        bench.weights("second/model.safetensors")
+    };
+    assert!(unmoved("width = 4") == bench.weights("first/model.safetensors"));
+    assert_eq!(unmoved("width = 6")["metnet.projection"].len(), 6 * common::HIDDEN);
+}
+
+#[test]
 fn a_killed_run_resumes_to_the_same_weights() {
     let bench = Bench::new();
     let recipe = ["words = 6000\nrate = 0.01\ncheckpoint_words = 1000", TAGGING, CORPUS];
@@ -297,6 +312,12 @@ fn official_episode_files_are_scored() {
     bench.write("episodes.jsonl", &format!("{same}\n{other}\n"));
     assert_eq!(bench.f1("episodes.jsonl --encoder base --method plain"), 50.0);
     assert!(bench.expect(0, "episodes episodes.jsonl --encoder base --method plain --lengths").contains("correlation"));
+    let report = bench.expect(0, "episodes episodes.jsonl --encoder base --method plain --errors");
+    let words = Vec::from_iter(report.split_whitespace());
+    assert_eq!(
+        [&words[6..10], &words[16..]],
+        [["label", "boundary", "spurious", "missed"], ["0.0", "50.0", "0.0", "0.0"]]
+    );
 
     bench.write("episodes.jsonl", &format!("{same}\n{}\n", episode(json!({"word": [["a"]], "label": [[]]}))));
     assert!(bench.expect(1, "episodes episodes.jsonl --encoder base").contains("episodes.jsonl:2: the query"));
