@@ -27,7 +27,7 @@ pub struct Options {
     /// Train by plain prototypes, for comparison
     #[arg(long)]
     plain: bool,
-    /// The length of the run [default: 15000]
+    /// The length of the run [default: 60000]
     #[arg(long, value_name = "N")]
     words: Option<u32>,
 }
