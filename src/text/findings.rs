@@ -44,13 +44,16 @@ impl Findings {
             return;
         }
         scratch.extend(spans.drain(..).rev());
+        // What is left of a span is covered already, as a part of the whole.
+        let mut covered_to = 0;
         for forced in forced {
             while let Some(span) = scratch.pop_if(|span| span.start < forced.end) {
                 if span.end <= forced.start {
                     spans.push(span);
                     continue;
                 }
-                covered.push(span);
+                covered.extend((span.end > covered_to).then_some(span));
+                covered_to = span.end;
                 if span.label != forced.label {
                     spans.extend(RawSpan { end: forced.start, ..span }.without_punctuation(text));
                     scratch.extend(RawSpan { start: forced.end, ..span }.without_punctuation(text));
@@ -59,5 +62,19 @@ impl Findings {
             spans.push(forced);
         }
         spans.extend(scratch.drain(..).rev());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_span_that_many_others_cut_is_covered_once() {
+        let (text, mut findings) = ("a 1 ".repeat(100), Findings::default());
+        let whole = RawSpan::new(0..text.len(), 0, 0.9);
+        findings.push(whole);
+        findings.overlay(text.as_bytes(), (0..100).map(|n| RawSpan::new(4 * n + 2..4 * n + 3, 1, 1.0)));
+        assert_eq!((findings.spans.len(), findings.covered), (200, vec![whole]));
     }
 }
