@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::Kind;
 use super::slot::Reading;
 use super::trie::{NodeId, Then, Trie};
-use crate::text::RawSpan;
+use crate::text::{RawSpan, is_inside_char};
 
 const BUDGET_PER_BYTE: usize = 64;
 const BUDGET_PER_LINE: usize = 16_384;
@@ -150,7 +150,8 @@ impl Search {
     fn push_slots(&mut self, trie: &Trie, state: State, text: &[u8]) {
         for edge in &trie.nodes[state.node as usize].slots {
             let (matcher, next) = (&trie.matchers[edge.matcher as usize], &trie.nodes[edge.to as usize]);
-            let (goes_on, pending) = (|at: usize| next.goes_on(&text[at..]), self.stack.len());
+            let goes_on = |at: usize| next.goes_on(&text[at..]) && !is_inside_char(text, at);
+            let pending = self.stack.len();
             let mut push = |Reading { value, end }, rank| {
                 let capture = Some(Capture { start: value.start as u32, end: value.end as u32, node: edge.to });
                 self.stack.push(State { node: edge.to, at: end as u32, rank, capture, ..state });

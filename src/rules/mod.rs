@@ -11,7 +11,7 @@ use regex_automata::{Input, Match};
 
 use self::prefilter::{Candidates, Prefilter};
 use crate::table::RuleTexts;
-use crate::text::{Findings, RawSpan};
+use crate::text::{Findings, RawSpan, is_inside_char};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_RULES: usize = 1000;
@@ -108,8 +108,6 @@ impl Rule {
     /// part. A value that would cut a character in two is passed over.
     fn find(&self, text: &[u8], values: &mut Vec<Range<usize>>) {
         values.clear();
-        let is_boundary =
-            |at: usize| at == 0 || text[at - 1].is_ascii() || text.get(at).is_none_or(|byte| byte >> 6 != 0b10);
         // The regular expression would keep a cache for each thread, as large as itself.
         let mut cache = (!self.is_fast).then(|| self.regex.create_cache());
         let (mut searcher, mut slots) = (Searcher::new(Input::new(text)), [None; 4]);
@@ -123,7 +121,7 @@ impl Rule {
             Ok(pattern.and_then(|pattern| Some(Match::new(pattern, slots[0]?.get()..slots[1]?.get()))))
         }) {
             let value = if let [_, _, Some(start), Some(end)] = slots { start.get()..end.get() } else { found.range() };
-            if !value.is_empty() && is_boundary(value.start) && is_boundary(value.end) {
+            if !value.is_empty() && !is_inside_char(text, value.start) && !is_inside_char(text, value.end) {
                 values.push(value);
             }
         }

@@ -42,6 +42,13 @@ pub(crate) fn first_char(text: &[u8]) -> Result<char, usize> {
     chunk.valid().chars().next().ok_or(chunk.invalid().len())
 }
 
+/// Whether the byte at `at` continues a valid character, so that no span may begin or end there.
+#[inline]
+pub(crate) fn is_inside_char(text: &[u8], at: usize) -> bool {
+    let reaches = |start: usize| first_char(&text[start..]).is_ok_and(|c| start + c.len_utf8() > at);
+    text.get(at).is_some_and(|byte| byte >> 6 == 0b10) && (at.saturating_sub(3)..at).any(reaches)
+}
+
 pub(super) fn is_flag_half(c: char) -> bool {
     ('\u{1F1E6}'..='\u{1F1FF}').contains(&c)
 }

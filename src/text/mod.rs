@@ -18,7 +18,7 @@ mod tests;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub(crate) use chars::{first_char, is_unspaced};
+pub(crate) use chars::{first_char, is_inside_char, is_unspaced};
 pub(crate) use detect::profile_of;
 pub(crate) use escapes::{escape_len, last_escape_end};
 pub(crate) use findings::Findings;

@@ -1,5 +1,6 @@
 //! The library's promises, through its public interface.
 
+mod characters;
 mod documents;
 mod encoders;
 mod invented;
