@@ -36,8 +36,10 @@ pub enum ErrorKind {
     TextTooLong,
     /// The stream has stopped: its other end is gone, or a stage died.
     Stopped,
-    /// The memory for a long text cannot be had. Other texts may still be tagged.
+    /// The memory for a long text, or for many examples, cannot be had. Other texts may still be tagged.
     OutOfMemory,
+    /// A bug in fsner. Other texts may still be tagged.
+    Internal,
 }
 
 /// A failure, with a message that names its cause and its place.

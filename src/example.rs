@@ -1,5 +1,7 @@
 //! What a user shows us: a text, and the marks on it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -24,6 +26,7 @@ pub struct Mark {
 pub struct Example {
     text: String,
     marks: Vec<Mark>,
+    unchecked: Vec<String>,
     origin: Option<String>,
 }
 
@@ -53,7 +56,16 @@ impl Example {
         }
         marks.sort();
         marks.dedup();
-        Ok(Self { text, marks, origin: None })
+        Ok(Self { text, marks, unchecked: Vec::new(), origin: None })
+    }
+
+    /// Says that the text was not checked for these labels. It then teaches nothing about them, where otherwise it would
+    /// teach "none here". A label that it has a mark of counts as checked.
+    pub fn with_unchecked(mut self, labels: impl IntoIterator<Item: Into<String>>) -> Self {
+        let mut labels = BTreeSet::from_iter(labels.into_iter().map(Into::into));
+        self.marks.iter().for_each(|mark| _ = labels.remove(&mark.label));
+        self.unchecked = labels.into_iter().collect();
+        self
     }
 
     /// Records where the example came from, such as `ssh.txt:12`, for warnings to name.
@@ -72,6 +84,11 @@ impl Example {
         &self.marks
     }
 
+    /// The labels that the text was not checked for, sorted.
+    pub fn unchecked(&self) -> &[String] {
+        &self.unchecked
+    }
+
     /// Where the example came from, if that was recorded.
     pub fn origin(&self) -> Option<&str> {
         self.origin.as_deref()
@@ -81,7 +98,7 @@ impl Example {
 /// Examples are equal when they teach the same, wherever they came from.
 impl PartialEq for Example {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text && self.marks == other.marks
+        self.text == other.text && self.marks == other.marks && self.unchecked == other.unchecked
     }
 }
 

@@ -1,5 +1,10 @@
 //! What the project's other crates share with the library. Not public: it changes without notice.
 
+/// For all that runs the library.
+pub mod panics {
+    pub use crate::util::panics::{contain, describe};
+}
+
 /// For the `fsner` program.
 pub mod cli {
     #[cfg(feature = "builtin-best")]
@@ -11,7 +16,7 @@ pub mod cli {
     pub use crate::tagger::Job;
     pub use crate::text::for_each_token;
     pub use crate::util::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
-    pub use crate::util::memory::check_room;
+    pub use crate::util::memory::{check_room, is_asking, try_reserve};
 
     /// Writes a file by a rename, and syncs it.
     pub fn replace_file(path: &std::path::Path, bytes: &[u8]) -> crate::Result<()> {

@@ -45,7 +45,7 @@ typedef int32_t fsner_status;
 #define FSNER_AGAIN 14           /* a stream's timeout passed; no error is made */
 #define FSNER_END 15             /* a finished stream has no more results; no error is made */
 #define FSNER_BAD_EXAMPLES 16    /* malformed, or there is nothing to learn from them */
-#define FSNER_OUT_OF_MEMORY 17   /* the memory for a long text cannot be had */
+#define FSNER_OUT_OF_MEMORY 17   /* the memory for a long text, or for many examples, cannot be had */
 
 typedef struct fsner_error fsner_error;
 

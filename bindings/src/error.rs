@@ -2,9 +2,9 @@
 //! status.
 
 use std::ffi::{CString, c_char};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fsner::ErrorKind;
+use fsner::internal::panics::contain;
 
 use crate::arguments::{Out, c_string};
 
@@ -84,10 +84,7 @@ impl From<fsner::Error> for Failure {
 /// Runs an entry point's body, and fills in `error`.
 #[inline]
 pub fn guard(error: Out<'_, fsner_error>, body: impl FnOnce() -> Result<()>) -> i32 {
-    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let error = fsner::Error::from_panic(ErrorKind::Stopped, "a bug in fsner", &*panic);
-        Err(Failure::new(INTERNAL, error.to_string()))
-    });
+    let outcome = contain(body).unwrap_or_else(|panic| Err(panic.into()));
     let Failure { status, message } = outcome.err().unwrap_or(Failure::quiet(OK));
     if let Some(error) = error {
         error.write(message.map(|message| Box::new(fsner_error { message: c_string(&message) })));
@@ -118,10 +115,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_panic_becomes_a_status_and_keeps_its_message() {
+    fn a_panic_becomes_a_status_whose_message_quotes_nothing() {
         let mut error = MaybeUninit::uninit();
-        assert_eq!(guard(Some(&mut error), || panic!("row {} is\0gone", 7)), INTERNAL);
+        assert_eq!(guard(Some(&mut error), || panic!("{} is gone", "Ida".to_owned())), INTERNAL);
         // SAFETY: the guard always writes it.
-        assert_eq!(unsafe { error.assume_init() }.unwrap().message, c"a bug in fsner: row 7 is\\0gone");
+        let message = unsafe { error.assume_init() }.unwrap().message.into_string().unwrap();
+        assert!(message.starts_with("a bug in fsner at ") && !message.contains("Ida"), "{message}");
     }
 }

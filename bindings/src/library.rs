@@ -39,7 +39,7 @@ pub fn prepare() {
     ONCE.call_once(|| {
         _ = log::set_logger(&FORWARDER);
         if cfg!(not(test)) {
-            std::panic::set_hook(Box::new(|panic| log::error!("a bug in fsner: {panic}")));
+            std::panic::set_hook(Box::new(|panic| log::error!("{}", fsner::internal::panics::describe(panic))));
         }
         #[cfg(feature = "onnx")]
         name_installed_runtime();

@@ -15,8 +15,10 @@ use crate::{Result, Speed};
 const HIDDEN_SIZE: u64 = 32;
 const WINDOW: usize = 64;
 const FAILING: u32 = u32::MAX;
+const PANICKING: u32 = u32::MAX - 1;
 
-/// Each token is one subword, whose state is a hash of its text. A batch that holds the word `fail` fails.
+/// Each token is one subword, whose state is a hash of its text. A batch that holds the word `fail` fails,
+/// and one that holds `panic` panics.
 pub(crate) struct FakeEncoder {
     id: EncoderId,
     /// Lets a test count, hold up or kill the threads that encode.
@@ -60,7 +62,11 @@ impl Encoder for FakeEncoder {
     ) -> Result<Range<usize>> {
         let first = tokenized.tokens.len();
         for token in text.iter() {
-            let id = if token.text == b"fail" { FAILING } else { word_hash(token) as u32 >> 1 };
+            let id = match token.text {
+                b"fail" => FAILING,
+                b"panic" => PANICKING,
+                _ => word_hash(token) as u32 >> 1,
+            };
             tokenized.push_field(1, &[Subword { id, case: 0, tokens: [0, 1] }]);
         }
         windows::plan(tokenized, first..tokenized.tokens.len(), WINDOW, windows);
@@ -73,6 +79,7 @@ impl Encoder for FakeEncoder {
 
     fn encode(&self, batch: &mut Batch, _: Option<Scoring<'_>>) -> Result<()> {
         self.before_batch.iter().for_each(|hook| hook());
+        assert!(!batch.ids.contains(&PANICKING), "no state of {:?}", batch.ids);
         if batch.ids.contains(&FAILING) {
             fail!(Runtime, "the fake encoder was told to fail");
         }

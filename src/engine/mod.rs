@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use crate::spans::SpansRef;
 use crate::stream::{self, Receiver, Sender};
 use crate::tagger::{Block, Shared, Stats};
+use crate::util::panics::contain;
 use crate::{Error, Options, Result, Spans, Table, encoder};
 
 /// Tags text with a table. Clones share everything.
@@ -79,7 +80,7 @@ impl Engine {
         let mut block = std::mem::take(&mut workspace.spare);
         block.push(text);
         workspace.run(&self.0.model.load(), &self.0.options, &mut block);
-        let spans = block.result(0).map(keep).map_err(Error::clone);
+        let spans = block.result(0).map_err(Error::clone).and_then(|spans| contain(|| keep(spans)));
         block.clear();
         workspace.spare = block;
         self.0.put_workspace(workspace);

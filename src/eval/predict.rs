@@ -11,7 +11,7 @@ use crate::{Engine, Example, Learner, Mark, Result};
 pub struct Prediction {
     /// With its gold marks.
     pub example: Example,
-    /// The spans that were found, sorted.
+    /// The spans that were found, sorted, but for those of labels that the example was not checked for.
     pub found: Vec<Mark>,
     /// Whether the text was [exact](crate::Spans::is_exact), if the table has patterns.
     pub exact: Option<bool>,
@@ -24,7 +24,8 @@ pub fn predict(engine: &Engine, examples: &[Example]) -> Result<Vec<Prediction>>
     let results = engine.tag_batch(examples.iter().map(Example::text));
     let predictions = examples.iter().zip(results).map(|(example, spans)| {
         let spans = spans?;
-        let found = spans.iter().map(|span| Mark { start: span.start, end: span.end, label: span.label.into() });
+        let checked = spans.iter().filter(|span| !example.unchecked().iter().any(|label| label == span.label));
+        let found = checked.map(|span| Mark { start: span.start, end: span.end, label: span.label.into() });
         let hidden = Redactor::new().hidden(example.text().as_bytes(), spans.view());
         Ok(Prediction { example: example.clone(), found: found.collect(), exact: spans.view().verdict.exact, hidden })
     });

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::Path;
 
-use super::json::Unplaced;
+use super::json::{OverTokens, Unplaced};
 use super::{Hints, Reading, markup, offsets};
+use crate::util::memory::check_room_for;
 use crate::{Error, ErrorKind, Example, Mark, Result};
 
 /// The most examples in one file.
@@ -13,6 +14,10 @@ pub(super) const MAX_EXAMPLES: usize = 1_000_000;
 
 /// Warnings beyond this many are only counted.
 const MAX_WARNINGS: usize = 1000;
+
+/// Memory is asked for so many examples at a time, with about so much for each.
+const EXAMPLES_BETWEEN_CHECKS: usize = 4096;
+const EXAMPLE_BYTES: usize = 2048;
 
 const FENCE: &str = "```";
 
@@ -24,6 +29,8 @@ pub(super) struct File<'a> {
     pub hints: Hints<'a>,
     /// Records whose values are placed once all have been read.
     pub unplaced: Vec<Unplaced>,
+    /// Records whose marks count tokens, which are read once all have shown how their ends count.
+    pub over_tokens: Vec<OverTokens>,
     /// The number of `text`'s first line.
     first: usize,
     reading: Reading,
@@ -47,6 +54,7 @@ impl<'a> File<'a> {
             text,
             hints,
             unplaced: Vec::new(),
+            over_tokens: Vec::new(),
             first,
             reading: Reading::default(),
             tasks: HashMap::new(),
@@ -130,8 +138,17 @@ impl<'a> File<'a> {
     /// Puts `example` in the place of the one that was added as number `index`.
     pub fn replace(&mut self, index: usize, line: usize, example: Result<Example>) -> Result<()> {
         self.add(line, example)?;
-        self.reading.examples.swap_remove(index);
+        let placeholder = self.reading.examples.swap_remove(index);
+        self.set_unchecked(index, placeholder.unchecked());
         Ok(())
+    }
+
+    /// Says which labels example number `index` was not checked for.
+    pub fn set_unchecked(&mut self, index: usize, labels: impl IntoIterator<Item: Into<String>>) {
+        let example = self.reading.examples.swap_remove(index);
+        self.reading.examples.push(example.with_unchecked(labels));
+        let last = self.example_count() - 1;
+        self.reading.examples.swap(index, last);
     }
 
     /// Notes that the last example is an answer to `task`. Of two answers with one text, that with the later `time` stays.
@@ -155,6 +172,12 @@ impl<'a> File<'a> {
     pub fn add(&mut self, line: usize, example: Result<Example>) -> Result<()> {
         if self.reading.examples.len() == MAX_EXAMPLES {
             return Err(self.error(line, format!("a file may hold {MAX_EXAMPLES} examples; split it")));
+        }
+        let count = self.reading.examples.len();
+        if count > 0 && count.is_multiple_of(EXAMPLES_BETWEEN_CHECKS) {
+            // The list doubles as it grows.
+            let bytes = 2 * count * size_of::<Example>() + EXAMPLES_BETWEEN_CHECKS * EXAMPLE_BYTES;
+            check_room_for(bytes, "reading on").map_err(|error| error.at(self.place(line)))?;
         }
         let example = example.and_then(trim_marks).map_err(|error| self.error(line, error))?;
         self.reading.examples.push(example.with_origin(self.place(line)));

@@ -17,6 +17,7 @@ mod reader;
 mod tests;
 mod webanno;
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -27,6 +28,8 @@ use self::file::File;
 pub use self::format::Format;
 pub use self::reader::{ExampleReader, read_examples};
 use crate::error::fail;
+use crate::table::ExampleSet;
+use crate::util::memory::check_room_for;
 use crate::{Error, Example, Result, Table};
 
 /// The largest file of examples.
@@ -58,7 +61,7 @@ pub struct Reading {
 /// Reads a file, or a folder of brat documents. A brat document may be named by either of its two files.
 fn read_path(path: &Path, hints: Hints) -> Result<Reading> {
     if let Some(bytes) = crate::table::builtin::bytes_of(path) {
-        return read_table(&path.display().to_string(), bytes?);
+        return read_table(bytes?);
     }
     if path.is_dir() {
         return brat::read_folder(path, hints);
@@ -95,27 +98,26 @@ fn read_all(path: &Path, mut from: impl Read) -> Result<Vec<u8>> {
 
 fn parse(name: &str, path: Option<&Path>, bytes: &[u8], hints: Hints) -> Result<Reading> {
     if bytes.starts_with(Table::MAGIC) {
-        return read_table(name, bytes).map_err(|error| error.at(name));
+        return read_table(bytes).map_err(|error| error.at(name));
     }
+    check_room_for(3 * bytes.len(), format_args!("reading {name}"))?;
     let text = decode::with_lf(decode::decode_examples(name, bytes, hints.encoding)?);
     let mut file = File::new(name, &text, hints);
     detect::read(&mut file, path)?;
     Ok(file.finish())
 }
 
-fn read_table(name: &str, bytes: &[u8]) -> Result<Reading> {
+fn read_table(bytes: &[u8]) -> Result<Reading> {
     let example_sets = Table::from_bytes(bytes)?.example_sets()?;
     if example_sets.is_empty() {
         fail!(Examples, "the table was saved without its examples");
     }
-    let mut warnings = Vec::new();
-    if example_sets.iter().any(|example_set| example_set.labels != example_sets[0].labels) {
-        warnings.push(format!(
-            "{name}: its examples were not all marked for the same labels, so some hold values unmarked; only \
-             `learn --add` allows for that"
-        ));
-    }
-    Ok(Reading { examples: example_sets.into_iter().flat_map(|example_set| example_set.examples).collect(), warnings })
+    let labels = BTreeSet::from_iter(example_sets.iter().flat_map(|example_set| example_set.labels.clone()));
+    let examples = example_sets.into_iter().flat_map(|ExampleSet { labels: checked, examples }| {
+        let unchecked = Vec::from_iter(labels.iter().filter(|label| !checked.contains(label)));
+        examples.into_iter().map(move |example| example.with_unchecked(unchecked.iter().copied()))
+    });
+    Ok(Reading { examples: examples.collect(), warnings: Vec::new() })
 }
 
 /// As much of `text` as a message can bear.

@@ -1,6 +1,10 @@
 //! The report on what was learnt: counts and warnings.
 
 use crate::Example;
+use crate::table::ExampleSet;
+
+/// How the origin of an example that a table holds begins.
+const STORED_ORIGIN: &str = "stored example ";
 
 /// How much of a label the examples held.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +33,17 @@ pub struct Report {
 impl Report {
     pub(super) fn warn(&mut self, warning: String) {
         self.warnings.push(warning);
+    }
+
+    /// Drops what is said of stored examples, if they are as many as a ready-made table holds. No fit gives back all the
+    /// marks of a corpus, and whoever adds to it cannot mend them.
+    pub(super) fn pass_over_a_stored_corpus(&mut self, example_sets: &[ExampleSet]) {
+        const CORPUS_EXAMPLES: usize = 1000;
+        let origins = example_sets.iter().flat_map(|example_set| &example_set.examples).filter_map(Example::origin);
+        if origins.filter(|origin| origin.starts_with(STORED_ORIGIN)).count() >= CORPUS_EXAMPLES {
+            self.warnings.retain(|warning| !warning.starts_with(STORED_ORIGIN));
+            self.unreproduced.retain(|example| !example.starts_with(STORED_ORIGIN));
+        }
     }
 }
 

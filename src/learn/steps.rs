@@ -12,14 +12,29 @@ use crate::example::check_label;
 use crate::rules::Rules;
 use crate::score::familiar;
 use crate::table::{Contents, ExampleSet, FieldType, MAX_LABELS, Metadata};
+use crate::util::memory::check_room_for;
 use crate::{Example, Method, Profile, Result, Table, text};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// The most text that a table is learnt from, in bytes and in tokens.
 const MAX_EXAMPLE_BYTES: usize = 32 << 20;
 const MAX_TOKENS: usize = 5_000_000;
 const MAX_DESCRIPTION_BYTES: usize = 500;
+/// About the memory that learning takes for an example, for a mark, and for a byte of text.
+const BYTES_PER_EXAMPLE: usize = 1000;
+const BYTES_PER_MARK: usize = 300;
+const BYTES_PER_BYTE: usize = 12;
+
+/// Whether there is memory for the examples' copies and tokens. Fitting and encoding ask for their own.
+fn check_room_to_learn<'a>(examples: impl Iterator<Item = &'a Example>) -> Result<()> {
+    let (mut count, mut bytes) = (0, 0);
+    for example in examples {
+        count += 1;
+        bytes += BYTES_PER_EXAMPLE + BYTES_PER_MARK * example.marks().len() + BYTES_PER_BYTE * example.text().len();
+    }
+    check_room_for(bytes, format_args!("learning from {count} examples"))
+}
 
 impl Learner {
     /// Learns the table.
@@ -115,14 +130,15 @@ impl Learner {
         if encoder.is_none() && self.encoder.is_none() && !review::patterns_suffice(&table) {
             review::weigh_encoder(task, &mut samples, &self.options, &mut report)?;
         }
+        report.pass_over_a_stored_corpus(&example_sets);
         Ok((table, report))
     }
 
-    /// The earlier example sets and the new one.
+    /// The earlier example sets, and the new examples in sets by the labels that they were checked for.
     pub(super) fn example_sets(&self, examples: &[Example], report: &mut Report) -> Result<Vec<ExampleSet>> {
         let mut example_sets = self.earlier.clone();
         // Giving a stored text again corrects it.
-        let texts: BTreeSet<&str> = examples.iter().map(Example::text).collect();
+        let texts: BTreeMap<&str, &[String]> = examples.iter().map(|new| (new.text(), new.unchecked())).collect();
         let old: BTreeSet<String> = example_sets.iter().flat_map(|example_set| example_set.labels.clone()).collect();
         let mut labels: BTreeSet<String> =
             examples.iter().flat_map(Example::marks).map(|mark| mark.label.clone()).collect();
@@ -136,16 +152,26 @@ impl Learner {
         }
         for example_set in &mut example_sets {
             example_set.examples.retain(|example| {
-                !(texts.contains(example.text()) && example.marks().iter().all(|mark| labels.contains(&mark.label)))
+                let Some(unchecked) = texts.get(example.text()) else { return true };
+                example.marks().iter().any(|mark| !labels.contains(&mark.label) || unchecked.contains(&mark.label))
             });
         }
-        example_sets.push(ExampleSet { labels: labels.into_iter().collect(), examples: examples.to_vec() });
+        let mut by_unchecked = BTreeMap::<Vec<&String>, Vec<Example>>::new();
+        for example in examples {
+            let unchecked = example.unchecked().iter().filter(|label| labels.contains(*label));
+            by_unchecked.entry(unchecked.collect()).or_default().push(example.clone());
+        }
+        example_sets.extend(by_unchecked.into_iter().map(|(unchecked, examples)| {
+            let checked = labels.iter().filter(|label| unchecked.binary_search(label).is_err());
+            ExampleSet { labels: checked.cloned().collect(), examples }
+        }));
         example_sets.retain(|example_set| !example_set.examples.is_empty());
         let bytes: usize =
             example_sets.iter().flat_map(|example_set| &example_set.examples).map(|example| example.text().len()).sum();
         if bytes > MAX_EXAMPLE_BYTES {
             fail!(Examples, "the examples hold {bytes} bytes of text, and the most is {MAX_EXAMPLE_BYTES}");
         }
+        check_room_to_learn(example_sets.iter().flat_map(|example_set| &example_set.examples))?;
         Ok(example_sets)
     }
 

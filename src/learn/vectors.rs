@@ -3,6 +3,7 @@
 use super::samples::Sample;
 use crate::encoder::Encoder;
 use crate::error::fail;
+use crate::util::memory::check_room_for;
 use crate::{Profile, Result, text};
 
 /// The most numbers in the examples' vectors. Learning holds up to three copies, which then take 4 GiB.
@@ -16,6 +17,7 @@ pub(super) fn add_vectors(encoder: &(dyn Encoder + 'static), samples: &mut [Samp
     if tokens > max {
         fail!(Examples, "the examples hold {tokens} tokens, and the most with this encoder is {max}; use fewer");
     }
+    check_room_for(3 * size_of::<f32>() * tokens * hidden_size, format_args!("encoding {tokens} tokens"))?;
     let all = encoder.vectors(samples.iter().map(Sample::text))?;
     let mut rest = &all[..];
     for sample in samples {

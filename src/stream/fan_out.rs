@@ -10,10 +10,11 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use parking_lot::Mutex;
 
 use super::bell::Done;
-use super::task::{Task, guarded};
+use super::task::Task;
 use crate::Result;
 use crate::encoder::Batch;
 use crate::tagger::{Job, Model, Shared};
+use crate::util::panics::contain;
 
 /// A task has this many more batches under way than there are workers, so that none idles while one is scored.
 const SPARE_BATCHES: usize = 2;
@@ -67,7 +68,7 @@ impl<P: Job> Share<P> {
     /// Encodes the batch, and scores what that makes ready.
     pub fn work(self, shared: &Shared, done: &Done<P>) {
         let Self { owner, mut batch } = self;
-        let outcome = guarded(|| owner.model.encode(&mut batch));
+        let outcome = contain(|| owner.model.encode(&mut batch));
         // The ring has room for every batch, and its owner holds both ends.
         _ = owner.to_score.0.send((batch, outcome));
         let mut is_scoring = owner.arrivals.fetch_add(1, Ordering::AcqRel) == 0;
@@ -94,7 +95,7 @@ impl<P: Job> FanOut<P> {
             let (batch, outcome) = early.swap_remove(next);
             let Task { model, workspace, jobs, .. } = task;
             let scored = outcome.and_then(|encoded| {
-                guarded(|| workspace.score(model, &shared.options, jobs, encoded.map(|()| &batch)))
+                contain(|| workspace.score(model, &shared.options, jobs, encoded.map(|()| &batch)))
             });
             if scored.is_err() || workspace.is_done() {
                 unfinished.take().map(|task| task.finish(scored, shared, done));

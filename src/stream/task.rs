@@ -1,10 +1,10 @@
 //! A task: the jobs that a worker takes on together. They share their batches, and so are tagged wholly by one table.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::bell::Done;
 use crate::tagger::{Job, Model, Shared, Workspace};
+use crate::util::panics::contain;
 use crate::{Error, ErrorKind, Result};
 
 /// A job's place in the input, and the job or why it will never come.
@@ -18,25 +18,23 @@ pub(super) struct Task<P> {
     pub workspace: Box<Workspace>,
     pub numbers: Vec<u64>,
     pub jobs: Vec<P>,
-}
-
-/// Runs a stage, and turns its panic into the error that stops a stream.
-pub(super) fn guarded<T>(stage: impl FnOnce() -> T) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(stage))
-        .map_err(|panic| Error::from_panic(ErrorKind::Stopped, "a stage of the stream died", &*panic))
+    /// The panic in a job's work before tagging.
+    pub died: Option<Error>,
 }
 
 impl<P: Job> Task<P> {
     pub fn new(shared: &Shared, (numbers, jobs): Jobs<P>) -> Self {
-        Self { model: shared.model.load_full(), workspace: shared.take_workspace(), numbers, jobs }
+        Self { model: shared.model.load_full(), workspace: shared.take_workspace(), numbers, jobs, died: None }
     }
 
-    /// Hands on each job, or the error of the stage that died.
+    /// Hands on each job. A panic in the `stages` costs one text, and one in a job's own work stops the stream.
     pub fn finish(mut self, stages: Result<()>, shared: &Shared, done: &Done<P>) -> Jobs<P> {
-        if stages.is_ok() {
-            shared.put_workspace(self.workspace);
+        if stages.is_err() {
+            self.workspace.recover(&self.model, &shared.options, &mut self.jobs);
         }
-        let outcome = stages.and_then(|()| guarded(|| self.jobs.iter_mut().for_each(Job::after)));
+        shared.put_workspace(self.workspace);
+        let outcome = self.died.map_or_else(|| contain(|| self.jobs.iter_mut().for_each(Job::after)), Err);
+        let outcome = outcome.map_err(|cause| Error::new(ErrorKind::Stopped, format!("the stream died: {cause}")));
         for (number, job) in self.numbers.drain(..).zip(self.jobs.drain(..)) {
             done.send((number, outcome.clone().map(|()| job)));
         }

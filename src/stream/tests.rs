@@ -32,7 +32,7 @@ impl Job for Scripted {
     }
 
     fn after(&mut self) {
-        assert!(!self.fatal, "job {} is fatal", self.number);
+        assert!(!self.fatal, "this job is fatal");
         self.opens = None;
         _ = self.gate.take().map(|gate| gate.recv());
     }
@@ -72,7 +72,7 @@ fn a_stage_that_dies_is_an_error_at_both_ends_after_all_that_came_before() {
             assert_eq!(job.number, number);
             receiver.recycle(job);
         }
-        assert!(receiver.recv().err().unwrap().to_string().contains("job 20 is fatal"));
+        assert!(receiver.recv().err().unwrap().to_string().contains("this job is fatal"));
         assert_eq!(feeding.join().unwrap().unwrap_err().kind(), ErrorKind::Stopped);
     }
 }
@@ -167,16 +167,36 @@ fn short_texts_pass_a_long_one_on_a_single_thread() {
 }
 
 #[test]
-fn a_batch_that_fails_or_dies_in_the_midst_of_a_long_text_is_that_texts_error() {
+fn a_batch_that_fails_in_the_midst_of_a_long_text_is_that_texts_error() {
     let (mut sender, mut receiver) = fake_engine(3).stream().unwrap();
     sender.send([document(1000), "fail".into(), document(1000)].join(" ")).unwrap();
     assert_eq!(receiver.next().unwrap().unwrap_err().kind(), ErrorKind::Runtime);
     sender.send("Lima is far").unwrap();
     assert_eq!(receiver.next().unwrap().unwrap().len(), 1);
+}
 
-    let count = AtomicUsize::new(0);
-    let dying = FakeEncoder::calling(move || assert!(count.fetch_add(1, Ordering::Relaxed) != 50, "batch 50 is fatal"));
-    let (mut sender, mut receiver) = engine_on(dying, 3).stream().unwrap();
-    sender.send(document(2000)).unwrap();
-    assert!(receiver.next().unwrap().unwrap_err().to_string().contains("batch 50 is fatal"));
+#[test]
+fn a_panic_costs_its_own_text_on_every_way_in_and_quotes_none_of_it() {
+    let long = [document(1000), "panic in Oslo".into(), document(1000)].join(" ");
+    let texts = ["Lima is far", "panic in Oslo", &document(30), &long, "see Oslo"];
+    let calm = Vec::from_iter(texts.map(|text| (!text.contains("panic")).then(|| fake_engine(1).tag(text).unwrap())));
+    for threads in [1, 3] {
+        let engine = fake_engine(threads);
+        let (mut sender, receiver) = engine.stream().unwrap();
+        texts.iter().for_each(|text| sender.send(text).unwrap());
+        drop(sender);
+        let singly = Vec::from_iter(texts.map(|text| engine.tag(text)));
+        for results in [receiver.collect(), engine.tag_batch(texts), singly] {
+            assert_eq!(results.len(), texts.len());
+            for (result, calm) in results.iter().zip(&calm) {
+                match (result, calm) {
+                    (Ok(spans), Some(calm)) => assert!(!spans.is_empty() && spans.iter().eq(calm.iter())),
+                    (Err(error), None) => {
+                        assert!(error.kind() == ErrorKind::Internal && !error.to_string().contains("state of"))
+                    }
+                    _ => panic!("{result:?}, where {calm:?} is due"),
+                }
+            }
+        }
+    }
 }

@@ -10,8 +10,9 @@ use crossbeam_channel::{Receiver, Sender, bounded, never, select_biased, unbound
 
 use super::bell::Done;
 use super::fan_out::{Share, fan_out};
-use super::task::{Jobs, Numbered, Task, guarded};
+use super::task::{Jobs, Numbered, Task};
 use crate::tagger::{Job, Shared};
+use crate::util::panics::contain;
 use crate::{Error, ErrorKind, Result};
 
 /// A task of more batches is always shared, and takes turns with others. A full block makes about eight.
@@ -107,7 +108,7 @@ impl<P: Job> Worker<P> {
     /// Tags `first` and what else is waiting, or shares their batches out. Returns how many batches it has encoded.
     fn start(&mut self, first: Numbered<P>) -> usize {
         let mut task = Task::new(&self.shared, std::mem::take(&mut self.spare));
-        let batched = guarded(|| self.batch(&mut task, first));
+        let batched = contain(|| self.batch(&mut task, first));
         let (batches, Shared { threads, options, .. }) = (task.workspace.batches(&task.model), &*self.shared);
         let others_may_idle = *threads > 1 && self.to_batch.is_empty();
         if let (Ok(()), Some(shares)) = (&batched, &self.shares)
@@ -118,7 +119,7 @@ impl<P: Job> Worker<P> {
             return 0;
         }
         let Task { model, workspace, jobs, .. } = &mut task;
-        let outcome = batched.and_then(|()| guarded(|| workspace.encode_and_score(model, options, jobs, |_| {})));
+        let outcome = batched.and_then(|()| contain(|| workspace.encode_and_score(model, options, jobs, |_| {})));
         self.spare = task.finish(outcome, &self.shared, &self.done);
         batches
     }
@@ -130,7 +131,7 @@ impl<P: Job> Worker<P> {
             task.numbers.push(number);
             task.jobs.push(job);
             let Some(job) = task.jobs.last_mut() else { break };
-            job.before();
+            task.died = task.died.take().or(contain(|| job.before()).err());
             bytes += job.block().bytes();
             match (bytes < block_bytes / 2).then(|| self.to_batch.try_recv()) {
                 Some(Ok((job, size))) if size > 2 * block_bytes => self.next = Some(job),

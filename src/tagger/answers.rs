@@ -170,12 +170,6 @@ impl Finisher {
         findings
             .covered
             .sort_unstable_by_key(|span| (span.start, Reverse((span.end, span.score.to_bits())), span.label));
-        let append = |all: &mut Vec<RawSpan>, more: &[RawSpan]| {
-            all.extend_from_slice(more);
-            all.len() - more.len()..all.len()
-        };
-        let (spans, covered) =
-            (append(&mut block.spans, &findings.spans), append(&mut block.covered, &findings.covered));
-        block.answers[text] = Answer::Found { spans, covered, verdict };
+        block.answer(text, &findings.spans, &findings.covered, verdict);
     }
 }

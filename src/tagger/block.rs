@@ -43,6 +43,8 @@ pub struct Block {
     split: Vec<(usize, Range<usize>)>,
     /// For each of those lines, whether it continues an event.
     continues: Vec<bool>,
+    /// The labels of an event's first line, sorted.
+    taken: Vec<u32>,
     owner: Option<Weak<()>>,
 }
 
@@ -171,7 +173,7 @@ impl Block {
         let Some(count) = self.split.first().map(|(_, parts)| parts.start) else { return };
         for (index, parts) in self.split.drain(..) {
             let (first, mut joined) = (self.spans.len(), Verdict { exact: Some(true), unfamiliar: false });
-            let (first_covered, mut failure, mut taken) = (self.covered.len(), None, 0..0);
+            let (first_covered, mut failure) = (self.covered.len(), None);
             for part in parts {
                 let (spans, covered, verdict) = match &self.answers[part] {
                     Answer::Found { spans, covered, verdict } => (spans.clone(), covered.clone(), *verdict),
@@ -182,14 +184,18 @@ impl Block {
                 };
                 let (shift, continues) =
                     (self.texts[part].start - self.texts[index].start, self.continues[part - count]);
-                for at in spans.clone() {
+                if !continues {
+                    self.taken.clear();
+                    self.taken.extend(self.spans[spans.clone()].iter().map(|span| span.label));
+                    self.taken.sort_unstable();
+                }
+                for at in spans {
                     let span = self.spans[at];
-                    let is_taken = || self.spans[taken.clone()].iter().any(|other| other.label == span.label);
+                    let is_taken = || self.taken.binary_search(&span.label).is_ok();
                     let is_out = continues && span.score < 1.0 && is_single(span.label) && is_taken();
                     if is_out { &mut self.covered } else { &mut self.spans }.push(span.shifted(shift));
                 }
                 covered.for_each(|at| self.covered.push(self.covered[at].shifted(shift)));
-                taken = if continues { taken } else { spans };
                 joined.exact = joined.exact.min(verdict.exact);
                 joined.unfamiliar |= verdict.unfamiliar;
             }
@@ -204,6 +210,35 @@ impl Block {
         self.texts.truncate(count);
         self.answers.truncate(count);
         self.continues.clear();
+    }
+
+    /// Answers each text anew by `tag`, in a block of its own. The block may have been left at any stage.
+    pub(super) fn tag_singly(&mut self, table: &Table, mut tag: impl FnMut(&mut Self) -> Result<()>) {
+        let count = self.texts.len() - self.continues.len();
+        self.texts.truncate(count);
+        self.answers.truncate(count);
+        (self.spans, self.covered, self.split, self.continues) = Default::default();
+        self.table = Some(table.clone());
+        for index in 0..count {
+            if matches!(self.answers[index], Answer::Failed(_)) {
+                continue;
+            }
+            let mut alone = Self { owner: self.owner.clone(), ..Self::default() };
+            alone.push(self.text(index));
+            match tag(&mut alone).and_then(|()| alone.result(0).map_err(Error::clone)) {
+                Ok(found) => self.answer(index, found.raw, found.covered, found.verdict),
+                Err(error) => self.fail(index, error),
+            }
+        }
+    }
+
+    pub(super) fn answer(&mut self, text: usize, spans: &[RawSpan], covered: &[RawSpan], verdict: Verdict) {
+        let append = |all: &mut Vec<RawSpan>, more: &[RawSpan]| {
+            all.extend_from_slice(more);
+            all.len() - more.len()..all.len()
+        };
+        let (spans, covered) = (append(&mut self.spans, spans), append(&mut self.covered, covered));
+        self.answers[text] = Answer::Found { spans, covered, verdict };
     }
 
     pub(crate) fn owned_result(&self, index: usize) -> Result<Spans> {

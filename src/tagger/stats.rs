@@ -15,3 +15,13 @@ pub struct Stats {
     /// Texts, or lines of them, that went through the encoder.
     pub encoded: u64,
 }
+
+impl Stats {
+    pub(super) fn add(&mut self, more: Self) {
+        self.texts += more.texts;
+        self.exact += more.exact;
+        self.cache_hits += more.cache_hits;
+        self.unfamiliar += more.unfamiliar;
+        self.encoded += more.encoded;
+    }
+}

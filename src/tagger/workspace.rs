@@ -17,6 +17,7 @@ use crate::spans::Verdict;
 use crate::table::Role;
 use crate::text::{Tokens, lines_of};
 use crate::util::memory::{check_room, check_room_for_spans};
+use crate::util::panics::contain;
 use crate::{Error, ErrorKind, Options, Result};
 
 /// Buffers that an outsize text has grown beyond this many tokens, or bytes of one text, are given back.
@@ -106,9 +107,33 @@ impl Workspace {
     #[inline]
     pub fn run_noting(&mut self, model: &Model, options: &Options, block: &mut Block, mut ended: impl FnMut(Stage)) {
         let blocks = std::slice::from_mut(block);
-        self.batch(model, options, blocks);
-        ended(Stage::Batch);
-        self.encode_and_score(model, options, blocks, ended);
+        let stages = contain(|| {
+            self.batch(model, options, blocks);
+            ended(Stage::Batch);
+            self.encode_and_score(model, options, blocks, ended);
+        });
+        if stages.is_err() {
+            self.recover(model, options, blocks);
+        }
+    }
+
+    /// After a panic, tags each text alone, so that only the one which caused it fails. No buffer or cache that a panic
+    /// has passed through is used again.
+    #[cold]
+    pub fn recover(&mut self, model: &Model, options: &Options, jobs: &mut [impl Job]) {
+        let mut fresh = Self::default();
+        *self = Self::default();
+        for job in jobs {
+            job.block().tag_singly(&model.table, |alone| {
+                let alone = std::slice::from_mut(alone);
+                let stages = contain(|| {
+                    fresh.batch(model, options, alone);
+                    fresh.encode_and_score(model, options, alone, |_| {});
+                });
+                self.stats.add(if stages.is_ok() { fresh.end() } else { Stats { texts: 1, ..Stats::default() } });
+                stages.inspect_err(|_| fresh = Self::default())
+            });
+        }
     }
 
     /// Answers the texts that wait for the encoder, on the caller's thread.

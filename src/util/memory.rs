@@ -1,23 +1,45 @@
 //! Asking for memory that may not be there. A failed allocation would abort the process.
 
+use std::cell::Cell;
+use std::fmt::Display;
+
 use crate::{Error, ErrorKind, Result};
 
 /// Less is taken without asking.
-const TRIFLE: usize = 1 << 20;
+const SMALL_BYTES: usize = 1 << 20;
 
-/// Whether `bytes` more can be had just now, for the work on a text of `text_len` bytes. Nothing is kept.
+thread_local! {
+    static IS_ASKING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For an allocator: whether the allocation at hand may fail, and the work go on.
+pub fn is_asking() -> bool {
+    IS_ASKING.get()
+}
+
+/// Makes room for so many `more` bytes, if they can be had.
+pub fn try_reserve(buffer: &mut Vec<u8>, more: usize) -> bool {
+    IS_ASKING.set(true);
+    let is_reserved = buffer.try_reserve_exact(more).is_ok();
+    IS_ASKING.set(false);
+    is_reserved
+}
+
+/// Whether `bytes` more can be had just now, for the `work` that the error names. Nothing is kept.
 #[inline]
-pub fn check_room(bytes: usize, text_len: usize) -> Result<()> {
-    let reserve = || {
-        let mut room = Vec::<u8>::new();
-        // The compiler would take an allocation that is never used to have succeeded.
-        room.try_reserve_exact(bytes).map(|()| drop(std::hint::black_box(room)))
-    };
-    if bytes < TRIFLE || reserve().is_ok() {
+pub(crate) fn check_room_for(bytes: usize, work: impl Display) -> Result<()> {
+    // The compiler would take an allocation that is never used to have succeeded.
+    if bytes < SMALL_BYTES || try_reserve(std::hint::black_box(&mut Vec::new()), bytes) {
         return Ok(());
     }
-    let message = format!("the text has {text_len} bytes, and the {} MiB that it needs cannot be had", bytes >> 20);
+    let message = format!("{work} needs {} MiB of memory, which cannot be had", bytes >> 20);
     Err(Error::new(ErrorKind::OutOfMemory, message))
+}
+
+/// The same for the work on a text of `text_len` bytes.
+#[inline]
+pub fn check_room(bytes: usize, text_len: usize) -> Result<()> {
+    check_room_for(bytes, format_args!("a text of {text_len} bytes"))
 }
 
 /// About what one span takes in all the lists that it passes through, which double as they grow.

@@ -5,5 +5,6 @@ pub(crate) mod fork;
 pub(crate) mod fs;
 pub(crate) mod json;
 pub(crate) mod memory;
+pub(crate) mod panics;
 pub(crate) mod pool;
 pub(crate) mod simd;

@@ -28,6 +28,8 @@ fn a_bad_key_or_value_is_refused_with_its_line() {
         ("format = 'xml'", "format: invalid value 'xml'"),
         ("stats = 'yes'", "stats: expected true or false"),
         ("trust = []", "trust: the list is empty"),
+        ("always = ['id=x']", "always would have no effect on `tag`; it is for `fsner learn`"),
+        ("recognise = 'ip=ip'", "recognise would have no effect on `tag`"),
         ("threads 2", "this is not TOML"),
     ] {
         dir.write("c.toml", format!("# A comment\n{line}\n"));

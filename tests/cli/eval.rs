@@ -75,3 +75,28 @@ fn old_examples_neither_teach_nor_count_against_a_label_added_later() {
     dir.run("learn --add t -o t --no-examples", "").ok();
     dir.run("eval t --folds 4", "").fails(1, "without its examples");
 }
+
+#[test]
+fn a_table_among_the_test_files_is_said_to_be_read_as_examples() {
+    let dir = TestDir::with_revisions();
+    dir.run("eval old new examples/ssh-test.txt", "").ok().says("new is a table, so the examples that it holds are");
+}
+
+#[test]
+fn a_label_that_a_row_was_not_checked_for_is_neither_taught_nor_scored() {
+    let dir = TestDir::new();
+    let row = |(number, name): (usize, &str)| {
+        let (user, pid) = (r#"{"start":4,"end":7,"label":"user"}"#, r#"{"start":20,"end":21,"label":"pid"}"#);
+        let marks = if number > 3 { format!("[{user},{pid}]") } else { format!(r#"[{pid}],"unchecked":["user"]"#) };
+        format!("{{\"text\":\"job {name} started pid={number}\",\"spans\":{marks}}}\n")
+    };
+    dir.write("rows", String::from_iter("ana bob cyd dee eve fay".split(' ').enumerate().map(row)));
+    dir.run("learn rows -o t --profile logs", "").ok();
+    dir.run("learn t -o u --profile logs", "").ok();
+    for table in ["t", "u"] {
+        let row = dir.run(&format!("tag {table}"), "job ana started pid=0").row();
+        assert_eq!(crate::spans(&row), [("user", "ana"), ("pid", "0")]);
+    }
+    assert_eq!(dir.run("eval t rows --json", "").row()["f1"], 1.0);
+    assert_eq!(dir.run("convert rows", "").rows()[0]["unchecked"][0], "user");
+}

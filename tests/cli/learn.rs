@@ -61,7 +61,7 @@ fn adding_keeps_the_old_labels_and_counts_up() {
     assert_eq!(spans(&rows[0]), LINE_SPANS);
     assert!(spans(&rows[1]).contains(&("command", "/usr/bin/apt update")), "{}", rows[1]);
     assert_eq!(spans(&rows[2]), [("token", "tok_1")]);
-    dir.run("convert t", "").ok().says("not all marked for the same labels");
+    assert!(dir.run("convert t", "").rows()[0]["unchecked"].is_array());
     dir.run("learn --add t -o t --never carol", "").ok().says("revision 3");
 }
 
@@ -140,4 +140,13 @@ fn a_table_in_the_wrong_place_is_pointed_out() {
     for command in ["tag", "eval", "eval --folds 2", "bench"] {
         dir.run(&format!("{command} examples/ssh.txt ssh.fsner"), "").fails(2, "the table comes first");
     }
+}
+
+#[test]
+fn nothing_is_said_of_the_examples_of_a_stored_corpus() {
+    let dir = TestDir::new();
+    let corpus = String::from_iter((0..1000).map(|n| format!("on day {n} we met [Id](who)a\n")));
+    dir.run("learn - -o t --profile prose --encoder none", corpus).ok().says("splits a token");
+    let ran = dir.run("learn - --add t -o t", "we met [B](who)o").ok();
+    assert_eq!(ran.err.matches("warning:").count(), 1, "{}", ran.err);
 }

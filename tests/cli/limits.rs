@@ -174,3 +174,15 @@ fn install_overwrites_only_what_learn_would() {
     dir.run("install ssh.fsner key", "").fails(1, "key is not a table, so it is not overwritten");
     assert_eq!(dir.read("key"), secret);
 }
+
+#[test]
+fn too_little_memory_for_the_examples_is_an_error_and_no_abort() {
+    let dir = TestDir::new();
+    dir.write("many", String::from_iter((0..100_000).map(|n| format!("job [u{n}](user) started pid=[{n}](pid)\n"))));
+    let base = std::fs::metadata(PROGRAM).unwrap().len() / 1024 + 20_000;
+    for room in [0, 20_000, 60_000, 120_000] {
+        for command in ["learn many -o t", "eval many --folds 2"] {
+            dir.script(&format!("ulimit -v {}; fsner {command} --threads 1", base + room)).fails(1, "memory");
+        }
+    }
+}

@@ -149,6 +149,13 @@ impl Ran {
         self.ok().out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// The answers of a run in which some lines got an error, or were not exact under `--strict`.
+    #[track_caller]
+    fn partly(self) -> Self {
+        assert_eq!(self.status, Some(1), "{}", self.err);
+        Self { status: Some(0), ..self.says(" of ") }
+    }
+
     #[track_caller]
     fn row(self) -> Value {
         let [row] = self.rows().try_into().unwrap();

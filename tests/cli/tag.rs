@@ -210,3 +210,21 @@ fn only_a_log_level_that_is_meant_for_us_silences_warnings() {
         assert_eq!(ran.err.contains("could not be tagged"), warns, "{wishes}");
     }
 }
+
+#[test]
+fn every_line_is_answered_before_the_status_tells_of_those_that_failed() {
+    let dir = TestDir::with_table();
+    let lines = format!("{LINE}\n{STRANGE_LINE}\n{}\n{LINE}\n", "x".repeat(300));
+    for format in ["jsonl", "fields", "redact", "pretty"] {
+        let tag = |flags: &str| dir.run(&format!("tag ssh.fsner --format {format} {flags}"), &lines);
+        assert_eq!(tag("").ok().out.lines().count(), 4);
+        let ran = tag("--max-line-bytes 200").partly().says("error: 1 of 4 lines could not be tagged");
+        assert_eq!(ran.out.lines().count(), 4);
+        let ran = tag("--strict --threads 1").partly().says("error: 2 of 4 lines could not be parsed exactly");
+        assert_eq!(ran.out.lines().count(), 4);
+    }
+    dir.run("tag ssh.fsner --strict", LINE).ok();
+    let list = serde_json::json!({"m": [LINE, STRANGE_LINE]}).to_string();
+    dir.run("tag ssh.fsner --strict --field m", list).partly().says("1 of 1 line");
+    assert!(dir.run("tag ssh.fsner --strict --format html", STRANGE_LINE).partly().out.trim_end().ends_with("</html>"));
+}

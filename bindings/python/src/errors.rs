@@ -16,7 +16,7 @@ pub fn raised(error: fsner::Error) -> PyErr {
         ErrorKind::Examples => "ExamplesError",
         ErrorKind::Table => "TableError",
         ErrorKind::Untrusted => "UntrustedError",
-        ErrorKind::TextTooLong | ErrorKind::OutOfMemory => "TextError",
+        ErrorKind::TextTooLong | ErrorKind::OutOfMemory | ErrorKind::Internal => "TextError",
         ErrorKind::Stopped => "Error",
         _ => "EncoderError",
     };
@@ -50,7 +50,7 @@ impl Log for Collector {
 /// The logger and the panic hook are those of this module's own copy of Rust's standard library.
 pub fn collect_warnings() {
     _ = log::set_logger(&COLLECTOR).map(|()| log::set_max_level(LevelFilter::Warn));
-    std::panic::set_hook(Box::new(|panic| log::error!("a bug in fsner: {panic}")));
+    std::panic::set_hook(Box::new(|panic| log::error!("{}", fsner::internal::panics::describe(panic))));
 }
 
 #[pyfunction]

@@ -107,10 +107,17 @@ impl<'a> Layout<'a> {
         let column = |at: usize| cells.iter().map(move |row| row.get(at).map_or("", |cell| cell));
         let is_number = |cell: &str| offsets::index(cell).is_some();
         let is_named_number = |cell: &str| is_number(cell) && !file.hints.tag_names.is_empty();
-        let has_tags = |&at: &usize| column(at).filter(|cell| is_tag(cell) || is_named_number(cell)).count() * 2 > all;
+        let has_tags = |&at: &usize| {
+            let has_labels = column(at).any(|cell| tags::prefixed_label(cell).is_some());
+            let counts = |cell: &&str| is_tag(cell) || is_named_number(cell) || has_labels && tags::stands_for_o(cell);
+            column(at).filter(counts).count() * 2 > all
+        };
         // Bare labels look like any word, so only a good share of `O` and an even table tell them.
-        let has_bare_tags =
-            |&at: &usize| cells.len() == all && column(at).filter(|&c| c == "O").count() * 5 >= all.max(1);
+        let has_bare_tags = |&at: &usize| {
+            let mut others = column(at).filter(|&cell| cell != "0").peekable();
+            let zero_is_o = others.peek().is_some() && others.all(|cell| cell.starts_with(char::is_alphabetic));
+            cells.len() == all && column(at).filter(|&c| c == "O" || zero_is_o && c == "0").count() * 5 >= all.max(1)
+        };
         let (token, tag, ids): (_, _, Vec<usize>) = if header > 0 {
             let (token, tag) = (token_column(&names)?, names::position(&names, names::TAGS)?);
             let is_id =

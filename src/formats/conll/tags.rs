@@ -40,11 +40,18 @@ pub(crate) fn is_tag(cell: &str) -> bool {
     begins_as_one(cell) && !cell.split([' ', ',']).skip(1).any(begins_as_one)
 }
 
+/// What people and scripts write in place of `O`. Beside tags such as `B-person`, it can mean nothing else.
+pub(crate) fn stands_for_o(cell: &str) -> bool {
+    matches!(cell, "0" | "o" | "_" | "-")
+}
+
 /// How a file spells its tags.
 #[derive(Clone, Copy)]
 pub(crate) struct Spelling<'a> {
     /// As `B-person`. Otherwise they are bare labels, read as IO.
     pub prefixed: bool,
+    /// Whether some tag is spelt out, so that `0` is no tag's number.
+    has_labels: bool,
     names: &'a [String],
 }
 
@@ -54,11 +61,11 @@ impl<'a> Spelling<'a> {
         let (mut prefixed, mut bare) = (0, 0);
         let mut vote = |tag: &str| match split_prefix(tag) {
             Some(_) => prefixed += 1,
-            None => bare += usize::from(tag != "O" && offsets::index(tag).is_none()),
+            None => bare += usize::from(tag != "O" && !stands_for_o(tag) && offsets::index(tag).is_none()),
         };
         sample.for_each(&mut vote);
         names.iter().for_each(|name| vote(name));
-        Self { prefixed: prefixed >= bare, names }
+        Self { prefixed: prefixed >= bare, has_labels: prefixed + bare > 0, names }
     }
 
     pub fn read<'t>(self, cell: &'t str) -> Result<Tag<'t>>
@@ -66,8 +73,9 @@ impl<'a> Spelling<'a> {
         'a: 't,
     {
         let tag = match offsets::index(cell) {
-            None => cell,
             Some(number) if number < self.names.len() => self.names[number].trim(),
+            _ if self.has_labels && stands_for_o(cell) => "O",
+            None => cell,
             Some(_) if self.names.is_empty() => fail!(
                 Examples,
                 "the tag {cell} is a number, and the file does not say what it stands for; list the names in order, as \

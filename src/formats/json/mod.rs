@@ -1,6 +1,7 @@
 //! Splitting of a JSON file into records. They may stand one to a line, over several lines, in an array, or under a
 //! key.
 
+mod gliner;
 mod label_studio;
 mod record;
 mod values;
@@ -10,9 +11,10 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub(super) use self::gliner::OverTokens;
 pub(super) use self::record::add_record;
 use self::record::{Likeness, likeness};
-pub(super) use self::values::{Unplaced, place_all};
+pub(super) use self::values::Unplaced;
 use super::field::{ADDED_KEY, locate, unescape};
 use super::file::refusal;
 use super::{File, Hints, markup, names};
@@ -106,6 +108,12 @@ pub(super) fn read_records(file: &mut File) -> Result<()> {
         add_record(file, line, &record, false)?;
     }
     Ok(())
+}
+
+/// Gives their marks to the records that had to wait for the whole file.
+pub(super) fn place_all(file: &mut File) -> Result<()> {
+    gliner::place_all(file)?;
+    values::place_all(file)
 }
 
 /// Whether some record has Label Studio's `annotation_id` among its own keys, and not merely somewhere within it.

@@ -10,13 +10,13 @@
 
 use serde_json::Value;
 
-use super::{label_studio, values};
+use super::{gliner, label_studio, values};
 use crate::error::fail;
 use crate::formats::conll::tags::{self, Spelling};
 use crate::formats::file::refusal;
 use crate::formats::offsets::{self, Counting, Placed};
 use crate::formats::{File, Format, Hints, excerpt, markup, names};
-use crate::{Example, Mark, Result};
+use crate::{Example, Result};
 
 /// An object, with its keys made plain. Anything else has none.
 pub(super) struct Object<'a>(Vec<(String, &'a Value)>);
@@ -159,8 +159,15 @@ fn reason_to_skip(record: &Value, object: &Object) -> Option<&'static str> {
 pub(in crate::formats) fn add_record(file: &mut File, line: usize, record: &Value, in_cells: bool) -> Result<()> {
     let index = file.example_count();
     add_example(file, line, record, in_cells)?;
-    if file.example_count() == index + 1 && file.unplaced.is_empty() {
-        label_studio::keep_one_annotation(file, line, &Object::of(record));
+    if file.example_count() != index + 1 {
+        return Ok(());
+    }
+    let object = Object::of(record);
+    if let Some(Value::Array(labels)) = object.get(&["unchecked"]) {
+        file.set_unchecked(index, labels.iter().filter_map(Value::as_str).map(str::trim));
+    }
+    if file.unplaced.is_empty() && file.over_tokens.is_empty() {
+        label_studio::keep_one_annotation(file, line, &object);
     }
     Ok(())
 }
@@ -183,7 +190,12 @@ fn add_example(file: &mut File, line: usize, record: &Value, in_cells: bool) -> 
         }
         (Some(Shape::Values { text, fields }), _) => return values::add(file, line, text, fields),
         (Some(Shape::Tags { tokens, tags }), _) => from_tags(tokens, tags, hints),
-        (Some(Shape::TokenMarks { tokens, marks }), _) => from_token_marks(tokens, marks, hints),
+        (Some(Shape::TokenMarks { tokens, marks }), _) => {
+            let marks = marks.iter().map(|mark| placed(mark, hints)).collect::<Result<Vec<_>>>();
+            let read = words(tokens, &[' ']).and_then(|tokens| Ok((tokens, marks?.into_iter().flatten().collect())));
+            let (tokens, marks) = read.map_err(|cause| file.error(line, cause))?;
+            return gliner::add(file, line, tokens, marks);
+        }
         // Prodigy and Label Studio leave the list out where it would be empty.
         (None, Some(text))
             if object.get(names::MARKS).is_none() && object.get(&["answer", "annotationid"]).is_some() =>
@@ -284,20 +296,4 @@ fn from_tags(tokens: &Value, tags: &Value, hints: Hints) -> Result<Example> {
     let spelling = Spelling::of(tags.iter().map(|tag| tag.trim()), hints.tag_names);
     let tags: Vec<_> = tags.iter().map(|tag| spelling.read(tag.trim())).collect::<Result<_>>()?;
     tags::example(&tokens, &tags, |_, _| ())
-}
-
-/// GLiNER counts tokens, and its end is the last one.
-fn from_token_marks(tokens: &Value, marks: &[Value], hints: Hints) -> Result<Example> {
-    let (text, ranges) = tags::join(&words(tokens, &[' '])?);
-    let mut found = Vec::new();
-    for mark in marks {
-        for Placed { start, end, label, .. } in placed(mark, hints)? {
-            if start > end || end >= ranges.len() {
-                let (label, count) = (excerpt(&label), ranges.len());
-                fail!(Examples, "the {label:?} span has the tokens {start} to {end}, both included, of {count} from 0");
-            }
-            found.push(Mark { start: ranges[start].start, end: ranges[end].end, label });
-        }
-    }
-    Example::new(text, found)
 }

@@ -86,7 +86,7 @@ fn numbered_tags_need_their_names() {
 fn bad_exports_name_their_line() {
     let good = r#"{"text": "a", "label": [[0, 1, "x"]]}"#;
     for (bad, cause) in [
-        (r#"{"tokenized_text": ["a", "b"], "ner": [[1, 2, "x"]]}"#, "both included"),
+        (r#"{"tokenized_text": ["a", "b"], "ner": [[1, 3, "x"]]}"#, "both included"),
         (r#"{"tokens": ["a", "b"], "tags": ["O"]}"#, "2 tokens, but 1 tags"),
         (r#"{"tokens": ["a", "b"]}"#, "no list"),
         (r#"{"text": "a", "annotations": [{"label": 3, "start_offset": 0, "end_offset": 1}]}"#, "--tag-names 3="),
@@ -151,4 +151,49 @@ fn brat_offsets_hold_however_the_two_files_were_saved() {
     write("a.ann", b"T1\tx 2 7\tTitle\nT2\tx 2 7\tOther");
     assert_refused(open("a.ann"), &format!("{}:2: ", path("a.ann").display()), r#"says "Other""#);
     assert_refused(read(by_lf), "in:1: ", "need their .txt file");
+}
+
+#[test]
+fn gliner_ends_that_are_exclusive_are_read_so_or_refused() {
+    let record = |marks: &str| format!(r#"{{"tokenized_text": ["Ana", "left", "New", "York", "."], "ner": {marks}}}"#);
+    let exclusive = record(r#"[[0, 1, "who"], [2, 4, "where"]]"#);
+    assert_refused(read(&exclusive), "in:1: ", "look exclusive");
+    assert_eq!(shown(read_with(&exclusive, from(Format::Gliner))), ["[Ana left](who) [New York .](where)"]);
+    assert_reads(&record(r#"[[0, 0, "who"], [2, 4, "where"]]"#), &["[Ana](who) left [New York .](where)"]);
+
+    let reading = read(exclusive + "\n" + r#"{"tokenized_text": ["to", "Oslo"], "ner": [[1, 2, "where"]]}"#).unwrap();
+    assert!(reading.warnings[0].starts_with("in:2: ") && reading.warnings[0].contains("exclusive"));
+    assert_eq!(shown(Ok(reading)), ["[Ana](who) left [New York](where) .", "to [Oslo](where)"]);
+
+    let uncased = r#"{"tokenized_text": ["ana", "left", "us"], "ner": [[0, 1, "who"]]}"#;
+    assert!(read([uncased; 8].join("\n")).unwrap().warnings[0].contains("exclusive"));
+}
+
+#[test]
+fn what_is_written_in_place_of_o_is_read_as_o() {
+    for o in ["0", "o", "_", "-"] {
+        for rows in [
+            "Ana B-who\nleft O\nOslo B-where\nearly O\n. O",
+            "Ana\tB-NP\tB-who\nleft\tB-VP\tO\nOslo\tB-NP\tB-where\nearly\tB-ADVP\tO\n.\tB-X\tO",
+            "word,tag\nAna,B-who\nleft,O\nOslo,B-where\nearly,O\n.,O",
+            r#"{"tokens": ["Ana", "left", "Oslo", "early", "."], "tags": ["B-who", "O", "B-where", "O", "O"]}"#,
+        ] {
+            let rows = rows.replace("Oslo", "Lima").replace('O', o);
+            assert_eq!(shown(read(&rows)), ["[Ana](who) left [Lima](where) early ."], "{rows}");
+        }
+    }
+    assert_eq!(shown(read("Ana PER\nleft 0\nus 0")), ["[Ana](PER) left us"]);
+}
+
+#[test]
+fn a_record_of_any_shape_may_say_what_it_was_not_checked_for() {
+    for marks in [
+        r#""text": "Ana left", "spans": [{"start": 0, "end": 3, "label": "who"}]"#,
+        r#""text": "Ana left", "fields": {"who": "Ana"}"#,
+        r#""tokenized_text": ["Ana", "left"], "ner": [[0, 0, "who"]]"#,
+    ] {
+        let examples = read(format!("{{{marks}, \"unchecked\": [\"who\", \"when\"]}}\n{{{marks}}}")).unwrap().examples;
+        assert_eq!(marked(&examples[0]), [("Ana", "who")]);
+        assert!(examples[0].unchecked() == ["when"] && examples[1].unchecked().is_empty(), "{examples:?}");
+    }
 }

@@ -16,6 +16,7 @@ use crate::learn::samples::Sample;
 use crate::score::features::{BoundaryKind, Features};
 use crate::score::{MASKED, standardise};
 use crate::table::{Columns, Index, MAX_ROWS, OwnedHead, Transitions};
+use crate::util::memory::check_room_for;
 use crate::util::simd::{add_scaled, dot, multiply, multiply_transposed, softmax};
 use crate::{Method, Profile, Result};
 
@@ -103,6 +104,7 @@ pub(crate) fn fit(
             MAX_BYTES >> 20
         );
     }
+    check_room_for(bytes, format_args!("learning {} labels from {tokens} tokens", labels.len()))?;
     let mut vectors: Vec<f32> =
         samples.iter().flat_map(|sample| &sample.vectors[..sample.tokens.len() * hidden_size]).copied().collect();
     let centre = names.map_or_else(|| mean(&vectors, hidden_size), |names| names.centre().to_vec());

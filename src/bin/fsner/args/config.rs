@@ -16,6 +16,17 @@ use crate::io::Usage;
 
 const MAX_BYTES: usize = 1 << 20;
 
+/// Keys that a user relies on to protect them, each with the commands at which they would. Where such a command does
+/// not take the key, it must not pass over it.
+const SAFEGUARDS: [(&[&str], &[&str]); 3] = [
+    (
+        &["always", "never", "recognise", "label"],
+        &["tag", "serve", "rsyslog", "worker", "eval", "label", "install", "upgrade"],
+    ),
+    (&["no-examples"], &["label", "upgrade"]),
+    (&["token-file"], &["label"]),
+];
+
 /// The flag is acted on by [`parse`], before any command sees it.
 #[derive(clap::Args)]
 pub struct ConfigArgs {
@@ -44,6 +55,15 @@ pub fn parse<P: Parser>() -> Result<P> {
                 Err(wrong(format!("unknown key {key:?}; the keys for `{name}` are {}", keys(&program, name))))?
             };
             let spelt = spell(flag, &value, path).map_err(|cause| wrong(format!("{key}: {cause}")))?;
+            let is_safeguard = SAFEGUARDS.iter().any(|(keys, at)| keys.contains(&&*key) && at.contains(&name));
+            if own.is_none() && is_safeguard && !spelt.is_empty() {
+                let owner = program.get_subcommands().find(|command| setting(command, &key).is_some());
+                let owner = owner.map_or("", Command::get_name);
+                Err(wrong(format!(
+                    "{key} would have no effect on `{name}`; it is for `fsner {owner}`, so give it to that in a file \
+                     of its own"
+                )))?;
+            }
             if key == "trust" && spelt.is_empty() {
                 Err(wrong("trust: the list is empty, and with no key any table would be taken".into()))?;
             }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use fsner::internal::cli::{Job, JobReceiver, JobSender, job_stream};
 pub use fsner::internal::cli::{Order, check_room};
+use fsner::internal::panics::contain;
 use fsner::{Block, Engine, Spans, SpansRef};
 
 use super::answer::Drain;
@@ -34,6 +35,8 @@ pub struct Batch {
     is_deferred: bool,
     /// How many lines could not be tagged.
     pub failed: usize,
+    /// How many others lost their spans to `--strict`.
+    pub inexact: usize,
     /// The name of the file, if the batch holds one whole.
     pub document: Option<String>,
     pub narrowing: Option<Narrowing>,
@@ -86,7 +89,7 @@ impl Batch {
         self.block.clear();
         self.objects.clear();
         self.output.clear();
-        (self.failed, self.narrowing, self.is_deferred) = (0, None, false);
+        (self.failed, self.inexact, self.narrowing, self.is_deferred) = (0, 0, None, false);
     }
 
     /// Does on the caller's thread what a stream would do.
@@ -161,19 +164,27 @@ impl Batch {
     }
 
     fn write_output(&mut self, drain: Option<Drain>) {
-        let (mut output, mut failed) = (std::mem::take(&mut self.output), 0);
+        let (mut output, mut whole, mut failed, mut inexact) = (std::mem::take(&mut self.output), 0, 0, 0);
         self.answers(drain, |renderer, object, answer| {
-            failed += usize::from(answer.error.is_some());
+            output.truncate(whole);
             // Doubling a buffer to fit a long line's answer would waste as much again.
             if answer.text.len() > LONG_BYTES {
                 output.reserve_exact(answer.text.len() + answer.text.len() / 4);
             }
             renderer.write(&mut output, object, answer);
+            whole = output.len();
+            let mut texts = object.and_then(|object| object.items).unwrap_or(std::slice::from_ref(answer)).iter();
+            if answer.error.is_some() {
+                failed += 1;
+            } else if renderer.strict && texts.any(|text| text.exact() == Some(false)) {
+                inexact += 1;
+            }
         });
-        (self.output, self.failed) = (output, failed);
+        (self.output, self.failed, self.inexact) = (output, failed, inexact);
     }
 
-    /// Hands over each line's answer in turn, once the batch is tagged.
+    /// Hands over each line's answer in turn, once the batch is tagged. If `take` panics, it gets an error in that answer's
+    /// place, and must drop what it had written of it.
     #[inline]
     pub fn for_each_answer(&self, take: impl FnMut(&Renderer, Option<Object>, &Answer)) {
         self.answers(None, take);
@@ -192,32 +203,36 @@ impl Batch {
         };
         let mut tagged = Tagged::new(drain);
         for entry in &self.entries {
-            let (object, index) = match entry {
-                Entry::Text { index } => (None, Ok(*index)),
-                Entry::Refused { line, cause } => (None, Err((&self.objects[line.clone()], cause.clone()))),
-                Entry::Object { line, located: Ok(located @ Located { list: Some((_, strings)), .. }), index } => {
-                    let mut buffers = Vec::from_iter(strings.iter().map(|_| Tagged::default()));
-                    let items =
-                        Vec::from_iter(buffers.iter_mut().zip(*index..).map(|(tagged, index)| {
+            let answered = contain(|| {
+                let (object, index) = match entry {
+                    Entry::Text { index } => (None, Ok(*index)),
+                    Entry::Refused { line, cause } => (None, Err((&self.objects[line.clone()], cause.clone()))),
+                    Entry::Object { line, located: Ok(located @ Located { list: Some((_, strings)), .. }), index } => {
+                        let mut buffers = Vec::from_iter(strings.iter().map(|_| Tagged::default()));
+                        let items = Vec::from_iter(buffers.iter_mut().zip(*index..).map(|(tagged, index)| {
                             tagged.answer(self.block.text(index), result(index), renderer.strict)
                         }));
-                    let object = Object { line: &self.objects[line.clone()], located, items: Some(&items) };
-                    let error = items.iter().find_map(|item| item.error.clone());
-                    take(renderer, Some(object), &Answer { error, ..Answer::untagged("", &[]) });
-                    continue;
-                }
-                Entry::Object { line, located, index } => {
-                    let line = &self.objects[line.clone()];
-                    let cause = located.as_ref().map_or_else(Some, |located| located.field.as_ref().err());
-                    let object = located.as_ref().ok().map(|located| Object { line, located, items: None });
-                    (object, cause.map_or(Ok(*index), |cause| Err((line, cause.to_string()))))
-                }
-            };
-            let answer = match index {
-                Err((line, cause)) => Answer::failed(line, cause),
-                Ok(index) => tagged.answer(self.block.text(index), result(index), renderer.strict),
-            };
-            take(renderer, object, &answer);
+                        let object = Object { line: &self.objects[line.clone()], located, items: Some(&items) };
+                        let error = items.iter().find_map(|item| item.error.clone());
+                        take(renderer, Some(object), &Answer { error, ..Answer::untagged("", &[]) });
+                        return;
+                    }
+                    Entry::Object { line, located, index } => {
+                        let line = &self.objects[line.clone()];
+                        let cause = located.as_ref().map_or_else(Some, |located| located.field.as_ref().err());
+                        let object = located.as_ref().ok().map(|located| Object { line, located, items: None });
+                        (object, cause.map_or(Ok(*index), |cause| Err((line, cause.to_string()))))
+                    }
+                };
+                let answer = match index {
+                    Err((line, cause)) => Answer::failed(line, cause),
+                    Ok(index) => tagged.answer(self.block.text(index), result(index), renderer.strict),
+                };
+                take(renderer, object, &answer);
+            });
+            if let Err(panic) = answered {
+                take(renderer, None, &Answer::failed("", panic.to_string()));
+            }
         }
     }
 }
@@ -232,7 +247,13 @@ impl Job for Batch {
         for entry in &mut self.entries {
             let Entry::Object { line, located, index } = entry else { continue };
             let line = &self.objects[line.clone()];
-            *located = read_field(line, &field.name, &field.into, &mut self.field_text);
+            match contain(|| read_field(line, &field.name, &field.into, &mut self.field_text)) {
+                Ok(read) => *located = read,
+                Err(panic) => {
+                    *entry = Entry::Refused { line: 0..0, cause: panic.to_string() };
+                    continue;
+                }
+            }
             *index = self.block.len();
             if let Ok(Located { field: Ok(_), .. }) = located {
                 self.block.push(&self.field_text);

@@ -1,7 +1,7 @@
 //! `--format jsonl`. It is written by hand, because at a million lines a second this is half of all the work.
 
 use super::{Answer, Found, Offsets};
-use crate::io::json::{is_plain, write_part, write_string, write_unquoted};
+use crate::io::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
 
 #[derive(Clone, Copy, Default)]
 pub struct Style {
@@ -15,6 +15,12 @@ pub fn write_example(out: &mut Vec<u8>, example: &fsner::Example) {
     let marks = example.marks().iter().map(|mark| (mark.start..mark.end, &*mark.label));
     let spans = Vec::from_iter(marks.map(|(at, label)| Found { shown: at.clone(), original: at, label, score: None }));
     Style::default().write_record(out, &Answer::untagged(example.text(), &spans));
+    if !example.unchecked().is_empty() {
+        out.pop();
+        out.extend_from_slice(b",\"unchecked\":");
+        write_verbatim(out, &serde_json::Value::from(example.unchecked()).to_string());
+        out.push(b'}');
+    }
 }
 
 impl Style {

@@ -59,19 +59,23 @@ fn renaming(text: &str) -> Result<(String, String), &'static str> {
 impl Args {
     /// The examples in `paths`, with their labels mapped.
     fn read(&self, paths: &[PathBuf]) -> Result<Vec<Example>> {
+        for table in paths.iter().filter(|path| tables::is_at(path)).map(|path| path.display()) {
+            log::warn!("{table} is a table, so the examples that it holds are read as test data; it is not scored");
+        }
         let examples = self.reading.read(paths)?;
         for (theirs, _) in &self.map {
             if !examples.iter().flat_map(Example::marks).any(|mark| mark.label == *theirs) {
                 log::warn!("--map names the label {theirs}, which no example has");
             }
         }
-        let mapped = |mark: &Mark| {
-            let label =
-                self.map.iter().rfind(|(theirs, _)| *theirs == mark.label).map_or(&mark.label, |(_, ours)| ours);
-            (!label.is_empty()).then(|| Mark { label: label.clone(), ..*mark })
+        let renamed = |label: &String| {
+            let label = self.map.iter().rfind(|(theirs, _)| theirs == label).map_or(label, |(_, ours)| ours);
+            (!label.is_empty()).then(|| label.clone())
         };
         let mapped = |example: Example| {
-            let new = Example::new(example.text(), example.marks().iter().filter_map(mapped).collect())?;
+            let marks = example.marks().iter().filter_map(|mark| Some(Mark { label: renamed(&mark.label)?, ..*mark }));
+            let new = Example::new(example.text(), marks.collect())?;
+            let new = new.with_unchecked(example.unchecked().iter().filter_map(renamed));
             Ok(example.origin().into_iter().fold(new, Example::with_origin))
         };
         examples.into_iter().map(mapped).collect()

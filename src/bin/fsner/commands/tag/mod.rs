@@ -105,13 +105,12 @@ pub fn run(mut args: Args) -> Result<()> {
         _ => side_by_side(engine, reader, &writer),
     };
     bar.finish_and_clear();
-    if outcome.is_ok() {
-        writer.tally.warn_of_failures();
-    }
     if args.stats {
         writer.tally.report();
     }
-    outcome.and_then(|()| crate::io::print(writer.renderer.closing()))
+    outcome?;
+    crate::io::print(writer.renderer.closing())?;
+    writer.tally.check()
 }
 
 /// The file that standard input or output is redirected to, if it is one.

@@ -1,4 +1,4 @@
-//! The counts that `--stats` reports, at the end or when the run is stopped.
+//! The counts of a run, for its exit status and for `--stats`.
 
 use std::io::Read;
 use std::os::unix::net::UnixStream;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fsner::Engine;
 use parking_lot::Once;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -24,6 +24,7 @@ pub struct Tally {
     started: Instant,
     lines: AtomicUsize,
     failed: AtomicUsize,
+    inexact: AtomicUsize,
     /// Ctrl-C ends the input and stops the program at the same time.
     reported: Once,
 }
@@ -31,18 +32,28 @@ pub struct Tally {
 impl Tally {
     pub fn new(engine: &Engine, reloads: Reloads, noun: &'static str) -> Self {
         let (engine, started) = (engine.clone(), Instant::now());
-        Self { engine, reloads, noun, started, lines: 0.into(), failed: 0.into(), reported: Once::new() }
+        let (lines, failed, inexact) = Default::default();
+        Self { engine, reloads, noun, started, lines, failed, inexact, reported: Once::new() }
     }
 
     pub fn add(&self, batch: &Batch) {
         self.lines.fetch_add(batch.len(), Ordering::Relaxed);
         self.failed.fetch_add(batch.failed, Ordering::Relaxed);
+        self.inexact.fetch_add(batch.inexact, Ordering::Relaxed);
     }
 
-    pub fn warn_of_failures(&self) {
-        if let failed @ 1.. = self.failed.load(Ordering::Relaxed) {
-            log::warn!("{} could not be tagged; the output says why", count(failed, self.noun));
-        }
+    /// Fails if any text did, or was not exact under `--strict`.
+    pub fn check(&self) -> Result<()> {
+        let all = count(self.lines.load(Ordering::Relaxed), self.noun);
+        let causes = [
+            (&self.failed, "could not be tagged; the output says why"),
+            (&self.inexact, "could not be parsed exactly, as --strict demands"),
+        ];
+        let counted = causes.map(|(number, cause)| (number.load(Ordering::Relaxed), cause));
+        let said = counted.iter().filter(|(number, _)| *number > 0);
+        let said = Vec::from_iter(said.map(|(number, cause)| format!("{number} of {all} {cause}"))).join("; and ");
+        ensure!(said.is_empty(), said);
+        Ok(())
     }
 
     /// Behind `tail -F` there is no other end. The signal then takes its usual course.

@@ -168,9 +168,7 @@ impl Delivery {
         let bytes = Vec::with_capacity(ANSWER_GROWTH * self.timing.weight);
         let mut answers = Answers { bytes, ends: Vec::with_capacity(batch.len()), errors: Vec::new() };
         batch.for_each_answer(|renderer, object, answer| {
-            if let Some(error) = &answer.error {
-                answers.errors.push((answers.ends.len(), error.clone()));
-            }
+            answers.bytes.truncate(answers.ends.last().map_or(0, |end| end + 1));
             match (self.form, object) {
                 #[cfg(feature = "serve")]
                 (Form::Json, None) => {
@@ -179,6 +177,7 @@ impl Delivery {
                 }
                 _ => renderer.write(&mut answers.bytes, object, answer),
             }
+            answers.errors.extend(answer.error.clone().map(|error| (answers.ends.len(), error)));
             answers.ends.push(answers.bytes.len() - 1);
         });
         _ = self.spare.map(|spare| spare.try_send(batch).is_ok());
