@@ -102,6 +102,7 @@ fn a_request_may_narrow_its_spans_but_not_redaction() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn a_worker_answers_probes() {
     let dir = TestDir::new();
     let mut broker = nats::Broker::start(&dir);

@@ -80,6 +80,7 @@ fn from_a_raw_log_to_a_table<P: Page>(open: impl FnOnce(&TestDir, &str) -> P) ->
 }
 
 #[test]
+#[ignore = "needs Firefox"]
 fn a_raw_log_becomes_a_table_in_firefox() {
     let (_dir, server, mut page) = from_a_raw_log_to_a_table(Firefox::open);
     page.click("#quit", "");
@@ -87,6 +88,7 @@ fn a_raw_log_becomes_a_table_in_firefox() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn a_raw_log_becomes_a_table_that_can_be_reviewed() {
     let (dir, server, mut page) = from_a_raw_log_to_a_table(Browser::open);
     page.click("#finish-buttons button", "Keep marking");
@@ -143,6 +145,7 @@ fn a_raw_log_becomes_a_table_that_can_be_reviewed() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn text_stays_text_and_a_killed_server_costs_no_work() {
     let dir = TestDir::new();
     dir.write("<b>raw", HOSTILE);
@@ -169,6 +172,7 @@ fn text_stays_text_and_a_killed_server_costs_no_work() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn in_prose_names_give_first_guesses_and_contradictions_and_curves_show() {
     let dir = TestDir::new();
     dir.write("raw", "Maria Lopez flew to Madrid.\n");

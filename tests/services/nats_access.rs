@@ -24,6 +24,7 @@ fn is_refused(dir: &TestDir, flags: &str, cause: &str) {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn a_password_or_a_token_comes_from_the_url() {
     let dir = TestDir::new();
     let broker = Broker::with_config(&dir, r#"authorization { user: ana, password: "p@ss" }"#)
@@ -38,6 +39,7 @@ fn a_password_or_a_token_comes_from_the_url() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn an_nkey_comes_from_its_file() {
     let (dir, user) = (TestDir::new(), KeyPair::new_user());
     dir.write("user.nk", format!("{}\r\n{}\r\n", user.seed().unwrap(), user.public_key()));
@@ -57,6 +59,7 @@ fn jwt(issuer: &KeyPair, subject: &KeyPair, kind: &str, mut nats: Value) -> Stri
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn a_credentials_file_opens_an_operators_server() {
     let dir = TestDir::new();
     let (operator, user) = (KeyPair::new_operator(), KeyPair::new_user());
@@ -80,6 +83,7 @@ fn a_credentials_file_opens_an_operators_server() {
 }
 
 #[test]
+#[ignore = "needs nats-server and openssl"]
 fn tls_checks_both_sides() {
     let dir = TestDir::new();
     dir.make_certificates();

@@ -24,6 +24,7 @@ fn download(dir: &TestDir, browser: &mut Browser, count: usize) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn spans_are_shown_corrected_and_saved_as_examples() {
     let dir = TestDir::new();
     dir.write("token", "sesame");
@@ -71,6 +72,7 @@ fn spans_are_shown_corrected_and_saved_as_examples() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn only_checked_lines_are_taught_and_they_outlast_a_reload() {
     let (dir, log) = (TestDir::new(), std::fs::read_to_string(checkout("examples/auth.log")).unwrap());
     let (server, mut texts) = (Server::start(&dir, ""), Vec::from_iter(log.lines().cycle().take(198)));
@@ -93,6 +95,7 @@ fn only_checked_lines_are_taught_and_they_outlast_a_reload() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn far_down_the_list_selections_messages_and_undoing_are_as_expected() {
     let dir = TestDir::new();
     let server = Server::start(&dir, "");

@@ -137,6 +137,7 @@ fn success_is_answered_only_for_what_the_destination_took() {
 }
 
 #[test]
+#[ignore = "needs openssl"]
 #[allow(deprecated, reason = "the program has no other provider")]
 fn an_https_destination_gets_batches_only_if_its_certificate_is_trusted() {
     let dir = TestDir::new();

@@ -51,6 +51,7 @@ fn through_rsyslogd(dir: &TestDir, edit: impl Fn(String) -> String, messages: &[
 }
 
 #[test]
+#[ignore = "needs rsyslog"]
 fn rsyslogd_gives_each_message_the_spans_that_tag_gives() {
     let dir = desk_for_messages();
     let mut messages: Vec<_> = (0..2000).map(|n| message(LINE).replace("50215", &(10_000 + n).to_string())).collect();
@@ -67,6 +68,7 @@ fn rsyslogd_gives_each_message_the_spans_that_tag_gives() {
 }
 
 #[test]
+#[ignore = "needs rsyslog"]
 fn rsyslogd_redacts_the_message_and_drops_it_if_the_helper_cannot_run() {
     let redacting = |config: String| config.replace("--watch", "--format redact").replace("# if $!", "if $!");
     let written = through_rsyslogd(&desk_for_messages(), redacting, &[message(LINE)]);
@@ -84,6 +86,7 @@ fn rsyslogd_redacts_the_message_and_drops_it_if_the_helper_cannot_run() {
 }
 
 #[test]
+#[ignore = "needs rsyslog"]
 fn rsyslogd_can_hand_over_the_whole_line_in_a_variable() {
     let whole_line = |config: String| {
         let set = "set $!line = $timereported & \" \" & $hostname & \" \" & $syslogtag & $msg;\n# fulljson";

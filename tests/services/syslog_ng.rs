@@ -8,6 +8,7 @@ use crate::rsyslog::{desk_for_messages, message};
 use crate::*;
 
 #[test]
+#[ignore = "needs syslog-ng"]
 fn syslog_ng_gives_each_message_its_fields() {
     let dir = desk_for_messages();
     let folder = dir.path("").display().to_string();

@@ -13,6 +13,7 @@ use crate::nats::*;
 use crate::*;
 
 #[test]
+#[ignore = "needs nats-server"]
 fn each_message_comes_out_once_though_workers_and_the_server_are_killed() {
     let (dir, texts) = (TestDir::new(), lines(6000));
     let mut broker = Broker::start(&dir);
@@ -41,6 +42,7 @@ fn each_message_comes_out_once_though_workers_and_the_server_are_killed() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn a_repeat_is_dropped_but_a_new_stream_is_not_taken_for_one() {
     let dir = TestDir::new();
     let broker = Broker::start(&dir);
@@ -64,6 +66,7 @@ fn a_repeat_is_dropped_but_a_new_stream_is_not_taken_for_one() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn poison_goes_to_the_dead_letters_and_holds_up_nothing() {
     let dir = TestDir::new();
     let broker = Broker::with_config(&dir, "max_payload: 4096").with_client(Default::default());
@@ -104,6 +107,7 @@ fn poison_goes_to_the_dead_letters_and_holds_up_nothing() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn a_message_that_the_client_cannot_read_goes_to_the_dead_letters_and_costs_no_other() {
     let (dir, texts) = (TestDir::new(), lines(9));
     let broker = Broker::start(&dir);
@@ -129,6 +133,7 @@ fn a_message_that_the_client_cannot_read_goes_to_the_dead_letters_and_costs_no_o
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn many_threads_do_not_wait_for_each_other() {
     let dir = TestDir::new();
     let broker = Broker::start(&dir);
@@ -145,6 +150,7 @@ fn many_threads_do_not_wait_for_each_other() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn under_redaction_no_original_comes_out_by_any_way() {
     let dir = TestDir::new();
     let broker = Broker::start(&dir);
@@ -159,6 +165,7 @@ fn under_redaction_no_original_comes_out_by_any_way() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn a_worker_waits_for_the_server_and_sigterm_leaves_nothing_half_done() {
     let dir = TestDir::new();
     let mut broker = Broker::start(&dir);
@@ -178,6 +185,7 @@ fn a_worker_waits_for_the_server_and_sigterm_leaves_nothing_half_done() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn the_table_follows_the_object_store() {
     let dir = TestDir::new();
     let mut broker = Broker::start(&dir);
@@ -209,6 +217,7 @@ fn the_table_follows_the_object_store() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn subjects_and_consumers_that_cannot_work_are_refused() {
     let dir = TestDir::new();
     let broker = Broker::start(&dir);
@@ -237,6 +246,7 @@ fn subjects_and_consumers_that_cannot_work_are_refused() {
 }
 
 #[test]
+#[ignore = "needs nats-server"]
 fn a_result_may_be_typed_fields() {
     let dir = TestDir::new();
     let broker = Broker::start(&dir);
