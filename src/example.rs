@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::error::fail;
+use crate::util::readers::Readers;
 
 /// The most bytes in a label.
 const MAX_LABEL_BYTES: usize = 255;
@@ -25,6 +26,8 @@ pub struct Example {
     text: String,
     marks: Vec<Mark>,
     origin: Option<String>,
+    /// Who may read the file that it came from.
+    pub(crate) readers: Readers,
 }
 
 impl Example {
@@ -53,7 +56,7 @@ impl Example {
         }
         marks.sort();
         marks.dedup();
-        Ok(Self { text, marks, origin: None })
+        Ok(Self { text, marks, origin: None, readers: Readers::All })
     }
 
     /// Records where the example came from, such as `ssh.txt:12`, for warnings to name.

@@ -10,8 +10,10 @@ pub mod cli {
     pub use crate::stream::{JobReceiver, JobSender, Order};
     pub use crate::tagger::Job;
     pub use crate::text::for_each_token;
+    pub use crate::util::fs::replace_for;
     pub use crate::util::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
     pub use crate::util::memory::check_room;
+    pub use crate::util::readers::Readers;
 
     /// Writes a file by a rename, and syncs it.
     pub fn replace_file(path: &std::path::Path, bytes: &[u8]) -> crate::Result<()> {

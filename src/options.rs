@@ -189,7 +189,8 @@ impl Options {
         Self { min_revision, ..self }
     }
 
-    /// Takes a table whatever its revision. Its signature and name are still checked.
+    /// Takes a table whatever its revision. Otherwise a lower revision of the running table's name is refused. Its
+    /// signature and name are still checked.
     pub fn allow_rollback(self, allow_rollback: bool) -> Self {
         Self { allow_rollback, ..self }
     }

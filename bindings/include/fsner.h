@@ -119,7 +119,8 @@ fsner_status fsner_options_trust(fsner_options *options, const char *key, fsner_
 fsner_status fsner_options_set_table_name(fsner_options *options, const char *name, fsner_error **error);
 /* Refuses tables of a lower revision, the first one too. */
 fsner_status fsner_options_set_min_revision(fsner_options *options, uint64_t revision, fsner_error **error);
-/* Takes a table of any revision, even below the minimum. Its signature and name are still checked. Default: false. */
+/* Takes a table of any revision, even below the minimum. Its signature and name are still checked. Default: false, so
+ * that a reload refuses a lower revision of the running table's name. */
 fsner_status fsner_options_set_allow_rollback(fsner_options *options, bool allow, fsner_error **error);
 
 /* ---- Spans ---- */
@@ -267,7 +268,8 @@ fsner_status fsner_learn_options_set_encoding(fsner_learn_options *options, cons
  * be NULL. Warnings go to the log callback. */
 fsner_status fsner_learn(const char *examples, size_t len, const fsner_learn_options *options, fsner_bytes **table,
                          fsner_error **error);
-/* Verifies a table, and writes it by a rename, so that a crash leaves the old file or the new one. */
+/* Verifies a table, and writes it by a rename, so that a crash leaves the old file or the new one. The file gets the
+ * permissions of the one that it replaces, or else those of the umask. It holds the examples' text. */
 fsner_status fsner_save(const void *table, size_t len, const char *table_path, fsner_error **error);
 
 /* ---- Tables ---- */

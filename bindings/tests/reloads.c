@@ -27,7 +27,10 @@ int main(int argc, char **argv) {
     const int reloads = atoi(argv[1]);
     long counts[8] = {0}, texts = 0, early = 0;
     pthread_t threads[8];
-    OK(fsner_engine_open("ssh.fsner", NULL, &engine, NULL));
+    fsner_options *options = fsner_options_new();
+    OK(fsner_options_set_allow_rollback(options, true, NULL));
+    OK(fsner_engine_open("ssh.fsner", options, &engine, NULL));
+    fsner_options_free(options);
     for (size_t i = 0; i < 8; i++) {
         CHECK(pthread_create(&threads[i], NULL, keep_tagging, &counts[i]) == 0);
     }

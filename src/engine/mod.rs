@@ -58,11 +58,17 @@ impl Engine {
 
     /// Checks and tries `table`, loads its encoder if that differs, and then swaps it in. Tagging never waits for this.
     /// Each text is tagged wholly by one table, and after an error the old one goes on serving.
+    ///
+    /// A lower revision of the running table's name takes [`Options::allow_rollback`].
     pub fn replace(&self, table: Table) -> Result<()> {
         let Shared { model, options, reloading, .. } = &*self.0;
         reloading.with(|()| {
-            let new = load::model(table, options, Some(&model.load_full()))?;
+            let old = model.load_full();
+            let new = load::model(table, options, Some(&old))?;
             load::try_out(&new, options)?;
+            if let Some(changes) = new.table.type_changes_since(&old.table) {
+                log::warn!("{changes}");
+            }
             model.store(Arc::new(new));
             Ok(())
         })

@@ -15,10 +15,12 @@ impl Options {
             }
             _ => {}
         }
-        let running = running.filter(|_| guarded);
-        if let Some(name) = self.table_name.as_deref().or(running.map(Table::name)).filter(|&n| n != table.name()) {
+        let running_name = running.filter(|_| guarded).map(Table::name);
+        if let Some(name) = self.table_name.as_deref().or(running_name).filter(|&name| name != table.name()) {
             fail!(Untrusted, "the table is named {:?}, where {name:?} is expected", table.name());
         }
+        // Tables with no name need have nothing to do with each other, unless one key vouches for both.
+        let running = running.filter(|running| guarded || !table.name().is_empty() && running.name() == table.name());
         let revision = table.revision();
         match running.map(Table::revision) {
             _ if self.allow_rollback => Ok(()),

@@ -17,6 +17,11 @@ pub fn annotations_beside(path: &Path) -> Option<PathBuf> {
     has_extension(path, "txt").then(|| beside(path, "ann"))?
 }
 
+/// The `.txt` file that the `.ann` file at `path` marks.
+pub(super) fn text_beside(path: &Path) -> Option<PathBuf> {
+    has_extension(path, "ann").then(|| beside(path, "txt"))?
+}
+
 fn beside(path: &Path, extension: &str) -> Option<PathBuf> {
     let paths = [extension, &extension.to_uppercase()].map(|extension| path.with_extension(extension));
     paths.into_iter().find(|other| other != path && other.is_file())

@@ -27,6 +27,7 @@ use self::file::File;
 pub use self::format::Format;
 pub use self::reader::{ExampleReader, read_examples};
 use crate::error::fail;
+use crate::util::readers::Readers;
 use crate::{Error, Example, Result, Table};
 
 /// The largest file of examples.
@@ -66,7 +67,11 @@ fn read_path(path: &Path, hints: Hints) -> Result<Reading> {
     let annotations = annotations_beside(path).filter(|_| matches!(hints.format, None | Some(Format::Brat)));
     let hints = Hints { format: annotations.as_ref().map(|_| Format::Brat).or(hints.format), ..hints };
     let path = annotations.as_deref().unwrap_or(path);
-    parse(&path.display().to_string(), Some(path), &read_file(path)?, hints)
+    let mut reading = parse(&path.display().to_string(), Some(path), &read_file(path)?, hints)?;
+    let text = brat::text_beside(path).map_or(Readers::All, |text| Readers::at(&text));
+    let readers = Readers::at(path).and(text);
+    reading.examples.iter_mut().for_each(|example| example.readers = readers);
+    Ok(reading)
 }
 
 /// Reads the file called `name` from a stream or from memory, and touches no other file.

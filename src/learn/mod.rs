@@ -67,6 +67,10 @@ pub struct Learner {
     earlier: Vec<ExampleSet>,
     /// The name of that table's encoder, if it is not the built-in one.
     earlier_encoder: Option<String>,
+    /// The table whose rules and settings these are.
+    base: Option<Table>,
+    /// See [`Self::spare_labels`].
+    spare_labels: Vec<String>,
 }
 
 impl Default for Learner {
@@ -86,6 +90,8 @@ impl Default for Learner {
             options: Options::default(),
             earlier: Vec::new(),
             earlier_encoder: None,
+            base: None,
+            spare_labels: Vec::new(),
         }
     }
 }
@@ -139,6 +145,7 @@ impl Learner {
             recognisers: metadata.chosen_recognisers.clone(),
             max_features: metadata.max_features,
             earlier_encoder: metadata.encoder.as_ref().filter(|id| !id.builtin).map(|id| id.name.clone()),
+            base: Some(table.clone()),
             ..Self::default()
         }
     }
@@ -237,6 +244,12 @@ impl Learner {
     pub fn example_set(mut self, labels: Vec<String>, examples: Vec<crate::Example>) -> Self {
         self.earlier.push(ExampleSet { labels, examples });
         self
+    }
+
+    /// Labels that the table keeps, though it finds none of them, if it would have no label or lose a setting otherwise.
+    #[doc(hidden)]
+    pub fn spare_labels(self, spare_labels: Vec<String>) -> Self {
+        Self { spare_labels, ..self }
     }
 
     /// Forgets the labels that were added by name, and all descriptions.

@@ -35,6 +35,8 @@ impl Learner {
     ) -> Result<(Table, Report)> {
         self.options.check()?;
         let mut report = Report::default();
+        let readers = self.base.as_ref().map(Table::readers).unwrap_or_default();
+        let readers = examples.iter().fold(readers, |readers, example| readers.and(example.readers));
         let example_sets = self.example_sets(examples, &mut report)?;
         let examples: Vec<&Example> = example_sets.iter().flat_map(|example_set| &example_set.examples).collect();
         let labels = self.labels(&example_sets)?;
@@ -115,7 +117,8 @@ impl Learner {
         if encoder.is_none() && self.encoder.is_none() && !review::patterns_suffice(&table) {
             review::weigh_encoder(task, &mut samples, &self.options, &mut report)?;
         }
-        Ok((table, report))
+        report.warnings.extend(self.base.as_ref().and_then(|base| table.type_changes_since(base)));
+        Ok((table.only_for(readers), report))
     }
 
     /// The earlier example sets and the new one.
@@ -151,12 +154,14 @@ impl Learner {
 
     fn labels(&self, example_sets: &[ExampleSet]) -> Result<Vec<String>> {
         let marks = example_sets.iter().flat_map(|example_set| &example_set.examples).flat_map(Example::marks);
-        let labels: BTreeSet<&String> = marks
+        let mut labels: BTreeSet<&String> = marks
             .map(|mark| &mark.label)
             .chain(self.rules.always.iter().map(|rule| &rule.0))
             .chain(self.descriptions.keys())
             .chain(self.recognisers.iter().filter(|(_, recogniser)| recogniser.is_some()).map(|(label, _)| label))
             .collect();
+        let has_none = labels.is_empty();
+        labels.extend(self.spare_labels.iter().filter(|label| has_none || self.recognisers.contains_key(*label)));
         if let Some(label) = self.recognisers.keys().find(|label| !labels.contains(label)) {
             fail!(Options, "there is no label {label:?} to take a recogniser from");
         }

@@ -92,6 +92,19 @@ impl Table {
         stored.cloned().unwrap_or_else(|| FieldType::of(self.labels(), &self.examples().unwrap_or_default()))
     }
 
+    /// A warning, if a label has another type than in `old`. A database refuses a field whose type has changed.
+    #[doc(hidden)]
+    pub fn type_changes_since(&self, old: &Table) -> Option<String> {
+        let before = old.field_types();
+        let changes = self.labels().iter().zip(self.field_types()).filter_map(|(label, now)| {
+            let was = before[old.labels().iter().position(|other| other == label)?];
+            (was != now).then(|| format!("{label} from {was} to {now}"))
+        });
+        let changes = Vec::from_iter(changes).join(", ");
+        (!changes.is_empty())
+            .then(|| format!("the new table changes a field's type, which a database may refuse: {changes}"))
+    }
+
     /// Whether the table has patterns, and so can tell an exact line from a guess.
     #[inline]
     pub fn has_patterns(&self) -> bool {

@@ -35,6 +35,7 @@ use crate::error::fail;
 use crate::example::check_label;
 use crate::patterns::{Parser, Patterns};
 use crate::recognisers::{self, Attached};
+use crate::util::readers::Readers;
 use crate::{Error, ErrorKind, Example, Profile, Result, text};
 
 pub(crate) const MAX_LABELS: usize = 1000;
@@ -75,7 +76,7 @@ struct Inner {
 
 /// What was learnt from examples. Cloning one is cheap, and shares its memory.
 #[derive(Clone)]
-pub struct Table(Arc<Inner>);
+pub struct Table(Arc<Inner>, Readers);
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Table, format!("the table is malformed: {}", cause.to_string().escape_debug()))
@@ -104,7 +105,7 @@ impl Table {
             return Self::from_bytes(bytes?);
         }
         let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
-        Self::from_reader(&path.display().to_string(), file)
+        Ok(Self::from_reader(&path.display().to_string(), &file)?.only_for(Readers::of(&file)))
     }
 
     /// Reads a table from a pipe or the like, which errors call `name`. What is no table is not read to its end.
@@ -125,7 +126,8 @@ impl Table {
             fail!(Io, "cannot map {}: it is not a regular file", path.display());
         }
         // SAFETY: passed on to the caller.
-        Self::verify(unsafe { mapping::in_place(path) }?).map_err(|error| error.at(path.display()))
+        let bytes = unsafe { mapping::in_place(path) }?;
+        Ok(Self::verify(bytes).map_err(|error| error.at(path.display()))?.only_for(Readers::at(path)))
     }
 
     /// Verifies a copy of `bytes`.
@@ -178,7 +180,7 @@ impl Table {
             fail!(Table, "the table needs recognisers, and {}", recognisers::MISSING);
         }
         let inner = Inner { bytes, metadata, c_labels, signer, directory, heads, familiar, parser, recognisers };
-        let table = Self(Arc::new(inner));
+        let table = Self(Arc::new(inner), Readers::All);
 
         let (surface, encoded, hidden_size) =
             (table.head(Role::Surface), table.head(Role::Encoded), table.0.metadata.hidden_size);
@@ -217,8 +219,23 @@ impl Table {
     }
 
     /// Writes the table through a temporary file and a rename, so that a crash leaves the old file or the new one.
+    ///
+    /// A table holds text, so the file is no more readable than the tables and files of examples that this one was
+    /// opened or learnt from, nor than a file that it replaces.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::util::fs::replace(path.as_ref(), self.as_bytes())
+        crate::util::fs::replace_for(self.1, path.as_ref(), self.as_bytes())
+    }
+
+    /// Who may read all the files that the table came from.
+    #[doc(hidden)]
+    pub fn readers(&self) -> Readers {
+        self.1
+    }
+
+    /// The same table, which holds text that only `readers` may read.
+    #[doc(hidden)]
+    pub fn only_for(self, readers: Readers) -> Self {
+        Self(self.0, self.1.and(readers))
     }
 
     /// The bytes of the table's file.

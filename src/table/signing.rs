@@ -89,7 +89,7 @@ impl SecretKey {
         let mut header = container::header(&file);
         (header.signer, header.signature) = (self.public().0, self.0.sign(&message(&file)).to_bytes());
         container::seal(&mut file, header);
-        Table::from_bytes(&file)
+        Ok(Table::from_bytes(&file)?.only_for(table.readers()))
     }
 }
 

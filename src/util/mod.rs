@@ -6,4 +6,5 @@ pub(crate) mod fs;
 pub(crate) mod json;
 pub(crate) mod memory;
 pub(crate) mod pool;
+pub(crate) mod readers;
 pub(crate) mod simd;

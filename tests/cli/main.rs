@@ -10,6 +10,7 @@ mod guide;
 mod learn;
 mod limits;
 mod logs;
+mod private;
 #[cfg(feature = "builtin-encoder")]
 mod prose;
 mod redact;

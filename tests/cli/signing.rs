@@ -98,6 +98,29 @@ fn install_keeps_the_last_good_table() {
 }
 
 #[test]
+fn without_a_key_too_install_takes_an_older_revision_of_a_name_only_when_told_to() {
+    let dir = TestDir::with_revisions();
+    dir.run("install new live", "").ok();
+    dir.run("install old live", "").fails(1, "below the running 2");
+    assert!(dir.read("live") == dir.read("new"));
+    dir.run("install old live --allow-rollback", "").ok();
+    assert!(dir.read("live") == dir.read("old"));
+    dir.run("learn examples/ssh.txt -o old --name gate", "").ok().says("revision 1");
+}
+
+#[test]
+fn a_label_whose_type_changes_is_named_once() {
+    let (dir, odd) = (TestDir::with_table(), "pid [1](pid) or [2](pid) on port [none](port)");
+    dir.write("t", dir.read("ssh.fsner"));
+    dir.run("learn - --add t -o other --strict", odd).fails(1, "port from number to string");
+    for words in ["learn - --add t -o t", "install t ssh.fsner"] {
+        let ran = dir.run(words, odd).ok().says("pid from number to list of numbers, port from number to string");
+        assert_eq!(ran.err.matches("port from").count(), 1, "{ran:?}");
+    }
+    assert!(!dir.run("learn --add t -o t --never x", "").ok().err.contains("type"));
+}
+
+#[test]
 fn a_table_without_an_encoder_needs_no_upgrade_and_keeps_its_signature() {
     let dir = signed();
     dir.run("upgrade new -o same", "").ok().says("needs no upgrade");

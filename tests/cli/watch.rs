@@ -77,7 +77,7 @@ fn every_way_of_replacing_the_file_is_seen() {
     dir.write("two/t", dir.read("new"));
     symlink("one", dir.path("..data")).unwrap();
     symlink("..data/t", dir.path("t")).unwrap();
-    let mut tag = Running::start(&dir, "tag t --watch --threads 2");
+    let mut tag = Running::start(&dir, "tag t --watch --allow-rollback --threads 2");
     tag.serves("old");
     symlink("two", dir.path("..next")).unwrap();
     std::fs::rename(dir.path("..next"), dir.path("..data")).unwrap();
@@ -107,11 +107,25 @@ fn each_bad_table_is_reported_once_and_the_next_good_one_is_taken() {
         tag.says(cause).serves("old");
     }
     replace(&dir, "t", dir.read("new"));
-    tag.says("Reloaded t, revision 2").serves("new");
+    tag.says("user from string to list of strings").says("Reloaded t, revision 2").serves("new");
     replace(&dir, "t", dir.read("old"));
     tag.says("below the running 2").serves("new");
     let [stats] = tag.end().try_into().unwrap();
     assert!(stats.ends_with("tables reloaded 1, refused 4"), "{stats}");
+}
+
+#[test]
+fn an_older_revision_is_refused_but_a_table_that_is_learnt_anew_is_taken_and_its_new_types_are_told() {
+    let dir = TestDir::with_revisions();
+    dir.write("t", dir.read("new"));
+    let mut tag = Running::start(&dir, "tag t --watch");
+    replace(&dir, "t", dir.read("old"));
+    tag.says("below the running 2").serves("new");
+    replace(&dir, "t", dir.read("new"));
+    tag.says("is the running table");
+    dir.run("learn - -o t --name gate --profile logs", "on port [none](port)").ok().says("port from number to string");
+    tag.says("port from number to string").says("no longer finds").says("Reloaded t, revision 3");
+    assert_eq!(tag.end(), [""; 0]);
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Swapping tables while text flows, and refusing those that are not trusted.
 
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use fsner::{Engine, ErrorKind, SecretKey, Table};
+use fsner::{Engine, ErrorKind, Learner, SecretKey, Table};
 
 use crate::tables::{of_an_earlier_release, resealed};
 use crate::{NAMES, SSH, engine, found, learner, marked, options, tiny};
@@ -15,7 +16,7 @@ fn table(name: &str, revision: u64) -> Table {
 #[test]
 fn each_text_of_a_stream_is_tagged_wholly_by_one_table_while_they_are_swapped() {
     let (tables, done) = ([table("t", 1), table("t", 2)], AtomicBool::new(false));
-    let engine = Engine::new(tables[0].clone(), &options().threads(2)).unwrap();
+    let engine = Engine::new(tables[0].clone(), &options().threads(2).allow_rollback(true)).unwrap();
     let (mut sender, receiver) = engine.stream().unwrap();
     std::thread::scope(|scope| {
         scope.spawn(move || while sender.send("id=7 to=8").is_ok() {});
@@ -75,6 +76,45 @@ fn with_trusted_keys_only_a_signed_table_of_the_same_name_and_no_lower_revision_
     Engine::new(signed("ssh", 5), &strict.allow_rollback(true)).unwrap().replace(signed("ssh", 4)).unwrap();
     let stale = ours.sign(&of_an_earlier_release(&NAMES)).unwrap();
     assert_eq!(Engine::new(stale, &trusting).unwrap_err().kind(), ErrorKind::EncoderMismatch);
+}
+
+#[test]
+fn without_keys_revisions_are_compared_only_within_a_name() {
+    let engine = engine(&table("ssh", 5));
+    assert_eq!(engine.replace(table("ssh", 4)).unwrap_err().kind(), ErrorKind::Untrusted);
+    assert_eq!(engine.table().revision(), 5);
+    for (name, revision) in [("ssh", 5), ("web", 4), ("", 3), ("", 2)] {
+        engine.replace(table(name, revision)).unwrap();
+        assert_eq!(engine.table().revision(), revision);
+    }
+}
+
+#[test]
+fn what_is_made_of_a_private_file_is_saved_private() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name: &str, content: &[u8], mode| {
+        let path = folder.path().join(name);
+        std::fs::write(&path, content).unwrap();
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+        path
+    };
+    let saved_mode = |table: &Table| {
+        let path = file("out", b"", 0o644);
+        table.save(&path).unwrap();
+        path.metadata().unwrap().mode() & 0o777
+    };
+    let (private, examples) = (file("t", SSH.as_bytes(), 0o600), file("e", b"id=[1](id)", 0o600));
+    let opened = Table::open(&private).unwrap();
+    let tables = [
+        // SAFETY: nothing writes to the file.
+        unsafe { Table::open_in_place(&private) }.unwrap(),
+        SecretKey::from_seed([1; 32]).sign(&opened).unwrap(),
+        Learner::extending(&opened).unwrap().learn(&[]).unwrap().0,
+        learner().learn(&fsner::read_examples(examples).unwrap()).unwrap().0,
+        engine(&opened).table(),
+    ];
+    assert_eq!(tables.each_ref().map(saved_mode), [0o600; 5]);
+    assert_eq!(saved_mode(&table("ssh", 1)), 0o644);
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub struct TrustArgs {
     /// Take no table of a lower revision
     #[arg(long, value_name = "N")]
     min_revision: Option<u64>,
-    /// Take a table whatever its revision
+    /// Take a table whatever its revision, even a lower one of the same name
     #[arg(long)]
     allow_rollback: bool,
 }

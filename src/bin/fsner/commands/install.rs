@@ -1,7 +1,6 @@
 //! `fsner install`: puts a new table in place only once it is known to work, so that neither a bad download nor a
 //! power cut costs the last good one.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -30,7 +29,8 @@ pub fn run(args: Args) -> Result<()> {
     // What is checked is what is written: the file is read once.
     let new = tables::open(&args.new)?;
     let options = args.trust.apply(args.engine.options())?;
-    let _turn = wait_for_turn(&args.dest);
+    // Two installs must not both be checked against the same old table.
+    let _turn = tables::wait_for_turn(&args.dest);
     let old = installed(&args.dest)?;
     let try_out = || -> Result<()> {
         options.check_trust(&new, old.as_ref())?;
@@ -43,19 +43,16 @@ pub fn run(args: Args) -> Result<()> {
         log::info!("{dest} is this table already, revision {}.", new.revision());
         return Ok(());
     }
-    new.save(&args.dest)?;
+    tables::save(&new, &args.dest)?;
+    if let Some(changes) = old.as_ref().and_then(|old| new.type_changes_since(old)) {
+        log::warn!("{changes}");
+    }
     if !args.trust.has_keys() && old.iter().chain([&new]).any(|table| table.signer().is_some()) {
-        log::warn!("without --trust, any signer and any revision is taken");
+        log::warn!("without --trust, any signer and any name is taken");
     }
     let replaced = old.map_or(String::new(), |old| format!(" in place of revision {}", old.revision()));
     log::info!("Installed revision {} as {dest}{replaced}.", new.revision());
     Ok(())
-}
-
-/// Keeps two installs from both being checked against the same old table. Not every file system can lock a folder.
-fn wait_for_turn(dest: &Path) -> Option<File> {
-    let dest = dest.canonicalize().or_else(|_| std::path::absolute(dest)).ok()?;
-    File::open(dest.parent()?).ok().filter(|folder| folder.lock().is_ok())
 }
 
 /// A damaged table must not stand in the way of its repair.

@@ -9,6 +9,7 @@ use fsner::{EncoderChoice, Example, Learner, Method, Recogniser, Report, Speed, 
 use crate::args::engine::EngineArgs;
 use crate::args::examples::{ExampleArgs, FILES_HELP};
 use crate::args::values::{ProfileChoice, one_of, profile};
+use crate::files::private::readers_of;
 use crate::files::runtime::{provide_encoder, with_runtime};
 use crate::files::tables;
 use crate::io::terminal::{self, Counting, count, width};
@@ -38,7 +39,7 @@ pub struct Args {
     /// The table's name, which its revisions share
     #[arg(long)]
     name: Option<String>,
-    /// The table's revision [default: 1, or one more than the old table's]
+    /// The table's revision [default: 1, or one more than the old table's; never below that of the name at --output]
     #[arg(long, value_name = "N")]
     revision: Option<u64>,
     /// Find this label by syntax or checksum: email, url, ip, mac, iban, card, phone, ssn, secret or none; may be repeated
@@ -74,8 +75,7 @@ fn recogniser(text: &str) -> fsner::Result<(String, Option<Recogniser>)> {
 }
 
 /// A warning, if the table that is overwritten has rules or recognisers that `new` lacks.
-fn lost_rules(args: &Args, new: &Table) -> Option<String> {
-    let old = Table::open(Some(&args.output).filter(|path| tables::is_at(path))?).ok()?;
+fn lost_rules(args: &Args, old: &Table, new: &Table) -> Option<String> {
     let rules = old.always_rules().filter(|rule| !new.always_rules().any(|kept| kept == *rule)).count()
         + old.never_rules().filter(|rule| !new.never_rules().any(|kept| kept == *rule)).count();
     let is_kept = |label: &str| {
@@ -88,11 +88,23 @@ fn lost_rules(args: &Args, new: &Table) -> Option<String> {
     (!lost.is_empty()).then(|| format!("the new table lacks {lost} that {path} had; --add {path} keeps them"))
 }
 
+/// The revision that follows `overwritten`, if the usual one would be a rollback to a program that watches it.
+fn revision_after(overwritten: &Table, args: &Args, added: Option<&Table>) -> Option<u64> {
+    let name = args.name.as_deref().or(added.map(Table::name)).filter(|name| !name.is_empty())?;
+    let usual = added.map_or(1, |added| added.revision().saturating_add(1));
+    (overwritten.name() == name && usual < overwritten.revision()).then(|| overwritten.revision().saturating_add(1))
+}
+
 pub fn run(args: Args) -> Result<()> {
     tables::check_output(&args.output, &args.examples)?;
     let (examples, doubts) = args.reading.read_counting(&args.examples)?;
-    let (table, mut report) = learn(&learner(&args)?, &examples)?;
-    report.warnings.extend(lost_rules(&args, &table));
+    let overwritten = tables::is_at(&args.output).then(|| Table::open(&args.output).ok()).flatten();
+    let (table, mut report) = learn(&learner(&args, overwritten.as_ref())?, &examples)?;
+    if let Some(old) = &overwritten {
+        report.warnings.extend(lost_rules(&args, old, &table));
+        let changes = table.type_changes_since(old).filter(|changes| !report.warnings.contains(changes));
+        report.warnings.extend(changes);
+    }
     let warnings = doubts + report.warnings.len() + report.unreproduced.len();
     if args.strict && warnings > 0 {
         warn_of_report(&report);
@@ -101,7 +113,9 @@ pub fn run(args: Args) -> Result<()> {
             if warnings == 1 { "is one".into() } else { format!("are {warnings}") }
         );
     }
-    table.save(&args.output)?;
+    let turn = tables::wait_for_turn(&args.output);
+    tables::save(&table.clone().only_for(readers_of(&args.examples)), &args.output)?;
+    drop(turn);
     tell(&table, &report, &args);
     Ok(())
 }
@@ -120,14 +134,14 @@ pub fn warn_of_report(report: &Report) {
     }
 }
 
-fn learner(args: &Args) -> Result<Learner> {
+fn learner(args: &Args, overwritten: Option<&Table>) -> Result<Learner> {
+    let added = args.add.as_ref().map(Table::open).transpose()?;
     let (mut encoder, mut speed) = (args.engine.encoder()?, args.speed);
-    let mut learner = match &args.add {
+    let mut learner = match args.add.as_ref().zip(added.as_ref()) {
         None => Learner::new(),
-        Some(path) => {
-            let old = Table::open(path)?;
-            let learner = Learner::extending(&old).with_context(|| path.display().to_string())?;
-            encoder = Some(encoder.map_or_else(|| args.engine.encoder_of(&old), Ok)?);
+        Some((path, old)) => {
+            let learner = Learner::extending(old).with_context(|| path.display().to_string())?;
+            encoder = Some(encoder.map_or_else(|| args.engine.encoder_of(old), Ok)?);
             speed = speed.or(Some(old.speed()));
             learner
         }
@@ -151,7 +165,7 @@ fn learner(args: &Args) -> Result<Learner> {
     if let Some(name) = &args.name {
         learner = learner.name(name);
     }
-    if let Some(revision) = args.revision {
+    if let Some(revision) = args.revision.or_else(|| revision_after(overwritten?, args, added.as_ref())) {
         learner = learner.revision(revision);
     }
     for label in &args.label {

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use fsner::Table;
 
+use crate::files::tables;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A table made by `fsner learn`
@@ -21,8 +23,8 @@ pub fn run(args: Args) -> Result<()> {
     let key = crate::files::keys::secret(&args.key)?;
     let table = key.sign(&Table::open(&args.table)?)?;
     let output = args.output.unwrap_or(args.table);
-    crate::files::tables::check_output(&output, [&args.key])?;
-    table.save(&output)?;
+    tables::check_output(&output, [&args.key])?;
+    tables::save(&table, &output)?;
     if table.name().is_empty() {
         log::warn!(
             "the table has no name, so it can be swapped for any other unnamed one of this key; see learn --name"

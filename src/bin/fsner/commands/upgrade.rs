@@ -9,6 +9,7 @@ use fsner::{EncoderChoice, Learner, Profile, Report, Table};
 use super::learn::{learn, warn_of_report};
 use crate::args::engine::EngineArgs;
 use crate::files::runtime::provide_encoder;
+use crate::files::tables;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,12 +25,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let old = Table::open(&args.table)?;
     let (path, output) = (args.table.display(), args.output.as_ref().unwrap_or(&args.table));
-    crate::files::tables::check_output(output, [&args.table])?;
+    tables::check_output(output, [&args.table])?;
     let Some((new, report)) = refit(&old, &args.engine).with_context(|| path.to_string())? else {
         log::info!("{path} needs no upgrade.");
-        return Ok(args.output.iter().try_for_each(|output| old.save(output))?);
+        return args.output.iter().try_for_each(|output| tables::save(&old, output));
     };
-    new.save(output)?;
+    tables::save(&new, output)?;
     warn_of_report(&report);
     if old.signer().is_some() {
         log::warn!("the old table was signed, and the new one is not; see `fsner sign`");

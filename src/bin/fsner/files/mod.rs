@@ -2,6 +2,7 @@
 
 pub mod fetch;
 pub mod keys;
+pub mod private;
 pub mod runtime;
 pub mod tables;
 pub mod watch;

@@ -1,4 +1,4 @@
-//! Opening of tables that the command line names, and guards against swapped arguments.
+//! Opening and saving of tables that the command line names, and guards against swapped arguments.
 
 use std::fs::File;
 use std::io::Read;
@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use fsner::Table;
 
+use super::private::{Readers, readers_of};
 use crate::io::Usage;
 use crate::io::input::{self, is_stdin, name_of};
 
@@ -33,7 +34,27 @@ pub fn open(path: &Path) -> Result<Table> {
     if !is_stdin(path) {
         return Ok(Table::open(path)?);
     }
-    Ok(Table::from_reader(&name_of(path), input::open(path)?)?)
+    Ok(Table::from_reader(&name_of(path), input::open(path)?)?.only_for(readers_of([path])))
+}
+
+/// Saves a table, and says so if a program that reads the old one may be shut out of the new.
+pub fn save(table: &Table, path: &Path) -> Result<()> {
+    let before = path.is_file().then(|| Readers::at(path));
+    table.save(path)?;
+    if before.is_some_and(|before| before != Readers::Owner && before != Readers::at(path)) {
+        log::warn!(
+            "{} is less readable than it was, as its text comes from a private file; if another user's program reads \
+             it, let that in with chmod or chgrp",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+/// Holds off the other commands that look at a table and then replace it. Not every file system can lock a folder.
+pub fn wait_for_turn(table: &Path) -> Option<File> {
+    let table = table.canonicalize().or_else(|_| std::path::absolute(table)).ok()?;
+    File::open(table.parent()?).ok().filter(|folder| folder.lock().is_ok())
 }
 
 /// For a command whose first argument is a table, and whose others are not.
