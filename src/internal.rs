@@ -15,11 +15,6 @@ pub mod cli {
     pub use crate::util::memory::check_room;
     pub use crate::util::readers::Readers;
 
-    /// Writes a file by a rename, and syncs it.
-    pub fn replace_file(path: &std::path::Path, bytes: &[u8]) -> crate::Result<()> {
-        crate::util::fs::replace(path, bytes)
-    }
-
     /// Starts the engine's threads on a stream of jobs.
     pub fn job_stream<P: Job>(engine: &crate::Engine, order: Order) -> crate::Result<(JobSender<P>, JobReceiver<P>)> {
         crate::stream::jobs(&engine.0, order)

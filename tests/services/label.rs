@@ -14,13 +14,13 @@ pub fn start(dir: &TestDir, words: &str) -> Server {
     Server { address: process.says("Listening on http://"), process }
 }
 
-fn post(server: &Server, headers: &str, body: Value) -> Message {
+pub fn post(server: &Server, headers: &str, body: Value) -> Message {
     let body = body.to_string();
     let request = format!("POST /page.json HTTP/1.1\r\ncontent-length: {}\r\n{headers}\r\n\r\n{body}", body.len());
     Message::read(server.open(request)).unwrap()
 }
 
-const OWN: &str = "host: localhost\r\ncontent-type: application/json";
+pub const OWN: &str = "host: localhost\r\ncontent-type: application/json";
 
 #[track_caller]
 pub fn ask(server: &Server, body: Value) -> Value {
@@ -35,7 +35,7 @@ pub fn settled(server: &Server) -> Value {
     )
 }
 
-fn acceptance(markup: &str) -> Value {
+pub fn acceptance(markup: &str) -> Value {
     let example = fsner::Example::from_markup(markup).unwrap();
     let units = |at: usize| example.text()[..at].encode_utf16().count();
     let spans = example

@@ -1,12 +1,13 @@
 //! The services, run as their users run them, against the real rsyslogd, nats-server and browsers. Every socket is on
 //! loopback or in a scratch folder. No test measures time: each waits for what it expects, and fails if that never
-//! comes.
+//! comes. A test that needs another program is ignored unless asked for, and then fails if the program is missing.
 
 mod browser;
 mod fairness;
 mod firefox;
 mod http;
 mod label;
+mod label_files;
 mod label_page;
 mod limits;
 mod nats;

@@ -53,8 +53,7 @@ mod tests {
             "[Oslo](place)",
             "Oslo, Yorkshire",
         ];
-        let mut rows =
-            lines.map(|line| Accepted { example: Example::from_markup(line).unwrap(), unchecked: [].into() });
+        let mut rows = lines.map(|line| Accepted::new(Example::from_markup(line).unwrap(), [].into()));
         let found = |rows: &[Accepted]| {
             Value::from_iter(among(rows, Profile::Prose).iter().map(|one| json!([one["value"], one["labels"]])))
         };

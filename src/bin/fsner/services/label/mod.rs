@@ -4,12 +4,14 @@ mod contradictions;
 mod curve;
 mod labels;
 mod offers;
+mod record;
 mod refit;
 mod routes;
 mod sample;
 mod search;
 mod session;
 mod store;
+mod table_file;
 mod values;
 mod view;
 
@@ -21,7 +23,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use fsner::Speed;
+use fsner::{Profile, Speed};
 
 use self::routes::Site;
 use self::session::Session;
@@ -68,6 +70,10 @@ pub struct Args {
 impl Args {
     fn examples_path(&self) -> PathBuf {
         self.output.with_extension("examples.jsonl")
+    }
+
+    fn named_profile(&self) -> Option<Profile> {
+        self.profile.and_then(|choice| choice.0)
     }
 
     /// The command that runs the table on the same files.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use fsner::{Engine, Spans};
 
+use super::refit::Lesson;
 use super::sample::Held;
 use super::session::Session;
 use super::store::Accepted;
@@ -30,11 +31,11 @@ pub struct Offer {
 pub fn choose(
     session: &Session,
     engine: Option<&Engine>,
-    rows: &[Accepted],
+    lesson: &Lesson,
     tagged: &[Tagged<'_>],
     skipped: usize,
 ) -> Result<Vec<Offer>> {
-    let (profile, wanted) = (session.profile, OFFERS + skipped);
+    let (rows, profile, wanted) = (&lesson.rows, lesson.profile, OFFERS + skipped);
     let has_patterns = engine.is_some_and(|engine| engine.table().has_patterns());
     let accepted = HashSet::<&str>::from_iter(rows.iter().map(|row| row.example.text()));
     let inexact = tagged.iter().filter(|line| !line.spans.is_exact()).map(|line| line.held);

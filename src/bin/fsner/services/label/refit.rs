@@ -8,11 +8,13 @@ use fsner::{Engine, Example, Learner, Profile, Report, Table};
 use serde_json::{Value, json};
 
 use super::labels::Labels;
-use super::session::Session;
+use super::session::{Session, State};
 use super::store::{Accepted, marked_labels};
+use super::table_file::holds_just;
 use super::view::Tagged;
 use super::{contradictions, curve, offers, values};
 use crate::files::runtime::with_runtime;
+use crate::files::tables;
 
 /// How much of the sample an encoder tags for a review, which takes about a second.
 const ENCODED_BYTES: usize = 60 << 10;
@@ -20,12 +22,35 @@ const ENCODED_BYTES: usize = 60 << 10;
 /// What is taught at one moment.
 pub struct Lesson {
     pub rows: Vec<Accepted>,
+    pub profile: Profile,
     labels: Labels,
     learner: Learner,
     taught: u64,
+    outside_changes: u64,
+    revision: u64,
+    /// The table on disk, if nothing has been taught since it was made.
+    unchanged: Option<Table>,
+    /// If the table is not this session's alone, the labels that it keeps when nothing marks them.
+    spare_labels: Vec<String>,
 }
 
 impl Lesson {
+    fn of(state: &State) -> Self {
+        let (last, names) = (state.table.last(), state.labels.0.iter().map(|label| label.name.clone()));
+        let spare = |table: &Table| if state.labels.0.is_empty() { table.labels().into() } else { names.collect() };
+        Self {
+            rows: state.store.rows.clone(),
+            profile: state.profile,
+            labels: state.labels.clone(),
+            learner: state.learner.clone(),
+            taught: state.taught,
+            outside_changes: state.outside_changes,
+            revision: state.table.next_revision(),
+            unchanged: last.filter(|_| !state.is_ahead).cloned(),
+            spare_labels: last.filter(|_| state.table.is_shared).map(spare).unwrap_or_default(),
+        }
+    }
+
     /// A learner that holds `rows`, with the descriptions of the labels that they mark.
     pub fn learner(&self, rows: &[Accepted]) -> Learner {
         let (marked, mut sets) = (marked_labels(rows), BTreeMap::<Vec<String>, Vec<Example>>::new());
@@ -43,15 +68,17 @@ impl Lesson {
     }
 
     /// In prose, a label with no mark is found by its name. One whose name says nothing waits for a mark.
-    fn learn(&self, profile: Profile, revision: u64, warnings: &mut Vec<String>) -> Result<Option<(Table, Report)>> {
-        let (marked, learner) = (marked_labels(&self.rows), self.learner(&self.rows).revision(revision));
+    fn learn(&self, warnings: &mut Vec<String>) -> Result<Option<(Table, Report)>> {
+        let marked = marked_labels(&self.rows);
+        let learner = self.learner(&self.rows).revision(self.revision).spare_labels(self.spare_labels.clone());
         let unmarked =
-            self.labels.0.iter().filter(|label| profile == Profile::Prose && !marked.contains(&&*label.name));
+            self.labels.0.iter().filter(|label| self.profile == Profile::Prose && !marked.contains(&&*label.name));
         let mut named = Vec::from_iter(unmarked.map(|label| (&label.name, &label.description)));
         let learn = |named: &[(&String, &String)]| {
             let learner =
                 named.iter().fold(learner.clone(), |learner, &(name, description)| learner.label(name, description));
-            (!marked.is_empty() || !named.is_empty()).then(|| with_runtime(|| learner.learn(&[]))).transpose()
+            let has_labels = !(marked.is_empty() && named.is_empty() && self.spare_labels.is_empty());
+            has_labels.then(|| with_runtime(|| learner.learn(&[]))).transpose()
         };
         learn(&named).or_else(|_| {
             named.retain(|&(name, description)| {
@@ -64,16 +91,13 @@ impl Lesson {
 }
 
 pub fn run(session: &Session) {
-    let mut written = session.first_table.clone();
     loop {
         let state = session.wait_until(|state| state.reviewed != Some(state.taught));
-        let (rows, labels, learner) = (state.store.rows.clone(), state.labels.clone(), state.learner.clone());
-        let (lesson, is_fitted) =
-            (Lesson { rows, labels, learner, taught: state.taught }, state.fitted == Some(state.taught));
+        let (lesson, is_fitted) = (Lesson::of(&state), state.fitted == Some(state.taught));
         drop(state);
         if !is_fitted {
             let mut warnings = Vec::new();
-            let fitted = guarded(|| fit(session, &lesson, &mut written, &mut warnings));
+            let fitted = guarded(|| fit(session, &lesson, &mut warnings));
             session.update(|state| {
                 (state.fitted, state.warnings) = (Some(lesson.taught), warnings);
                 state.problem = fitted.err().map(|error| format!("{error:#}"));
@@ -94,34 +118,38 @@ fn guarded(work: impl FnOnce() -> Result<()>) -> Result<()> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("learning died; the terminal says why")))
 }
 
-fn fit(session: &Session, lesson: &Lesson, written: &mut Option<Table>, warnings: &mut Vec<String>) -> Result<()> {
+fn fit(session: &Session, lesson: &Lesson, warnings: &mut Vec<String>) -> Result<()> {
     let args = &session.args;
-    let open = |table: &Table| args.engine.open(table.clone(), args.engine.options());
     // Merely opening the page leaves a table as it is, signature and all.
-    let has_all = |table: &&Table| {
-        let held = table.examples().unwrap_or_default();
-        let is_as_asked = table.profile() == session.profile && args.speed.is_none_or(|speed| speed == table.speed());
-        lesson.taught == 0 && is_as_asked && lesson.rows.iter().all(|row| held.contains(&row.example))
-    };
-    if let Some(engine) = written.as_ref().filter(has_all).map(open).transpose()? {
-        session.update(|state| state.engine = Some(engine));
-        return Ok(());
-    }
-    let revision = written.as_ref().map_or(1, |table| table.revision().saturating_add(1));
-    let Some((table, report)) = lesson.learn(session.profile, revision, warnings)? else {
-        session.update(|state| state.engine = None);
-        // A table of ours would bring back the lines that were taken back.
-        if session.first_table.is_none() && written.take().is_some() {
-            std::fs::remove_file(&args.output)?;
+    let kept = lesson.unchanged.as_ref().filter(|table| {
+        let is_as_asked = table.profile() == lesson.profile && args.speed.is_none_or(|speed| speed == table.speed());
+        is_as_asked && holds_just(table, &lesson.rows)
+    });
+    let learnt = if kept.is_some() { None } else { lesson.learn(warnings)? };
+    let learnt = learnt.map(|(table, report)| {
+        warnings.extend(report.warnings.into_iter().chain(report.unreproduced));
+        table
+    });
+    let engine =
+        kept.or(learnt.as_ref()).map(|table| args.engine.open(table.clone(), args.engine.options())).transpose()?;
+    session.in_turn(|state| {
+        state.engine = engine;
+        state.catch_up(args)?;
+        // What others have changed meanwhile is for the next refit to write.
+        if kept.is_some() || state.outside_changes != lesson.outside_changes {
+            return Ok(());
         }
-        return Ok(());
-    };
-    warnings.extend(report.warnings.into_iter().chain(report.unreproduced));
-    let engine = open(&table)?;
-    session.update(|state| state.engine = Some(engine));
-    table.save(&args.output)?;
-    *written = Some(table);
-    Ok(())
+        match learnt {
+            Some(table) => {
+                tables::save(&table.clone().only_for(state.store.readers), &args.output)?;
+                state.table.note(table)?;
+            }
+            // It would bring back the lines that were taken back.
+            None => state.table.remove()?,
+        }
+        state.is_ahead = state.taught != lesson.taught;
+        Ok(())
+    })
 }
 
 /// Finds what to offer next, and how good the table is. The slower parts give way to a newer lesson.
@@ -134,18 +162,18 @@ fn review(session: &Session, lesson: &Lesson, is_current: impl Fn() -> bool) -> 
     let is_slow = table.as_ref().is_some_and(|table| table.encoder_name().is_some());
     let lines = session.sample.spread(if is_slow { ENCODED_BYTES } else { usize::MAX });
     let tagged = engine.as_ref().map(|engine| Tagged::all(engine, &lines)).transpose()?.unwrap_or_default();
-    let offers = offers::choose(session, engine.as_ref(), &lesson.rows, &tagged, skipped)?;
+    let offers = offers::choose(session, engine.as_ref(), lesson, &tagged, skipped)?;
     let review = table.map_or(Value::Null, |table| {
         json!({
             "lines": tagged.len(),
             "exact": table.has_patterns().then(|| tagged.iter().filter(|line| line.spans.is_exact()).count()),
             "patterns": table.patterns(),
             "values": values::of(&tagged),
-            "contradictions": contradictions::among(&lesson.rows, session.profile),
+            "contradictions": contradictions::among(&lesson.rows, lesson.profile),
         })
     });
     session.update(|state| (state.offers, state.review, state.reviewed) = (offers, review, Some(lesson.taught)));
-    if session.profile == Profile::Prose {
+    if lesson.profile == Profile::Prose {
         curve::trace(session, lesson, is_current);
     }
     Ok(())

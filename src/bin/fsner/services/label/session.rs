@@ -12,6 +12,8 @@ use super::labels::Labels;
 use super::offers::Offer;
 use super::sample::Sample;
 use super::store::{Accepted, Store, marked_labels};
+use super::table_file::TableFile;
+use crate::files::private::readers_of;
 use crate::files::runtime::provide_encoder;
 use crate::files::tables;
 use crate::io::terminal::count;
@@ -19,15 +21,14 @@ use crate::io::terminal::count;
 pub struct Session {
     pub args: Args,
     pub sample: Sample,
-    pub profile: Profile,
-    /// The table that was there at the start.
-    pub first_table: Option<Table>,
     state: Mutex<State>,
     changed: Condvar,
 }
 
 pub struct State {
     pub store: Store,
+    pub table: TableFile,
+    pub profile: Profile,
     pub labels: Labels,
     /// The table's rules and settings.
     pub learner: Learner,
@@ -38,6 +39,10 @@ pub struct State {
     pub taught: u64,
     pub fitted: Option<u64>,
     pub reviewed: Option<u64>,
+    /// Counts those of them that were found in the files. A refit that began before one is not written.
+    pub outside_changes: u64,
+    /// Whether anything has been taught since the table on disk was made.
+    pub is_ahead: bool,
     pub engine: Option<Engine>,
     /// Why the last refit left no table on disk.
     pub problem: Option<String>,
@@ -60,47 +65,19 @@ fn learner_for(args: &Args, table: Option<&Table>, profile: Profile) -> Result<L
     Ok(learner.profile(profile).speed(speed).encoder(encoder).options(args.engine.options()))
 }
 
-/// Adds to the file those of the table's examples that it lacks, so that no refit loses them.
-fn take_over(table: &Table, store: &mut Store, args: &Args) -> Result<()> {
-    let (path, examples) = (args.output.display(), args.examples_path());
-    Learner::extending(table).with_context(|| format!("cannot go on from {path}"))?;
-    if table.signer().is_some() {
-        log::warn!("{path} is signed, and will not be once it is refitted; see `fsner sign`");
-    }
-    let (held, mut missing) = (HashSet::<&str>::from_iter(store.rows.iter().map(|row| row.example.text())), Vec::new());
-    let sets = table.examples_by_labels()?;
-    for (labels, examples) in &sets {
-        let unchecked = sets.iter().flat_map(|(all, _)| all).filter(|label| !labels.contains(label)).cloned();
-        let lacking = examples.iter().filter(|example| !held.contains(example.text()));
-        missing.extend(
-            lacking.map(|example| Accepted { example: example.clone(), unchecked: unchecked.clone().collect() }),
-        );
-    }
-    if !missing.is_empty() {
-        log::info!("Copying {} from {path} to {}.", count(missing.len(), "example"), examples.display());
-        store.change(|rows| drop(rows.splice(..0, missing)))?;
-    }
-    Ok(())
-}
-
 impl Session {
     pub fn open(args: Args) -> Result<Self> {
-        let first_table = tables::is_at(&args.output).then(|| Table::open(&args.output)).transpose()?;
-        let (sample, mut store) = (Sample::read(&args)?, Store::open(args.examples_path())?);
+        let (sample, table) = (Sample::read(&args)?, TableFile::new(args.output.clone()));
+        let turn = tables::wait_for_turn(&args.output);
+        let (store, found) = (Store::open(args.examples_path(), readers_of(&args.files))?, table.changed()?);
         let detected = || Profile::detect(sample.spread(64 << 10).iter().map(|line| &line.text));
-        let named = args.profile.and_then(|choice| choice.0);
-        let profile = named.or(first_table.as_ref().map(Table::profile)).unwrap_or_else(detected);
-        let (learner, mut labels) = (learner_for(&args, first_table.as_ref(), profile)?, Labels::default());
-        first_table.iter().try_for_each(|table| take_over(table, &mut store, &args))?;
-        let of_table = first_table.iter().flat_map(Table::labels).map(String::as_str);
-        marked_labels(&store.rows).into_iter().chain(of_table).for_each(|name| _ = labels.add(name));
-        for (name, description) in first_table.iter().flat_map(Table::descriptions) {
-            labels.get_mut(name).into_iter().for_each(|label| label.description = description.into());
-        }
-        let (skipped, warnings, offers, review, curve) = Default::default();
+        let profile = args.named_profile().or(found.as_ref().map(Table::profile)).unwrap_or_else(detected);
+        let (labels, learner, skipped, warnings, offers, review, curve) = Default::default();
         let (fitted, reviewed, engine, problem) = (None, None, None, None);
-        let state = State {
+        let mut state = State {
             store,
+            table,
+            profile,
             labels,
             learner,
             skipped,
@@ -108,6 +85,8 @@ impl Session {
             taught: 0,
             fitted,
             reviewed,
+            outside_changes: 0,
+            is_ahead: false,
             engine,
             problem,
             warnings,
@@ -115,7 +94,15 @@ impl Session {
             review,
             curve,
         };
-        Ok(Self { args, sample, profile, first_table, state: Mutex::new(state), changed: Condvar::new() })
+        state.note_labels();
+        match found {
+            Some(table) => state.go_on_from(table, &args)?,
+            None => {
+                drop(turn);
+                state.learner = learner_for(&args, None, profile)?;
+            }
+        }
+        Ok(Self { args, sample, state: Mutex::new(state), changed: Condvar::new() })
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
@@ -137,18 +124,34 @@ impl Session {
         outcome
     }
 
-    /// The same for a change to what is taught.
-    fn teach(&self, change: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {
+    /// The same, while no other command writes the files.
+    pub fn in_turn<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         self.update(|state| {
+            let _turn = tables::wait_for_turn(&self.args.output);
+            change(state)
+        })
+    }
+
+    /// The same for a change to what is taught, which builds on what the files hold by now.
+    fn teach(&self, change: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {
+        self.in_turn(|state| {
+            state.catch_up_with_examples()?;
+            // A table that cannot be read must not cost the line. The refit reports it.
+            _ = state.catch_up_with_table(&self.args);
             change(state)?;
-            marked_labels(&state.store.rows).into_iter().for_each(|name| _ = state.labels.add(name));
-            state.taught += 1;
+            state.note_labels();
+            (state.taught, state.is_ahead) = (state.taught + 1, true);
             Ok(())
         })
     }
 
+    fn refitted(&self) -> MutexGuard<'_, State> {
+        self.wait_until(|state| state.fitted == Some(state.taught))
+    }
+
     /// Makes `text` an example with these marks, in place of any that it was. With none, it is an example no more.
     pub fn accept(&self, text: &str, marks: Option<Vec<Mark>>, unchecked: &[String]) -> Result<()> {
+        let is_taken_back = marks.is_none();
         self.teach(|State { store, labels, .. }| {
             let name = |name: &str| {
                 anyhow::Ok(labels.resolve(name).context(format!("there is no label {name} any more"))?.name.clone())
@@ -158,13 +161,16 @@ impl Session {
                 anyhow::Ok(Example::new(text, marks.into_iter().map(current).collect::<Result<_>>()?)?)
             };
             let unchecked = unchecked.iter().filter_map(|label| name(label).ok()).collect();
-            let accepted = marks.map(example).transpose()?.map(|example| Accepted { example, unchecked });
-            store.change(|rows| {
-                let at = rows.iter().position(|row| row.example.text() == text).unwrap_or(rows.len());
-                rows.retain(|row| row.example.text() != text);
-                rows.splice(at..at, accepted);
-            })
-        })
+            match marks.map(example).transpose()? {
+                Some(example) => store.put(Accepted::new(example, unchecked)),
+                None => store.take_back(text),
+            }
+        })?;
+        // Until the table is without it too, a restart would copy the line back from there.
+        if is_taken_back {
+            drop(self.refitted());
+        }
+        Ok(())
     }
 
     pub fn skip(&self, text: String, is_skipped: bool) {
@@ -197,8 +203,11 @@ impl Session {
 
     /// Waits until the table on disk has all that was taught. A failure to write it is tried again.
     pub fn finish(&self) -> Result<()> {
-        self.update(|state| state.taught += u64::from(state.problem.is_some()));
-        let state = self.wait_until(|state| state.fitted == Some(state.taught));
+        self.in_turn(|state| {
+            let has_failed = state.catch_up(&self.args).is_err() || state.problem.is_some();
+            state.taught += u64::from(has_failed);
+        });
+        let state = self.refitted();
         match (&state.problem, &state.engine) {
             (Some(problem), _) => Err(anyhow!("the table is not written: {problem}")),
             (None, None) => bail!("there is no table yet, as no accepted line has a mark"),
@@ -221,10 +230,63 @@ impl State {
         self.offers.iter().filter(|offer| !self.skipped.contains(&offer.text)).filter(is_open)
     }
 
+    /// Takes up what an editor, a second server or another command has written.
+    pub fn catch_up(&mut self, args: &Args) -> Result<()> {
+        self.catch_up_with_examples()?;
+        self.catch_up_with_table(args)
+    }
+
+    fn catch_up_with_examples(&mut self) -> Result<()> {
+        if self.store.refresh()? {
+            self.note_labels();
+            (self.taught, self.outside_changes, self.is_ahead) = (self.taught + 1, self.outside_changes + 1, true);
+        }
+        Ok(())
+    }
+
+    fn catch_up_with_table(&mut self, args: &Args) -> Result<()> {
+        if let Some(table) = self.table.changed()? {
+            self.go_on_from(table, args)?;
+            (self.taught, self.outside_changes) = (self.taught + 1, self.outside_changes + 1);
+        }
+        Ok(())
+    }
+
+    /// Takes the rules and settings of a table that this session has not written, and what is new among its examples,
+    /// labels and descriptions.
+    fn go_on_from(&mut self, table: Table, args: &Args) -> Result<()> {
+        let path = args.output.display();
+        Learner::extending(&table).with_context(|| format!("cannot go on from {path}"))?;
+        let profile = args.named_profile().unwrap_or(table.profile());
+        (self.learner, self.profile) = (learner_for(args, Some(&table), profile)?, profile);
+        if table.signer().is_some() {
+            log::warn!("{path} is signed, and will not be once it is refitted; see `fsner sign`");
+        }
+        let copied = self.table.copy_news(&table, &mut self.store, &self.labels)?;
+        if copied > 0 {
+            log::info!("Copied {} from {path} to {}.", count(copied, "example"), args.examples_path().display());
+        }
+        self.note_labels();
+        let last = self.table.last();
+        for name in table.labels().iter().filter(|name| last.is_none_or(|last| !last.labels().contains(name))) {
+            self.labels.add(name);
+        }
+        let is_new = |one: &(&str, &str)| last.is_none_or(|last| last.descriptions().all(|old| old != *one));
+        for (name, description) in table.descriptions().filter(is_new) {
+            self.labels.get_mut(name).into_iter().for_each(|label| label.description = description.into());
+        }
+        self.table.is_shared = true;
+        self.table.note(table)
+    }
+
+    fn note_labels(&mut self) {
+        marked_labels(&self.store.rows).into_iter().for_each(|name| _ = self.labels.add(name));
+    }
+
     fn relabel(&mut self, old: &str, new: Option<&str>) -> Result<()> {
         let renamed = |label: &str| if label == old { new.map(str::to_owned) } else { Some(label.to_owned()) };
         self.store.change(|rows| {
-            for Accepted { example, unchecked } in rows {
+            for Accepted { example, unchecked, .. } in rows {
                 let marks =
                     example.marks().iter().filter_map(|mark| Some(Mark { label: renamed(&mark.label)?, ..*mark }));
                 *example = Example::new(example.text(), marks.collect()).expect("the marks and the label are checked");

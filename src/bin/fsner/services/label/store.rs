@@ -1,88 +1,127 @@
-//! The file of accepted lines. A change is on disk before it is in memory, and builds on what the file holds by then, so
-//! an editor or a second server loses nothing.
+//! The file of accepted lines. A change is on disk before it is in memory, and leaves the other records as they are.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fsner::internal::cli::replace_file;
 use fsner::{Example, ExampleReader, Format};
-use serde::Deserialize;
 
-use crate::output::json;
+use super::record::Record;
+use crate::files::private::{Readers, replace_for};
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Accepted {
     pub example: Example,
     /// The labels that came after it, and that it therefore says nothing about.
     pub unchecked: BTreeSet<String>,
+    /// Its place among the file's records, once it is there.
+    record: Option<usize>,
+}
+
+impl Accepted {
+    pub fn new(example: Example, unchecked: BTreeSet<String>) -> Self {
+        Self { example, unchecked, record: None }
+    }
+
+    pub fn correct(&mut self, new: Self) {
+        *self = Self { record: self.record, ..new };
+    }
 }
 
 pub struct Store {
     path: PathBuf,
+    /// Who may read the file, and all those that its text comes from.
+    pub readers: Readers,
     /// In the order of their acceptance.
     pub rows: Vec<Accepted>,
     /// The file, when it was last read or written.
     bytes: Vec<u8>,
-}
-
-/// What a row holds beside its example.
-#[derive(Deserialize)]
-struct Extras {
-    text: String,
-    unchecked: BTreeSet<String>,
+    records: Vec<Record>,
+    /// By their texts, so that undoing a take-back restores the other keys too.
+    taken_back: HashMap<String, Record>,
 }
 
 impl Store {
-    pub fn open(path: PathBuf) -> Result<Self> {
-        let mut store = Self { path, rows: Vec::new(), bytes: Vec::new() };
-        store.refresh().map(|()| store)
+    pub fn open(path: PathBuf, readers: Readers) -> Result<Self> {
+        let (rows, bytes, records, taken_back) = Default::default();
+        let mut store = Self { path, readers, rows, bytes, records, taken_back };
+        store.refresh().map(|_| store)
     }
 
-    /// Takes up what others have written. A file that has gone is written anew by the next change.
-    fn refresh(&mut self) -> Result<()> {
+    /// Takes up what others have written, and says whether they have. A file that has gone is written anew by the next
+    /// change.
+    pub fn refresh(&mut self) -> Result<bool> {
         let name = self.path.display().to_string();
         let bytes = match std::fs::read(&self.path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
                 self.bytes.clear();
-                return Ok(());
+                return Ok(false);
             }
             read => read.with_context(|| format!("cannot read {name}"))?,
         };
+        self.readers = self.readers.and(Readers::at(&self.path));
         if bytes == self.bytes {
-            return Ok(());
+            return Ok(false);
         }
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let extras = text.lines().filter_map(|line| serde_json::from_str::<Extras>(line).ok());
-        let extras: HashMap<_, _> = extras.map(|row| (row.text, row.unchecked)).collect();
-        let reader = ExampleReader::new().format(Format::Jsonl);
-        let examples = if text.trim().is_empty() { Vec::new() } else { reader.read(&name, &bytes[..])?.examples };
-        let row =
-            |example: Example| Accepted { unchecked: extras.get(example.text()).cloned().unwrap_or_default(), example };
-        (self.rows, self.bytes) = (examples.into_iter().map(row).collect(), bytes);
-        Ok(())
+        if !text.trim().is_empty() {
+            ExampleReader::new().format(Format::Jsonl).read(&name, &bytes[..])?;
+        }
+        let records = Record::all_in(&name, &text)?;
+        self.hold(records, bytes);
+        Ok(true)
     }
 
-    pub fn change(&mut self, change: impl FnOnce(&mut Vec<Accepted>)) -> Result<()> {
-        // Not every file system can lock a folder.
-        let folder = std::path::absolute(&self.path).ok().and_then(|path| File::open(path.parent()?).ok());
-        let _turn = folder.filter(|folder| folder.lock().is_ok());
-        self.refresh()?;
-        let (mut rows, mut bytes) = (self.rows.clone(), Vec::new());
-        change(&mut rows);
-        for row in &rows {
-            json::write_example(&mut bytes, &row.example);
-            if !row.unchecked.is_empty() {
-                bytes.pop();
-                bytes.extend(format!(",\"unchecked\":{}}}", serde_json::to_string(&row.unchecked)?).bytes());
+    fn hold(&mut self, records: Vec<Record>, bytes: Vec<u8>) {
+        let row = |(at, record): (usize, &Record)| {
+            record.taught.clone().map(|(example, unchecked)| Accepted { example, unchecked, record: Some(at) })
+        };
+        self.rows = records.iter().enumerate().filter_map(row).collect();
+        (self.records, self.bytes) = (records, bytes);
+    }
+
+    /// The texts of the records that are no examples.
+    pub fn passed_over(&self) -> HashSet<String> {
+        self.records.iter().filter(|record| record.taught.is_none()).filter_map(Record::text).collect()
+    }
+
+    /// Adds `new`, or corrects the rows that have its text.
+    pub fn put(&mut self, new: Accepted) -> Result<()> {
+        self.change(|rows| {
+            let mut same = rows.iter_mut().filter(|row| row.example.text() == new.example.text()).peekable();
+            match same.peek() {
+                Some(_) => same.for_each(|row| row.correct(new.clone())),
+                None => rows.push(new),
             }
-            bytes.push(b'\n');
+        })
+    }
+
+    pub fn take_back(&mut self, text: &str) -> Result<()> {
+        let place = self.rows.iter().find(|row| row.example.text() == text).and_then(|row| row.record);
+        self.taken_back.extend(place.map(|at| (text.into(), self.records[at].clone())));
+        self.change(|rows| rows.retain(|row| row.example.text() != text))
+    }
+
+    /// `change` may alter and remove rows, and add some at the end.
+    pub fn change(&mut self, change: impl FnOnce(&mut Vec<Accepted>)) -> Result<()> {
+        let mut rows = self.rows.clone();
+        change(&mut rows);
+        let passed_over = self.records.iter().map(|record| record.taught.is_none().then(|| record.clone()));
+        let mut places = Vec::from_iter(passed_over);
+        for Accepted { example, unchecked, record } in &rows {
+            let old = record.map(|at| &self.records[at]).or(self.taken_back.get(example.text()));
+            let new = Some(Record::teaching(example, unchecked, old));
+            match record {
+                Some(at) => places[*at] = new,
+                None => places.push(new),
+            }
         }
+        let records = Vec::from_iter(places.into_iter().flatten());
+        let bytes = String::from_iter(records.iter().flat_map(|record| [&*record.json, "\n"])).into_bytes();
         if bytes != self.bytes {
-            replace_file(&self.path, &bytes)?;
+            replace_for(self.readers, &self.path, &bytes)?;
         }
-        (self.rows, self.bytes) = (rows, bytes);
+        self.hold(records, bytes);
         Ok(())
     }
 }

@@ -109,7 +109,7 @@ pub fn state(session: &Session) -> Result<Value> {
     };
     let mut shown = json!({
         "stamp": stamp(state.stamp),
-        "profile": session.profile.to_string(),
+        "profile": state.profile.to_string(),
         "input": {
             "files": Vec::from_iter(args.files.iter().map(|path| name_of(path))),
             "bytes": sample.total_bytes, "lines": sample.lines.len(), "sampled": sample.is_partial,
