@@ -34,6 +34,7 @@ struct Settings {
     multiline: bool,
     map_in_place: bool,
     trust: Vec<String>,
+    allow_rollback: bool,
 }
 
 #[pyclass(frozen)]
@@ -47,7 +48,7 @@ impl Options {
             let options = fsner::Options::new().device(given.device.parse()?).precision(given.precision.parse()?);
             let options =
                 options.min_score(given.min_score).labels(given.labels).cache(given.cache).multiline(given.multiline);
-            let options = options.cuda_graphs(given.cuda_graphs);
+            let options = options.cuda_graphs(given.cuda_graphs).allow_rollback(given.allow_rollback);
             let options = given.threads.into_iter().fold(options, fsner::Options::threads);
             let options = given.encoder.into_iter().fold(options, fsner::Options::encoder);
             let options = given.runtime.into_iter().fold(options, fsner::Options::runtime);
@@ -60,9 +61,14 @@ impl Options {
     }
 }
 
-/// A table's bytes, or its path.
+/// A table in memory. Unlike its bytes, it knows who may read the files that it came from.
+#[pyclass(frozen, name = "Table")]
+pub struct Held(pub Table);
+
+/// A table, its bytes, or its path.
 #[derive(FromPyObject)]
 pub enum Source {
+    Held(Py<Held>),
     Bytes(pyo3::pybacked::PyBackedBytes),
     Path(PathBuf),
 }
@@ -70,6 +76,7 @@ pub enum Source {
 impl Source {
     pub fn open(&self, options: &fsner::Options) -> fsner::Result<Table> {
         match self {
+            Self::Held(held) => Ok(held.get().0.clone()),
             Self::Bytes(bytes) => Table::from_bytes(bytes),
             Self::Path(path) => options.open_table(path),
         }
@@ -115,6 +122,10 @@ impl Engine {
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         py.detach(|| self.inner.table().save(path)).map_err(raised)
+    }
+
+    fn table(&self) -> Held {
+        Held(self.inner.table())
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {

@@ -7,7 +7,7 @@ use fsner::{EncoderChoice, Example, ExampleReader, Format, Learner, Reading};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::engine::{Options, Source};
+use crate::engine::{Held, Options, Source};
 use crate::errors::raised;
 use crate::waiting::interruptibly;
 
@@ -103,17 +103,17 @@ impl Plan {
     }
 }
 
-/// The table's bytes, and the warnings.
+/// The table, and the warnings.
 #[pyfunction]
 pub fn learn(
     py: Python<'_>,
     examples: PyRef<'_, Examples>,
     plan: Plan,
     options: &Options,
-) -> PyResult<(Vec<u8>, Vec<String>)> {
+) -> PyResult<(Held, Vec<String>)> {
     let (learner, examples) = (plan.learner(&options.0).map_err(raised)?, examples.0.clone());
     let (table, report) = interruptibly(py, move || learner.learn(&examples))?;
-    Ok((table.as_bytes().to_vec(), [report.warnings, report.unreproduced].concat()))
+    Ok((Held(table), [report.warnings, report.unreproduced].concat()))
 }
 
 /// Where the folder of `best` belongs; and its base's name, commit, and each file with its SHA-256.

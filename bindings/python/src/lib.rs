@@ -15,6 +15,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     errors::collect_warnings();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<engine::Engine>()?;
+    module.add_class::<engine::Held>()?;
     module.add_class::<engine::Options>()?;
     module.add_class::<learn::Examples>()?;
     module.add_class::<many::Results>()?;

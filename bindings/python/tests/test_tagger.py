@@ -48,6 +48,22 @@ def test_a_table_is_extended_saved_and_reloaded(ssh, examples, tmp_path):
     assert running.redact(f"{LINE} OPS-1 a@example.org", labels=["user", "ticket", "mail"]) == f"{LINE} <ticket> <mail>"
 
 
+def test_an_older_revision_takes_allow_rollback(ssh):
+    newer = bytes(fsner.learn(add=ssh, never="carol"))
+    with pytest.raises(fsner.UntrustedError, match="below the running 2"):
+        fsner.open(newer).reload(bytes(ssh))
+    running = fsner.open(newer, allow_rollback=True)
+    running.reload(bytes(ssh))
+    assert running.revision == 1
+
+
+def test_a_table_of_private_examples_is_saved_private(tmp_path):
+    (examples := tmp_path / "examples.txt").write_text("login of [ana](user) ok")
+    examples.chmod(0o600)
+    fsner.learn(add=fsner.learn(examples, profile="logs"), never="root").save(tmp_path / "t.fsner")
+    assert (tmp_path / "t.fsner").stat().st_mode & 0o077 == 0
+
+
 def test_offsets_index_the_string_whatever_it_holds(names):
     text = "😀😀 \ud83d Yesterday Zoë Müller\udc80 flew to Porto \ufffd\udfff"
     spans = names.tag(text)

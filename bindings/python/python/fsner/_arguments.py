@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     multiline: bool
     map_in_place: bool
     trust: Sequence[str]
+    allow_rollback: bool
 
 
 def words(given: str | Iterable[str]) -> list[str]:
@@ -55,7 +56,7 @@ def native_options(given: Options) -> _native.Options:
     for key in given.keys() - Options.__annotations__.keys():
         raise TypeError(f"there is no option {key!r}; the options are {', '.join(Options.__annotations__)}")
     defaults = {"threads": None, "encoder": None, "device": "cpu", "precision": "auto", "min_score": 0.0}
-    switches = {"cache": True, "multiline": False, "map_in_place": False, "cuda_graphs": True}
+    switches = {"cache": True, "multiline": False, "map_in_place": False, "cuda_graphs": True, "allow_rollback": False}
     lists = {"labels": words(given.get("labels", ())), "trust": words(given.get("trust", ()))}
     runtime = given.get("runtime") or (None if os.environ.get("FSNER_RUNTIME") else own_runtime())
     return _native.Options({**defaults, **switches, **given, **lists, "runtime": runtime})

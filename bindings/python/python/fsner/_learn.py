@@ -45,7 +45,7 @@ def learn(
     if encoder not in (None, "builtin", "none"):
         settings["encoder"] = encoder
     plan = {
-        "add": bytes(add) if isinstance(add, Tagger) else add,
+        "add": add._engine.table() if isinstance(add, Tagger) else add,
         "labels": list(labels.items()) if isinstance(labels, Mapping) else [(label, "") for label in words(labels)],
         "always": [(label, regex) for label, regexes in (always or {}).items() for regex in words(regexes)],
         "never": words(never),

@@ -17,7 +17,7 @@ NO_CHARACTER = re.compile("[\ud800-\udfff\ufffd]")
 class Tagger:
     """Made by `fsner.learn` and `fsner.open`. Any number of threads may share one, and it can be pickled."""
 
-    def __init__(self, table: File | bytes, options: Options) -> None:
+    def __init__(self, table: File | bytes | _native.Table, options: Options) -> None:
         self._options = options
         self._engine = _native.Engine(table, native_options(options))
 
