@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::error::fail;
+use crate::util::readers::Readers;
 
 /// The most bytes in a label.
 const MAX_LABEL_BYTES: usize = 255;
@@ -28,6 +29,8 @@ pub struct Example {
     marks: Vec<Mark>,
     unchecked: Vec<String>,
     origin: Option<String>,
+    /// Who may read the file that it came from.
+    pub(crate) readers: Readers,
 }
 
 impl Example {
@@ -56,7 +59,7 @@ impl Example {
         }
         marks.sort();
         marks.dedup();
-        Ok(Self { text, marks, unchecked: Vec::new(), origin: None })
+        Ok(Self { text, marks, unchecked: Vec::new(), origin: None, readers: Readers::All })
     }
 
     /// Says that the text was not checked for these labels. It then teaches nothing about them, where otherwise it would

@@ -15,13 +15,10 @@ pub mod cli {
     pub use crate::stream::{JobReceiver, JobSender, Order};
     pub use crate::tagger::Job;
     pub use crate::text::for_each_token;
+    pub use crate::util::fs::replace_for;
     pub use crate::util::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
     pub use crate::util::memory::{check_room, is_asking, try_reserve};
-
-    /// Writes a file by a rename, and syncs it.
-    pub fn replace_file(path: &std::path::Path, bytes: &[u8]) -> crate::Result<()> {
-        crate::util::fs::replace(path, bytes)
-    }
+    pub use crate::util::readers::Readers;
 
     /// Starts the engine's threads on a stream of jobs.
     pub fn job_stream<P: Job>(engine: &crate::Engine, order: Order) -> crate::Result<(JobSender<P>, JobReceiver<P>)> {

@@ -7,4 +7,5 @@ pub(crate) mod json;
 pub(crate) mod memory;
 pub(crate) mod panics;
 pub(crate) mod pool;
+pub(crate) mod readers;
 pub(crate) mod simd;
