@@ -27,7 +27,8 @@ fn endless_input_is_refused_and_not_held() {
     let dir = TestDir::with_table();
     dir.capped("fsner convert /dev/zero").fails(1, "/dev/zero: a file of examples may have 64 MiB");
     dir.capped("fsner inspect /dev/zero").fails(1, "/dev/zero: this is not a table");
-    let rows = dir.capped("{ head -c 700000000 /dev/zero; echo; echo a; } | fsner tag ssh.fsner --threads 1").rows();
+    let rows =
+        dir.capped("{ head -c 700000000 /dev/zero; echo; echo a; } | fsner tag ssh.fsner --threads 1").partly().rows();
     assert!(rows[0]["error"].is_string() && rows[1]["text"] == "a", "{rows:?}");
 }
 
@@ -124,8 +125,8 @@ fn a_long_line_is_tagged_or_refused_within_a_limit_on_memory_and_the_next_is_kep
     for (room, threads, is_tagged) in
         [(130_000, 1, true), (130_000, 2, true), (50_000, 1, false), (20_000, 2, false), (0, 1, false)]
     {
-        let rows =
-            dir.script(&format!("ulimit -v {}; fsner tag ssh.fsner long --threads {threads}", base + room)).rows();
+        let ran = dir.script(&format!("ulimit -v {}; fsner tag ssh.fsner long --threads {threads}", base + room));
+        let rows = if is_tagged { ran } else { ran.partly() }.rows();
         assert_eq!((rows.len(), spans(&rows[1])), (2, LINE_SPANS.into()), "{room}");
         assert_eq!(rows[0]["error"].is_null(), is_tagged, "{room}: {}", rows[0]["error"]);
     }
@@ -158,7 +159,8 @@ fn a_long_text_that_is_full_of_spans_never_ends_the_program() {
         dir.write("short", LINE);
         for room in [20_000, 30_000, 40_000, 55_000] {
             let tag = format!("fsner tag {table}.fsner --documents long short --threads 1");
-            let rows = dir.script(&format!("ulimit -v {}; {tag}", base + room)).rows();
+            let ran = dir.script(&format!("ulimit -v {}; {tag}", base + room));
+            let rows = if ran.out.contains("\"error\"") { ran.partly() } else { ran }.rows();
             assert!(rows.len() == 2 && rows[1]["error"].is_null(), "{table} {room}");
             let is_refused = rows[0]["error"].as_str().is_some_and(|error| error.contains("cannot be had"));
             assert!(is_refused || (rows[0]["error"].is_null() && rows[0]["spans"].is_array()), "{table} {room}");

@@ -46,13 +46,16 @@ fn fields_are_typed_and_nested_and_nothing_is_dropped() {
 #[test]
 fn strict_gives_a_guess_no_spans_and_withholds_it() {
     let (dir, input) = (TestDir::with_table(), format!("{LINE}\n{SUDO_LINE}\n"));
-    let rows = dir.run("tag ssh.fsner --strict", &input).rows();
+    let rows = dir.run("tag ssh.fsner --strict", &input).partly().rows();
     assert_eq!(
         Vec::from_iter(rows.iter().map(|row| (spans(row).len(), row["exact"].as_bool()))),
         [(5, Some(true)), (0, Some(false))]
     );
     assert!(
-        dir.run("tag ssh.fsner --strict --format redact", &input).ok().out.ends_with("ssh2\n<withheld: not exact>\n")
+        dir.run("tag ssh.fsner --strict --format redact", &input)
+            .partly()
+            .out
+            .ends_with("ssh2\n<withheld: not exact>\n")
     );
     dir.run("tag ssh.fsner --stats", &input).ok().says("exact 50.0%");
 }

@@ -44,7 +44,7 @@ fn pseudonyms_follow_the_value_and_the_key_alone() {
 fn untagged_and_unfamiliar_lines_are_withheld() {
     let dir = TestDir::with_table();
     let input = format!("{LINE} {LINE}\n{STRANGE_LINE}\n");
-    let out = dir.run(&format!("{REDACT} --max-line-bytes 100 --withhold-unfamiliar"), input).ok().out;
+    let out = dir.run(&format!("{REDACT} --max-line-bytes 100 --withhold-unfamiliar"), input).partly().out;
     assert_eq!(out, "<error: the line is longer than 100 bytes>\n<withheld: unfamiliar>\n");
 }
 
@@ -64,7 +64,7 @@ fn a_field_is_rewritten_and_no_original_comes_out() {
     let ran =
         dir.run(&format!("{REDACT} --field m --values --withhold-unfamiliar --redact-labels user"), lines.join("\n"));
     assert!(!ran.out.contains("carol") && !ran.err.contains("carol"), "{ran:?}");
-    let rows = ran.rows();
+    let rows = ran.partly().rows();
     assert_eq!(rows[0], json!({"n": 1, "m": LINE.replace("carol", "<user>"), "fsner": {"redacted": 1, "exact": true}}));
     assert_eq!((&rows[1]["m"], &rows[1]["fsner"]["unfamiliar"]), (&json!("<withheld: unfamiliar>"), &json!(true)));
     assert_eq!(rows[2..].iter().filter(|row| row["fsner"]["error"].is_string()).count(), 6);
@@ -130,7 +130,7 @@ fn the_strings_of_an_array_are_tagged_and_redacted() {
     let items = &dir.run("tag ssh.fsner --field to", &line).row()["fsner"]["items"];
     assert_eq!([0, 1, 2].map(|at| spans(&items[at]).len()), [5, 0, 5]);
     assert_eq!(dir.run("tag ssh.fsner --field none", &line).row()["fsner"], json!({"items": []}));
-    assert!(dir.run("tag ssh.fsner --field m.1.text", &line).row()["fsner"]["error"].is_string());
+    assert!(dir.run("tag ssh.fsner --field m.1.text", &line).partly().row()["fsner"]["error"].is_string());
     let hidden = LINE.replace("carol", "<user>");
     let row = dir.run(&format!("{REDACT} --field to --redact-labels user"), &line).row();
     assert_eq!((&row["to"], &row["fsner"]["items"][2]["redacted"]), (&json!([hidden, "", hidden]), &json!(1)));

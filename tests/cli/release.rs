@@ -105,7 +105,9 @@ fn a_released_table_is_refitted_from_its_examples_to_within_a_point() {
     let dir = TestDir::new();
     let refitted = dir.path("refitted.fsner").display().to_string();
     for frozen in Frozen::all().iter().filter(|frozen| frozen.inspect["holds_examples"] == true) {
-        let held = frozen.run("convert TABLE", "").rows();
+        let mut held = frozen.run("convert TABLE", "").rows();
+        // A label that was added later is one that the first examples were not checked for.
+        held.iter_mut().for_each(|row| _ = row.as_object_mut().unwrap().remove("unchecked"));
         assert_eq!(frozen.inspect["examples"], held.len());
         assert!(held.starts_with(&frozen.run("convert PROFILE-examples.txt", "").rows()), "{}", frozen.name);
         frozen.run(&format!("learn --add TABLE -o {refitted} --precision fp32 {}", frozen.flags), "").ok();

@@ -33,7 +33,8 @@ fn a_document_is_one_text_with_its_line_ends() {
     assert_eq!(redacted, text.replace("192.0.2.77", "<ip>"));
     let pretty = dir.run("tag ssh.fsner --documents a --format pretty", "").ok().out;
     assert!(pretty.starts_with("==> a <==\n") && pretty.contains("ssh2\n\n"), "{pretty}");
-    let rows = dir.run("tag ssh.fsner --documents a - --max-line-bytes 100 --stats", LINE).says("2 files in").rows();
+    let rows =
+        dir.run("tag ssh.fsner --documents a - --max-line-bytes 100 --stats", LINE).says("2 files in").partly().rows();
     assert_eq!(
         [rows[0]["error"].as_str(), rows[1]["error"].as_str()],
         [Some("the file is longer than 100 bytes"), None]

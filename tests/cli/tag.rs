@@ -63,12 +63,14 @@ fn offsets_count_what_is_asked() {
 #[test]
 fn a_long_line_gets_an_error_and_the_stream_goes_on() {
     let dir = TestDir::with_table();
-    let ran =
-        dir.run("tag ssh.fsner", format!("{}\n{LINE}", "x".repeat((16 << 20) + 1))).says("1 line could not be tagged");
+    let ran = dir
+        .run("tag ssh.fsner", format!("{}\n{LINE}", "x".repeat((16 << 20) + 1)))
+        .partly()
+        .says("1 of 2 lines could not be tagged");
     let rows = ran.rows();
     assert_eq!(rows[0], json!({"text": "", "spans": [], "error": "the line is longer than 16777216 bytes"}));
     assert_eq!(spans(&rows[1]), LINE_SPANS);
-    assert!(dir.run("tag ssh.fsner --max-line-bytes 10", LINE).row()["error"].is_string());
+    assert!(dir.run("tag ssh.fsner --max-line-bytes 10", LINE).partly().row()["error"].is_string());
 }
 
 #[test]
@@ -124,7 +126,7 @@ fn objects_come_back_whole_and_bad_ones_with_an_error() {
     let dir = TestDir::with_table();
     let object = format!(r#"{{"z": 1.10, "log": {{"msg": "{LINE}"}}, "a": 12345678901234567890123}}"#);
     let input = format!("{object}\nnot json\n{{\"other\": 1}}\n\n{{\"log.msg\": 7}}\n{object}");
-    let ran = dir.run("tag ssh.fsner --field log.msg --into found", &input);
+    let ran = dir.run("tag ssh.fsner --field log.msg --into found", &input).partly();
     assert!(ran.out.starts_with(&format!(r#"{},"found":{{"spans":["#, &object[..object.len() - 1])), "{}", ran.out);
     let rows = ran.rows();
     assert_eq!((spans(&rows[0]["found"]), &rows[5]), (LINE_SPANS.to_vec(), &rows[0]));
@@ -206,8 +208,8 @@ fn it_does_not_read_its_own_output() {
 fn only_a_log_level_that_is_meant_for_us_silences_warnings() {
     let dir = TestDir::with_table();
     for (wishes, warns) in [("", true), ("other=debug", true), ("error", false), ("fsner=error", false)] {
-        let ran = run(dir.command("tag ssh.fsner --field m").env("RUST_LOG", wishes), LINE).ok();
-        assert_eq!(ran.err.contains("could not be tagged"), warns, "{wishes}");
+        let ran = run(dir.command("tag ssh.fsner --zone UTC").env("RUST_LOG", wishes), LINE).ok();
+        assert_eq!(ran.err.contains("are left out"), warns, "{wishes}");
     }
 }
 

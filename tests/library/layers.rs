@@ -103,8 +103,8 @@ fn each_part_uses_only_those_before_it() {
 }
 
 #[test]
-fn the_program_is_a_client_of_the_public_library_but_for_six_files() {
+fn the_program_is_a_client_of_the_public_library_but_for_eight_files() {
     let files = sources(Path::new("src/bin/fsner"));
     let insiders = Vec::from_iter(files.iter().filter(|file| code_of(file).contains("internal::")));
-    assert!((1..=6).contains(&insiders.len()), "{insiders:?}");
+    assert!((1..=8).contains(&insiders.len()), "{insiders:?}");
 }

@@ -9,8 +9,6 @@ mod services;
 
 use std::process::ExitCode;
 
-use fsner::internal::panics;
-
 use crate::args::config;
 use crate::commands::*;
 use crate::io::{OutputClosed, Usage, terminal};
@@ -90,7 +88,7 @@ fn main() -> ExitCode {
     // Some releases of ONNX Runtime report to their maker unless this is set before they are loaded.
     unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
     terminal::start_logging();
-    std::panic::set_hook(Box::new(|panic| terminal::say(&format!("error: {}", panics::describe(panic)))));
+    io::panics::report_without_text();
     io::memory::fit_the_limit();
     match run() {
         Ok(()) => ExitCode::SUCCESS,

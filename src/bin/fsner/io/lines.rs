@@ -156,7 +156,7 @@ impl Lines {
         // One byte over the limit may yet turn out to be the CR of a CRLF.
         self.discarding |= self.end - self.start > self.limit.saturating_add(1);
         if self.end - self.start > CHUNK && self.buffer.capacity() < self.end + CHUNK {
-            self.discarding |= !fsner::internal::cli::try_reserve(&mut self.buffer, CHUNK + self.end / 8);
+            self.discarding |= !super::memory::try_reserve(&mut self.buffer, CHUNK + self.end / 8);
         }
         if self.discarding {
             self.start = self.end;

@@ -2,6 +2,9 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
+use fsner::internal::cli::is_asking;
+pub use fsner::internal::cli::try_reserve;
+
 /// The system's allocator. Where Rust would abort for want of memory, it says why and exits with status 1.
 struct Allocator;
 
@@ -11,7 +14,7 @@ static ALLOCATOR: Allocator = Allocator;
 #[inline]
 fn or_exit(memory: *mut u8) -> *mut u8 {
     const MESSAGE: &[u8] = b"error: out of memory; raise the limit on memory, or give less input at a time\n";
-    if memory.is_null() && !fsner::internal::cli::is_asking() {
+    if memory.is_null() && !is_asking() {
         // SAFETY: the message is as long as is said, and neither call allocates.
         unsafe {
             libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());

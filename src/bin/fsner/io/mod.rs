@@ -6,6 +6,7 @@ pub mod input;
 pub mod json;
 pub mod lines;
 pub mod memory;
+pub mod panics;
 mod stdout;
 pub mod terminal;
 mod usage;

@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use fsner::internal::cli::{Job, JobReceiver, JobSender, job_stream};
 pub use fsner::internal::cli::{Order, check_room};
-use fsner::internal::panics::contain;
 use fsner::{Block, Engine, Spans, SpansRef};
 
 use super::answer::Drain;
 use super::{Answer, Object, Renderer, Style, Tagged};
 use crate::io::json::{FieldError, Located, read_field, unescape};
 use crate::io::lines::Line;
+use crate::io::panics::contain;
 
 /// A buffer that one huge line has stretched past this many bytes is given back.
 const KEPT_CAPACITY: usize = 4 << 20;

@@ -1,9 +1,8 @@
 //! The thread that learns the table anew after each change, writes it, and reviews it.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use fsner::{Engine, Example, Learner, Profile, Report, Table};
 use serde_json::{Value, json};
 
@@ -115,7 +114,7 @@ pub fn run(session: &Session) {
 
 /// The page must hear of a failure, and finishing must not wait for a thread that has died.
 fn guarded(work: impl FnOnce() -> Result<()>) -> Result<()> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("learning died; the terminal says why")))
+    crate::io::panics::contain(work)?
 }
 
 fn fit(session: &Session, lesson: &Lesson, warnings: &mut Vec<String>) -> Result<()> {
