@@ -37,8 +37,9 @@ pub struct Recipe {
     /// Trains low-rank adapters in place of the layers' matrices.
     pub adapter_rank: Option<usize>,
     pub prune: Option<Pruning>,
-    /// A file of names for labels, from the recipe's folder.
-    pub names: Option<PathBuf>,
+    /// Files of names for labels.
+    #[serde(default)]
+    pub names: Files,
     /// By default the base's own.
     pub layers: Option<Vec<usize>>,
     pub fast_layers: Option<Vec<usize>>,
@@ -54,15 +55,38 @@ pub struct Recipe {
     pub method: Method,
     #[serde(rename = "corpus", default)]
     pub corpora: Vec<Source>,
-    /// A file of more `[[corpus]]` tables, from the recipe's folder.
-    #[serde(rename = "corpora")]
-    shared_corpora: Option<PathBuf>,
+    /// Files of more `[[corpus]]` tables.
+    #[serde(rename = "corpora", default)]
+    shared_corpora: Files,
     /// The recipe's own folder.
     #[serde(skip)]
     pub folder: PathBuf,
     /// The keys that decide each step, as TOML.
     #[serde(skip)]
     pub course: String,
+}
+
+/// A path or a list of paths, from the recipe's folder.
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a file's name, or a list of them")]
+pub enum Files {
+    One(PathBuf),
+    Many(Vec<PathBuf>),
+}
+
+impl Default for Files {
+    fn default() -> Self {
+        Self::Many(Vec::new())
+    }
+}
+
+impl Files {
+    pub fn under(&self, folder: &Path) -> Vec<PathBuf> {
+        match self {
+            Self::One(path) => vec![folder.join(path)],
+            Self::Many(paths) => paths.iter().map(|path| folder.join(path)).collect(),
+        }
+    }
 }
 
 /// How the learning rate changes.
@@ -156,11 +180,11 @@ impl Recipe {
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
         let (mut recipe, mut keys): (Self, toml::Table) = (toml::from_str(text)?, toml::from_str(text)?);
         recipe.folder = folder.to_owned();
-        if let Some(path) = recipe.shared_corpora.as_ref().map(|path| folder.join(path)) {
+        for (number, path) in recipe.shared_corpora.under(folder).into_iter().enumerate() {
             let text = read_text(&path)?;
             let shared: SharedCorpora = toml::from_str(&text).with_context(|| path.display().to_string())?;
             recipe.corpora.extend(shared.corpus);
-            keys.insert("corpora".to_owned(), toml::from_str::<toml::Table>(&text)?.into());
+            keys.insert("corpora".to_owned() + &"+".repeat(number), toml::from_str::<toml::Table>(&text)?.into());
         }
         keys.remove("checkpoint_words");
         if recipe.schedule == Schedule::Averaged {

@@ -31,8 +31,7 @@ pub struct Part {
 /// Reads every corpus of `recipe`, then generates those of its grammars. A text held out of one file is dropped from
 /// all.
 pub fn load(recipe: &Recipe, data: &Path) -> Result<Vec<Part>> {
-    let names = recipe.names.as_ref().map(|path| Names::read(&recipe.folder.join(path))).transpose()?;
-    let (names, mut parts) = (&names.unwrap_or_default(), Vec::new());
+    let (names, mut parts) = (&Names::read(&recipe.names.under(&recipe.folder))?, Vec::new());
     for source in &recipe.corpora {
         if let Some(path) = &source.path {
             parts.push(Part::new(source.clone(), Corpus::read(&data.join(path))?, names)?);

@@ -1,7 +1,7 @@
 //! The names under which the encoder reads a corpus's labels.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -12,8 +12,15 @@ use super::corpus::read_text;
 pub struct Names(BTreeMap<String, String>);
 
 impl Names {
-    pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self(toml::from_str(&read_text(path)?).with_context(|| format!("the names in {}", path.display()))?))
+    /// A label that several files list has the names of all.
+    pub fn read(paths: &[PathBuf]) -> Result<Self> {
+        let mut all = BTreeMap::<String, String>::new();
+        for path in paths {
+            let listed: BTreeMap<String, String> =
+                toml::from_str(&read_text(path)?).with_context(|| format!("the names in {}", path.display()))?;
+            listed.into_iter().for_each(|(label, names)| all.entry(label).or_default().extend(["|", &names]));
+        }
+        Ok(Self(all))
     }
 
     /// One name or more: those listed for `label`, or else its spelling in plain words.
@@ -33,9 +40,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_label_that_is_not_listed_is_read_in_plain_words() {
-        let names = Names(toml::from_str("PER = 'person | person: a human being'").unwrap());
-        assert_eq!(names.of("PER"), ["person", "person: a human being"]);
+    fn a_label_has_the_names_of_all_files_or_else_its_own_in_plain_words() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths =
+            [("en", "PER = 'person | person: a human being'"), ("fr", "PER = 'personne'")].map(|(file, text)| {
+                std::fs::write(folder.path().join(file), text).unwrap();
+                folder.path().join(file)
+            });
+        let names = Names::read(&paths).unwrap();
+        assert_eq!(names.of("PER"), ["person", "person: a human being", "personne"]);
         assert_eq!(names.of("Library_Class"), ["library class"]);
     }
 }
