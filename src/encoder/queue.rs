@@ -18,6 +18,8 @@ pub(crate) struct Queue {
     /// How many windows have been put in batches, and how many scored.
     filled: usize,
     scored: usize,
+    /// How many times it has been cleared. After a failure, batches of an earlier round may still be under way.
+    round: u64,
     vectors: Vec<f32>,
 }
 
@@ -35,15 +37,15 @@ impl Queue {
 
     /// Fills `batch` with the next windows, if there are any. Batches may be encoded in any order.
     pub fn fill(&mut self, encoder: &dyn Encoder, batch_size: usize, batch: &mut Batch) -> bool {
-        batch.first = self.filled;
+        (batch.round, batch.first) = (self.round, self.filled);
         let windows = &self.windows[self.filled..];
         self.filled += batch.fill(&self.tokenized, windows, encoder.special_tokens(), batch_size);
         batch.len() > 0
     }
 
-    /// Whether all batches before this one have been scored.
+    /// Whether all batches before this one have been scored. The turn of one from an earlier round never comes.
     pub fn is_next(&self, batch: &Batch) -> bool {
-        batch.first == self.scored
+        (batch.round, batch.first) == (self.round, self.scored)
     }
 
     pub fn clear(&mut self) {
@@ -51,6 +53,7 @@ impl Queue {
         self.windows.clear();
         self.texts.clear();
         (self.filled, self.scored) = (0, 0);
+        self.round += 1;
     }
 
     /// Scores what `batch` holds of text number `index`. Both are next. Returns whether that was the last of the text.

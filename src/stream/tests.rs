@@ -148,6 +148,24 @@ fn a_long_text_is_encoded_by_all_threads_at_once_and_gets_the_spans_of_a_direct_
 }
 
 #[test]
+fn batches_that_were_under_way_when_one_failed_are_not_scored_for_later_texts() {
+    // The first text fills a round, of which several batches are out when its first fails. The second starts the next.
+    let failing = format!("fail in Oslo today. {}", "we flew to Oslo today. ".repeat(5500));
+    let sound = "we flew to sleep today. we flew to Lima today. ".repeat(3000);
+    let engine = fake_engine(1);
+    let (mut sender, mut receiver) = jobs::<Block>(&engine.0, Order::AsSent).unwrap();
+    let mut block = sender.job_timeout(None).unwrap().expect("the stream has room");
+    [&failing, &sound].iter().for_each(|text| block.push(text.as_bytes()));
+    sender.send(block, failing.len() + sound.len()).unwrap();
+    let block = receiver.recv().unwrap().unwrap();
+    assert_eq!(block.owned_result(0).unwrap_err().kind(), ErrorKind::Runtime);
+    let (streamed, direct) = (block.owned_result(1).unwrap(), engine.tag(&sound).unwrap());
+    assert!(direct.len() >= 3000);
+    assert_eq!(streamed.len(), direct.len());
+    assert!(streamed.iter().eq(direct.iter()));
+}
+
+#[test]
 fn short_texts_pass_a_long_one_on_a_single_thread() {
     let (allow, allowed) = crossbeam_channel::unbounded::<()>();
     let engine = engine_on(FakeEncoder::calling(move || _ = allowed.recv()), 1);

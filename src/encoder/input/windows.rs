@@ -62,7 +62,9 @@ pub(crate) enum Rows {
 /// Windows on their way through an encoder, packed end to end, in buffers that are reused.
 #[derive(Default)]
 pub(crate) struct Batch {
-    /// Its first window's place in a queue.
+    /// The round of the queue that it was filled from.
+    pub(crate) round: u64,
+    /// Its first window's place in that round.
     pub(crate) first: usize,
     pub(crate) ids: Vec<u32>,
     pub(crate) cases: Vec<u8>,
