@@ -3,14 +3,19 @@
 use std::ffi::CStr;
 
 use ort::AsPointer;
-use ort::memory::Allocator;
+use ort::memory::{Allocator, MemoryInfo};
 use ort::session::IoBinding;
 use ort::value::{Shape, Tensor, TensorRefMut};
 
 use crate::Result;
 use crate::error::fail;
 
-pub(super) struct Buffer(Tensor<f32>);
+pub(super) struct Buffer {
+    tensor: Tensor<f32>,
+    /// Pinned memory is bound as the CPU's own. If ONNX Runtime 1.27 is told that an output is pinned, it writes there
+    /// directly, and then fails to copy that onto itself. The driver knows pinned memory by its address.
+    is_on_host: bool,
+}
 
 #[derive(Clone, Copy)]
 pub(super) enum Side {
@@ -20,7 +25,7 @@ pub(super) enum Side {
 
 impl Buffer {
     pub fn new(allocator: &Allocator, len: usize) -> Result<Self> {
-        Ok(Self(Tensor::new(allocator, [len])?))
+        Ok(Self { tensor: Tensor::new(allocator, [len])?, is_on_host: false })
     }
 
     /// Binds the graph's `input` or `output`. An input that is not on the graph's device is copied there at once.
@@ -30,17 +35,18 @@ impl Buffer {
     /// # Safety
     /// The buffer must outlive every run of this binding, and nothing else may use it during one.
     pub unsafe fn bind(&mut self, binding: &mut IoBinding, side: Side, shape: &[usize]) -> Result<()> {
-        if shape.iter().product::<usize>() > self.0.shape().num_elements() {
+        if shape.iter().product::<usize>() > self.tensor.shape().num_elements() {
             fail!(Device, "a tensor of the shape {shape:?} does not fit the device's buffers");
         }
         let (bind, name): (_, &CStr) = match side {
             Side::Input => (ort::api().BindInput, c"input"),
             Side::Output => (ort::api().BindOutput, c"output"),
         };
-        let (place, shape) = (self.0.memory_info().to_owned(), Shape::new(shape.iter().map(|&size| size as i64)));
+        let place = if self.is_on_host { MemoryInfo::default() } else { self.tensor.memory_info().to_owned() };
+        let shape = Shape::new(shape.iter().map(|&size| size as i64));
         // SAFETY: the view lies within the buffer, in the same place. The runtime keeps a handle of its own on the view.
         unsafe {
-            let view = TensorRefMut::<f32>::from_raw(place, self.0.data_ptr_mut(), shape)?;
+            let view = TensorRefMut::<f32>::from_raw(place, self.tensor.data_ptr_mut(), shape)?;
             Ok(ort::Error::result_from_status(bind(binding.ptr_mut(), name.as_ptr(), view.ptr()))?)
         }
     }
@@ -53,15 +59,15 @@ impl HostBuffer {
     /// # Safety
     /// `allocator` gives pinned or ordinary memory.
     pub unsafe fn new(allocator: &Allocator, len: usize) -> Result<Self> {
-        let mut buffer = Buffer::new(allocator, len)?;
+        let mut buffer = Buffer { is_on_host: true, ..Buffer::new(allocator, len)? };
         // SAFETY: the caller has vouched that the CPU can write there.
-        unsafe { buffer.0.data_ptr_mut().cast::<f32>().write_bytes(0, len) };
+        unsafe { buffer.tensor.data_ptr_mut().cast::<f32>().write_bytes(0, len) };
         Ok(Self(buffer))
     }
 
     pub fn floats(&mut self) -> &mut [f32] {
         // SAFETY: `new` has made sure that the CPU can reach them, and has initialised them.
-        unsafe { &mut *floats_of(&self.0.0) }
+        unsafe { &mut *floats_of(&self.0.tensor) }
     }
 }
 
@@ -72,7 +78,7 @@ fn floats_of(tensor: &Tensor<f32>) -> *mut [f32] {
 
 #[cfg(all(test, feature = "builtin-encoder"))]
 mod tests {
-    use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
+    use ort::memory::{AllocationDevice, AllocatorType, MemoryType};
 
     use super::*;
 
