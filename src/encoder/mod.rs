@@ -45,6 +45,6 @@ pub use self::{
     input::subwords::{Pieces, Subwords},
     model::manifest::Manifest,
     model::names,
-    runtime::gpu::{cached_gpu_runtime_folder, driver, runtime_for},
+    runtime::gpu::{cached_gpu_runtime_folder, driver, fetched_gpu_runtime, runtime_for},
     runtime::loader::{cached_runtime_path, set_installed_runtime_folder},
 };

@@ -8,10 +8,10 @@ use crate::files::runtime;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The GPU build that suits the driver, which `--device cuda` and `tensorrt` then find by themselves
+    /// The GPU build that suits the driver and the GPUs, which `--device cuda` and `tensorrt` then find by themselves
     #[arg(long)]
     gpu: bool,
-    /// The GPU build for this version of CUDA, whatever the driver
+    /// The GPU build for this version of CUDA, whatever the driver and the GPUs
     #[arg(long, value_name = "12|13", requires = "gpu", value_parser = clap::value_parser!(i32).range(12..=13))]
     cuda: Option<i32>,
 }

@@ -41,14 +41,18 @@ pub fn path() -> Result<PathBuf> {
     Ok(with_runtime(|| runtime_for(&Options::new()))?.path)
 }
 
-/// The GPU build for a major version of CUDA, or for the driver's. It is fetched if need be.
+/// The GPU build for a major version of CUDA, or for this machine's driver and GPUs. It is fetched if need be.
 #[cfg(feature = "onnx")]
 pub fn gpu_path(cuda: Option<i32>) -> Result<PathBuf> {
-    let of_driver = || driver().map(|driver| driver.version / 1000);
-    let cuda = cuda
-        .map_or_else(of_driver, Ok)
-        .map_err(|cause| anyhow!("{cause}; to fetch for another machine, give --cuda"))?;
-    super::fetch::runtime::for_gpu(&cached_gpu_runtime_folder().context("there is no home folder to fetch into")?, cuda)
+    let (cuda, gpus) = match cuda {
+        Some(cuda) => (cuda, Vec::new()),
+        None => {
+            let driver = driver().map_err(|cause| anyhow!("{cause}; to fetch for another machine, give --cuda"))?;
+            (driver.version / 1000, driver.gpus)
+        }
+    };
+    let folder = cached_gpu_runtime_folder().context("there is no home folder to fetch into")?;
+    super::fetch::runtime::for_gpu(&folder, cuda, &gpus)
 }
 
 /// What there is of the runtime and the GPU driver, and what each device lacks. `setting` is the user's choice of library.
@@ -69,7 +73,10 @@ pub fn facts(setting: Option<&Path>) -> Vec<(&'static str, String)> {
         }
     }
     let said = driver().map(|driver| {
-        format!("up to CUDA {}.{}, {} GPUs", driver.version / 1000, driver.version % 1000 / 10, driver.gpus)
+        let (major, minor) = (driver.version / 1000, driver.version % 1000 / 10);
+        let gpus = driver.gpus.iter().enumerate();
+        let gpus = gpus.map(|(number, (high, low))| format!("; number {number} has compute capability {high}.{low}"));
+        format!("up to CUDA {major}.{minor}, {} GPUs{}", driver.gpus.len(), gpus.collect::<String>())
     });
     facts.push(("driver", said.unwrap_or_else(|cause| cause)));
     for (name, device) in [("device cuda", Device::Cuda), ("device tensorrt", Device::TensorRt)] {

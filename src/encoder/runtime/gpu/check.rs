@@ -1,12 +1,11 @@
 //! The check that a device can be used, which names each missing piece.
 
-use std::ffi::{c_int, c_uint};
 use std::path::PathBuf;
 
-use libloading::Library;
 use ort::ep::{self, ExecutionProvider};
 use ort::session::Session;
 
+use super::driver::{Driver, driver};
 use super::libraries;
 use super::providers::{self, Build};
 use crate::encoder::runtime::loader::{Runtime, cache_folder, file_in, load_runtime, named_runtime};
@@ -14,36 +13,8 @@ use crate::error::fail;
 use crate::{Device, ErrorKind, Options, Result};
 
 const ADVICE: &str = "`fsner runtime --gpu` fetches the GPU build";
-
-/// The NVIDIA driver.
-pub struct Driver {
-    /// The latest CUDA version that it runs, as 1000 times the major and 10 times the minor.
-    pub version: i32,
-    /// How many GPUs it shows.
-    pub gpus: u32,
-}
-
-/// Asks the driver, or says why it cannot be asked.
-pub fn driver() -> Result<Driver, String> {
-    let missing = |_| "the NVIDIA driver (libcuda.so.1) is not installed".to_owned();
-    let (mut version, mut count) = (0, 0);
-    // SAFETY: these are the driver API's signatures, unchanged since CUDA 2.2, and each pointer is to a live integer.
-    let status = unsafe {
-        // An initialised driver has threads of its own, so it is never unloaded.
-        let library = std::mem::ManuallyDrop::new(Library::new("libcuda.so.1").map_err(missing)?);
-        type Query = unsafe extern "C" fn(*mut c_int) -> c_int;
-        library.get::<Query>(b"cuDriverGetVersion").map_err(missing)?(&mut version);
-        match library.get::<unsafe extern "C" fn(c_uint) -> c_int>(b"cuInit").map_err(missing)?(0) {
-            0 => library.get::<Query>(b"cuDeviceGetCount").map_err(missing)?(&mut count),
-            status => status,
-        }
-    };
-    match status {
-        // 100 is CUDA_ERROR_NO_DEVICE.
-        0 | 100 => Ok(Driver { version, gpus: count as u32 }),
-        _ => Err(format!("the NVIDIA driver does not start (CUDA error {status})")),
-    }
-}
+/// CUDA 13 has dropped the GPUs below this compute capability.
+const OLDEST_FOR_CUDA_13: (i32, i32) = (7, 5);
 
 impl Runtime {
     /// Whether this build of the runtime holds the device's provider.
@@ -68,11 +39,15 @@ impl Runtime {
         names.sort();
         names.dedup();
         let build = format!("ONNX Runtime {} is built for CUDA {cuda}", self.version);
-        if let Some(newest) = driver
-            .map(|driver| driver.version / 1000)
-            .filter(|&newest| cuda.parse().is_ok_and(|cuda: i32| cuda > newest))
-        {
+        let (major, number) = (cuda.parse().unwrap_or(0), options.hardware.number);
+        let gpu = driver.and_then(|driver| driver.gpus.get(number as usize));
+        if let Some(newest) = driver.map(|driver| driver.version / 1000).filter(|&newest| major > newest) {
             missing.push(format!("{build}, and the driver runs up to CUDA {newest} ({ADVICE} that suits it)"));
+        } else if let Some((high, low)) = gpu.filter(|&&gpu| major >= 13 && gpu < OLDEST_FOR_CUDA_13) {
+            missing.push(format!(
+                "{build}, which does not run on GPU number {number}, of compute capability {high}.{low} ({ADVICE} that \
+                 suits it)"
+            ));
         } else if !names.is_empty() {
             let (names, packages) = (names.join(", "), libraries::packages(device, &cuda));
             missing.push(format!("{build}, and lacks {names} (`pip install {packages}` brings them)"));
@@ -91,10 +66,15 @@ pub fn cached_gpu_runtime_folder() -> Option<PathBuf> {
     Some(cache_folder()?.join(format!("runtime-{}-gpu", std::env::consts::ARCH)))
 }
 
+/// The GPU build that the program has fetched, if it has.
+pub fn fetched_gpu_runtime() -> Option<PathBuf> {
+    file_in(&cached_gpu_runtime_folder()?)
+}
+
 /// Loads the runtime that is named. If none is, a GPU takes the fetched GPU build before any other.
 pub fn runtime_for(options: &Options) -> Result<Runtime> {
     let is_free = options.hardware.device != Device::Cpu && named_runtime().is_none();
-    let fetched = cached_gpu_runtime_folder().filter(|_| is_free).and_then(|folder| file_in(&folder));
+    let fetched = is_free.then(fetched_gpu_runtime).flatten();
     load_runtime(options.runtime.as_deref().or(fetched.as_deref()))
 }
 
@@ -111,13 +91,16 @@ pub fn check_device(options: &Options) -> Result<()> {
         }
         Err(error) => vec![error.to_string()],
         Ok(runtime) if !runtime.has_provider(device) => {
-            vec![format!("{} has no {device} provider ({ADVICE})", runtime.path.display())]
+            let advice = fetched_gpu_runtime().map_or(ADVICE.into(), |fetched| {
+                format!("a process keeps the first runtime that it loads; set FSNER_RUNTIME to {}", fetched.display())
+            });
+            vec![format!("{} has no {device} provider ({advice})", runtime.path.display())]
         }
         Ok(runtime) => runtime.register(options, driver.as_ref().ok()).err().unwrap_or_default(),
     };
-    match driver {
-        Ok(Driver { gpus, .. }) if number < gpus => {}
-        Ok(Driver { gpus, .. }) => missing.push(format!("GPU number {number} is wanted, and the driver shows {gpus}")),
+    match driver.map(|driver| driver.gpus.len()) {
+        Ok(gpus) if (number as usize) < gpus => {}
+        Ok(gpus) => missing.push(format!("GPU number {number} is wanted, and the driver shows {gpus}")),
         Err(cause) => missing.push(cause),
     }
     if missing.is_empty() {

@@ -4,6 +4,7 @@
 mod buckets;
 mod buffer;
 mod check;
+mod driver;
 mod libraries;
 mod providers;
 mod replay;
@@ -20,7 +21,8 @@ use std::thread::JoinHandle;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use self::buckets::{Bucket, Row};
-pub use self::check::{cached_gpu_runtime_folder, check_device, driver, runtime_for};
+pub use self::check::{cached_gpu_runtime_folder, check_device, fetched_gpu_runtime, runtime_for};
+pub use self::driver::driver;
 use self::replay::Replay;
 use self::runner::{OUTPUT_LEN, Runner, Staging, Task, width};
 use super::loader::Runtime;

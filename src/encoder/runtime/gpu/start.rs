@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Plan;
-use super::check::driver;
+use super::driver::driver;
 use super::runner::Runner;
 use crate::encoder::runtime::loader::cache_folder;
 use crate::options::Hardware;

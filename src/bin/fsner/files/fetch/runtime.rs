@@ -16,10 +16,18 @@ const NOTICES: [&str; 2] = ["LICENSE", "ThirdPartyNotices.txt"];
 /// A wheel of a release that holds no telemetry.
 struct Wheel {
     processor: &'static str,
-    /// The major version of CUDA that it is built for.
-    cuda: Option<i32>,
+    cuda: Option<Cuda>,
     version: &'static str,
     sha256: &'static str,
+}
+
+/// What a GPU build needs.
+#[derive(Clone, Copy)]
+struct Cuda {
+    /// The major version of CUDA that it is built for.
+    major: i32,
+    /// The lowest compute capability that it holds kernels for.
+    oldest_gpu: (i32, i32),
 }
 
 const WHEELS: [Wheel; 4] = [
@@ -37,22 +45,22 @@ const WHEELS: [Wheel; 4] = [
     },
     Wheel {
         processor: "x86_64",
-        cuda: Some(12),
+        cuda: Some(Cuda { major: 12, oldest_gpu: (6, 0) }),
         version: "1.26.0",
         sha256: "4fa231294c2643911d2a7d16469c4808b0bdcdc4b5f4063d3a53744ce25b683a",
     },
     Wheel {
         processor: "x86_64",
-        cuda: Some(13),
+        cuda: Some(Cuda { major: 13, oldest_gpu: (7, 5) }),
         version: "1.27.0",
         sha256: "404fb845dc06a04a28df5a2c6d5967bcf3f534e7df0b98507ff81686a1b49594",
     },
 ];
 
-/// The last wheel for this processor that is `wanted`.
-fn wheel(wanted: impl Fn(Option<i32>) -> bool) -> Option<&'static Wheel> {
-    let wheel = WHEELS.iter().rfind(|wheel| wheel.processor == std::env::consts::ARCH && wanted(wheel.cuda));
-    wheel.filter(|_| cfg!(all(target_os = "linux", target_env = "gnu")))
+/// The wheels for this machine, from the oldest on.
+fn wheels() -> impl Iterator<Item = &'static Wheel> {
+    let is_glibc_linux = cfg!(all(target_os = "linux", target_env = "gnu"));
+    WHEELS.iter().filter(move |wheel| is_glibc_linux && wheel.processor == std::env::consts::ARCH)
 }
 
 /// Puts the library at `path`, its place in the cache if there is one.
@@ -61,7 +69,7 @@ pub fn fetch(path: Option<PathBuf>) -> Result<()> {
     let path = path.context(
         "ONNX Runtime was not found, and there is no home folder to fetch it into; set FSNER_RUNTIME to its path",
     )?;
-    let Some(wheel) = wheel(|cuda| cuda.is_none()) else {
+    let Some(wheel) = wheels().find(|wheel| wheel.cuda.is_none()) else {
         bail!(
             "ONNX Runtime was not found, and can be fetched only for glibc Linux on x86-64 and aarch64; install it, and set FSNER_RUNTIME to its library"
         );
@@ -69,13 +77,21 @@ pub fn fetch(path: Option<PathBuf>) -> Result<()> {
     wheel.fetch(&path)
 }
 
-/// The newest GPU build that runs on this major version of CUDA. It takes the place of any other in `folder`.
-pub fn for_gpu(folder: &Path, cuda: i32) -> Result<PathBuf> {
-    let Some(wheel) = wheel(|needed| needed.is_some_and(|needed| needed <= cuda)) else {
+/// Of the GPU builds that run on this major version of CUDA, the newest that serves the most of `gpus`, which are
+/// compute capabilities. It takes the place of any other in `folder`.
+pub fn for_gpu(folder: &Path, cuda: i32, gpus: &[(i32, i32)]) -> Result<PathBuf> {
+    let served = |needs: &Cuda| gpus.iter().filter(|&&gpu| gpu >= needs.oldest_gpu).count();
+    let builds = wheels().filter_map(|wheel| Some((wheel, wheel.cuda.filter(|needs| needs.major <= cuda)?)));
+    let Some((wheel, needs)) = builds.max_by_key(|(_, needs)| (served(needs), needs.major)) else {
         bail!(
             "a GPU build can be fetched only for glibc Linux on x86-64, and CUDA 12 or later (driver 525); this is CUDA {cuda}"
         );
     };
+    if let Some((high, low)) = gpus.iter().max().filter(|_| served(&needs) == 0) {
+        bail!(
+            "no GPU build that can be fetched has kernels for compute capability {high}.{low}, this machine's highest"
+        );
+    }
     let path = folder.join(wheel.library());
     if !path.exists() {
         wheel.fetch(&path)?;
@@ -169,12 +185,20 @@ fn run_pip(arguments: &[String], folder: &Path) -> Result<()> {
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
     #[test]
-    fn a_driver_gets_the_newest_build_that_it_runs() {
+    fn a_machine_gets_the_newest_build_that_its_driver_and_its_gpus_run() {
         let folder = tempfile::tempdir().unwrap();
         for version in ["1.26.0", "1.27.0"] {
             std::fs::write(folder.path().join(format!("libonnxruntime.so.{version}")), "").unwrap();
         }
-        let chosen = |cuda| super::for_gpu(folder.path(), cuda).map(|path| path.to_string_lossy().ends_with("1.27.0"));
-        assert_eq!([11, 12, 13, 14].map(|cuda| chosen(cuda).ok()), [None, Some(false), Some(true), Some(true)]);
+        let chosen = |cuda, gpus: &[(i32, i32)]| match super::for_gpu(folder.path(), cuda, gpus) {
+            Ok(path) => path.to_str().unwrap().rsplit_once(".so.").unwrap().1.to_owned(),
+            Err(error) => error.to_string(),
+        };
+        assert_eq!([12, 13, 14].map(|cuda| chosen(cuda, &[])), ["1.26.0", "1.27.0", "1.27.0"]);
+        assert_eq!([(6, 0), (7, 0), (7, 5)].map(|gpu| chosen(13, &[gpu])), ["1.26.0", "1.26.0", "1.27.0"]);
+        assert_eq!([chosen(12, &[(9, 0)]), chosen(13, &[(9, 0), (6, 1)])], ["1.26.0"; 2]);
+        assert_eq!(chosen(13, &[(5, 2), (9, 0)]), "1.27.0");
+        assert!(chosen(11, &[(9, 0)]).contains("this is CUDA 11"));
+        assert!(chosen(13, &[(5, 2)]).contains("compute capability 5.2"));
     }
 }
