@@ -60,6 +60,12 @@ impl Options {
     }
 }
 
+/// The library that `fsner runtime --gpu` has fetched, if it has.
+#[pyfunction]
+pub fn fetched_gpu_runtime() -> Option<PathBuf> {
+    fsner::internal::cli::fetched_gpu_runtime()
+}
+
 /// A table's bytes, or its path.
 #[derive(FromPyObject)]
 pub enum Source {

@@ -20,6 +20,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<many::Results>()?;
     module.add_class::<spans::Span>()?;
     module.add_class::<spans::Spans>()?;
+    module.add_function(wrap_pyfunction!(engine::fetched_gpu_runtime, module)?)?;
     module.add_function(wrap_pyfunction!(errors::take_warnings, module)?)?;
     module.add_function(wrap_pyfunction!(learn::best, module)?)?;
     module.add_function(wrap_pyfunction!(learn::learn, module)?)?;

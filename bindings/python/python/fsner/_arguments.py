@@ -51,13 +51,22 @@ def own_runtime() -> Path | None:
     return next((path for folder in folders for path in Path(folder).glob("capi/libonnxruntime.so*")), None)
 
 
+def default_runtime() -> Path | None:
+    """None leaves it to the library, which reads `FSNER_RUNTIME`.
+
+    A fetched GPU build serves the CPU too. A process keeps its first runtime, so the package's own would shut out a GPU
+    from then on.
+    """
+    return None if os.environ.get("FSNER_RUNTIME") else _native.fetched_gpu_runtime() or own_runtime()
+
+
 def native_options(given: Options) -> _native.Options:
     for key in given.keys() - Options.__annotations__.keys():
         raise TypeError(f"there is no option {key!r}; the options are {', '.join(Options.__annotations__)}")
     defaults = {"threads": None, "encoder": None, "device": "cpu", "precision": "auto", "min_score": 0.0}
     switches = {"cache": True, "multiline": False, "map_in_place": False, "cuda_graphs": True}
     lists = {"labels": words(given.get("labels", ())), "trust": words(given.get("trust", ()))}
-    runtime = given.get("runtime") or (None if os.environ.get("FSNER_RUNTIME") else own_runtime())
+    runtime = given.get("runtime") or default_runtime()
     return _native.Options({**defaults, **switches, **given, **lists, "runtime": runtime})
 
 
