@@ -6,6 +6,7 @@
 #   make install ENCODER=external      encoders from folders, but none compiled in
 #   make install ENCODER=fast          the fast encoder alone
 #   make gpu-check                     an archive that checks a GPU; see docs/gpu.md
+#   make gpu-stand-in                  the real CUDA provider over stand-ins for NVIDIA's libraries; it needs no GPU
 
 PREFIX ?= /usr/local
 ENCODER ?= builtin
@@ -23,6 +24,8 @@ CUDA ?= 13
 SM ?=
 GPU_RUNTIME ?=
 CHECK_LINES ?= 1500
+# For gpu-stand-in: the releases of onnxruntime-gpu to run.
+GPU_VERSIONS ?= 1.26.0 1.27.0
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 SONAME := libfsner.so.1
@@ -50,7 +53,7 @@ VERSIONED := sed 's/@VERSION@/$(VERSION)/'
 # Installs what the command $(1) prints as the file $(2), for all to read whatever the umask.
 install-output = install -D -m644 /dev/null "$(ROOT)/$(2)" && $(1) > "$(ROOT)/$(2)"
 
-.PHONY: all library install install-library dist gpu-check
+.PHONY: all library install install-library dist gpu-check gpu-stand-in
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -134,3 +137,6 @@ gpu-check: $(OUT)/fsner
 	runtime='$(GPU_RUNTIME)' && if [ -z "$$runtime" ]; then runtime="$$($< runtime --gpu --cuda $(CUDA))" && runtime="$${runtime%/*}"; fi && \
 	gpu-check/pack.sh $< "$$runtime" $(CARGO_TARGET_DIR)/fsner-gpu-check.tar.$(if $(SM),xz,gz) $(CHECK_LINES) \
 	    '$(if $(filter fast,$(ENCODER)),fast,accurate fast)' $(SM)
+
+gpu-stand-in: $(OUT)/fsner
+	gpu-check/stand-in/check.py $< $(CARGO_TARGET_DIR)/gpu-stand-in $(GPU_VERSIONS)
