@@ -7,7 +7,7 @@ pub mod cli {
     #[cfg(feature = "onnx")]
     pub use crate::encoder::{cached_gpu_runtime_folder, cached_runtime_path, check_device, driver, runtime_for};
     #[cfg(feature = "onnx")]
-    pub use crate::encoder::fetched_gpu_runtime;
+    pub use crate::encoder::{fetched_gpu_runtime, fingerprint_of};
     pub use crate::formats::{ADDED_KEY, FieldError, Located, decode, locate, unescape};
     pub use crate::stream::{JobReceiver, JobSender, Order};
     pub use crate::tagger::Job;

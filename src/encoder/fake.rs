@@ -31,7 +31,10 @@ impl FakeEncoder {
 
 impl Default for FakeEncoder {
     fn default() -> Self {
-        Self { id: EncoderId { name: "fake".into(), fingerprint: "0".repeat(64), builtin: false }, before_batch: None }
+        Self {
+            id: EncoderId { name: "fake".into(), fingerprint: "0".repeat(64), builtin: false, commit: None },
+            before_batch: None,
+        }
     }
 }
 

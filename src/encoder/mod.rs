@@ -43,6 +43,7 @@ pub use self::{
     calibrate::compact::{compact, split_embeddings},
     calibrate::merge::merge_files,
     input::subwords::{Pieces, Subwords},
+    model::folder::fingerprint_of,
     model::manifest::Manifest,
     model::names,
     runtime::gpu::{cached_gpu_runtime_folder, driver, fetched_gpu_runtime, runtime_for},

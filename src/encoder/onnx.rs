@@ -7,6 +7,7 @@ use super::input::tokenized::TokenizedBatch;
 use super::input::windows::{self, Batch, Window};
 use super::interface::{Encoder, Request, Scoring};
 use super::model::folder::Folder;
+use super::model::snapshot::Snapshot;
 use super::priors::Priors;
 use super::runtime::gpu::{check_device, runtime_for};
 use super::runtime::pool::SessionPool;
@@ -47,6 +48,8 @@ impl OnnxEncoder {
             fail!(EncoderMismatch, "the table was made with the encoder {wanted}, and this one is {id}");
         }
         id.name = name.map_or(id.name, str::to_owned);
+        // Under any other name, the commit would be asked of the wrong model.
+        id.commit = path.and_then(Snapshot::at).filter(|snapshot| snapshot.name == id.name).map(|found| found.commit);
         let (transformer, sessions) = (source.load(speed, options)?, SessionPool::new(options.thread_count()));
         if let Backend::Sessions(network, _) = &transformer.backend {
             sessions.start(network)?;
@@ -108,7 +111,7 @@ struct Source {
 impl Source {
     fn id(&self) -> EncoderId {
         let fingerprint = blake3::Hash::from_bytes(self.folder.fingerprint).to_hex().to_string();
-        EncoderId { name: self.folder.name.clone(), fingerprint, builtin: self.builtin }
+        EncoderId { name: self.folder.name.clone(), fingerprint, builtin: self.builtin, commit: None }
     }
 
     /// Loads the encoder, or shares the copy that another engine in this process has loaded.

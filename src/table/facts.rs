@@ -55,6 +55,11 @@ impl Table {
         self.0.metadata.encoder.as_ref().map(|encoder| encoder.fingerprint.as_str())
     }
 
+    /// That encoder's commit on the Hugging Face hub, if it came from there and the table records it.
+    pub fn encoder_commit(&self) -> Option<&str> {
+        self.0.metadata.encoder.as_ref()?.commit.as_deref()
+    }
+
     /// How many examples the table was learnt from, whether or not it holds them.
     pub fn example_count(&self) -> usize {
         self.0.metadata.example_count

@@ -16,12 +16,17 @@ pub(crate) struct EncoderId {
     pub fingerprint: String,
     /// Whether it was the built-in encoder of the release that made the table.
     pub builtin: bool,
+    /// The commit of `name` on the Hugging Face hub, if its files came from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 impl EncoderId {
     #[cfg(feature = "onnx")]
     pub fn missing(&self) -> crate::Error {
-        let message = format!("the table was made with the encoder {self}; give that encoder's folder");
+        let commit =
+            self.commit.as_ref().map_or(String::new(), |commit| format!(" at commit {}", commit.escape_debug()));
+        let message = format!("the table was made with the encoder {self}{commit}; give that encoder's folder");
         crate::Error::new(crate::ErrorKind::EncoderMissing, message)
     }
 }

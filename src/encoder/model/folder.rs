@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::config::Config;
 use super::manifest::Manifest;
 use super::names::{EMBEDDINGS_FILE, WORDS};
+use super::snapshot::Snapshot;
 use super::tensors::Tensors;
 use crate::error::fail;
 use crate::{Error, Result, Speed};
@@ -107,6 +108,12 @@ impl Folder {
     }
 }
 
+/// The fingerprint, in hex, that a table would record for the encoder at `path`.
+pub fn fingerprint_of(path: &Path) -> Result<String> {
+    let folder = Folder::open(path).map_err(|error| error.at(path.display()))?;
+    Ok(blake3::Hash::from_bytes(folder.fingerprint).to_hex().to_string())
+}
+
 /// The folder and the file of weights that `path` stands for.
 fn locate(path: &Path) -> Result<(PathBuf, PathBuf)> {
     if path.is_file() && path.extension().is_some_and(|ending| ending == "onnx") {
@@ -128,7 +135,9 @@ fn locate(path: &Path) -> Result<(PathBuf, PathBuf)> {
 
 /// The folder's name, or the model's for a snapshot in Hugging Face's cache.
 fn default_name(folder: &Path) -> String {
+    if let Some(snapshot) = Snapshot::at(folder) {
+        return snapshot.name;
+    }
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    let name = |up| folder.ancestors().nth(up).and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-    name(2).strip_prefix("models--").map_or_else(|| name(0).into_owned(), |model| model.replace("--", "/"))
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

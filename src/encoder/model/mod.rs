@@ -6,5 +6,6 @@ pub(crate) mod folder;
 pub(crate) mod manifest;
 pub mod names;
 pub(crate) mod quantise;
+pub(crate) mod snapshot;
 pub(crate) mod tensors;
 pub(crate) mod weights;

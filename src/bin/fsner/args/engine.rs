@@ -125,6 +125,13 @@ impl EngineArgs {
     /// `None` leaves it to the library, which has the built-in one.
     fn encoder_folder(&self, table: &Table) -> Result<Option<PathBuf>> {
         let is_on_hub = !table.uses_builtin_encoder() && table.encoder_name().is_some_and(hub::is_name);
+        // A flag that repeats the table's own name means the table's own commit too.
+        #[cfg(feature = "onnx")]
+        if let (Some(name), Some(commit)) = (table.encoder_name().filter(|_| is_on_hub), table.encoder_commit())
+            && self.encoder.as_ref().is_none_or(|path| path.as_os_str() == name && !path.exists())
+        {
+            return hub::recorded(name, commit, table.encoder_fingerprint().unwrap_or_default()).map(Some);
+        }
         Ok(match (self.encoder()?, table.encoder_name()) {
             // A table that needs none may be replaced by one that does.
             (Some(EncoderChoice::Folder { path, .. }), _) => Some(path),

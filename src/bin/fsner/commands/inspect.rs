@@ -46,7 +46,9 @@ pub fn run(args: Args) -> Result<()> {
             "method": table.method(),
             "profile": table.profile(),
             "speed": table.speed(),
-            "encoder": encoder.map(|(name, fingerprint)| json!({"name": name, "fingerprint": fingerprint})),
+            "encoder": encoder.map(|(name, fingerprint)| {
+                json!({"name": name, "fingerprint": fingerprint, "commit": table.encoder_commit()})
+            }),
             "examples": table.example_count(),
             "holds_examples": holds_examples,
             "text_version": table.text_version(),
@@ -63,6 +65,7 @@ pub fn run(args: Args) -> Result<()> {
         _ if holds_examples => "the table holds their text",
         _ => "their text was left out",
     };
+    let commit = table.encoder_commit().map_or(String::new(), |commit| format!(", commit {commit}"));
     let facts = [
         ("name", if table.name().is_empty() { "none" } else { table.name() }.to_owned()),
         ("revision", table.revision().to_string()),
@@ -73,7 +76,8 @@ pub fn run(args: Args) -> Result<()> {
         ("profile", format!("{}, text version {}", table.profile(), table.text_version())),
         (
             "encoder",
-            encoder.map_or("none".into(), |(name, hash)| format!("{name}, {}, fingerprint {hash}", table.speed())),
+            encoder
+                .map_or("none".into(), |(name, hash)| format!("{name}, {}, fingerprint {hash}{commit}", table.speed())),
         ),
         ("examples", format!("{}; {held}", table.example_count())),
         ("signer", table.signer().map_or("none".into(), |key| key.to_string())),

@@ -9,7 +9,8 @@ use ureq::http::Response;
 use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder};
 
-use super::{make_parent, store, variable};
+use super::hub_settings::{self, Token};
+use super::{make_parent, store};
 use crate::io::terminal::{Counting, progress};
 
 const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
@@ -48,8 +49,8 @@ pub fn pinned(name: &str, commit: &str, files: &[(&str, &str)]) -> Result<PathBu
     Ok(folder)
 }
 
-/// The same, downloaded if need be. The hub is never asked whether it has a newer one, since tables hold only with
-/// the weights that they were learnt with.
+/// The folder of the main branch, downloaded if need be. The hub is never asked whether it has a newer one, since
+/// tables hold only with the weights that they were learnt with.
 pub fn folder(name: &str) -> Result<PathBuf> {
     if let Some(folder) = cached(name) {
         return Ok(folder);
@@ -66,26 +67,40 @@ pub fn folder(name: &str) -> Result<PathBuf> {
     Ok(repository.join("snapshots").join(commit))
 }
 
-fn home() -> Result<PathBuf> {
-    let caches =
-        || variable("XDG_CACHE_HOME").map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".cache")));
-    let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(caches()?.join("huggingface")));
-    home.context("there is no home folder for the encoder cache; set HF_HOME")
+/// The folder of the `commit` that a table records, downloaded if need be. The main branch does as well if its files
+/// have the table's `fingerprint`: many commits change only a model's card, and a mirror may hold no other.
+#[cfg(feature = "onnx")]
+pub fn recorded(name: &str, commit: &str, fingerprint: &str) -> Result<PathBuf> {
+    // It comes from a table, and becomes a path and a URL.
+    ensure!(is_hex(commit), "the table's commit of the encoder {name}, {commit:?}, is not a commit's hash");
+    let repository = repository(name)?;
+    let is_same = |folder: &PathBuf| fsner::internal::cli::fingerprint_of(folder).is_ok_and(|its| its == fingerprint);
+    if let Some(folder) = snapshot(&repository, commit).or_else(|| cached(name).filter(is_same)) {
+        return Ok(folder);
+    }
+    match download(name, commit, &repository) {
+        Ok(commit) => Ok(repository.join("snapshots").join(commit)),
+        Err(cause) => folder(name).ok().filter(is_same).with_context(|| {
+            format!(
+                "the table needs the encoder {name} at commit {commit}, which cannot be downloaded: {cause:#}\n\
+                 To do without the download, put that commit's {} in a folder, and pass that as --encoder.",
+                FILES.join(", ")
+            )
+        }),
+    }
+}
+
+fn is_hex(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn repository(name: &str) -> Result<PathBuf> {
-    let cache = match variable("HF_HUB_CACHE") {
-        Some(folder) => folder.into(),
-        None => home()?.join("hub"),
-    };
-    Ok(cache.join(format!("models--{}", name.replace('/', "--"))))
+    Ok(hub_settings::cache()?.join(format!("models--{}", name.replace('/', "--"))))
 }
 
 /// Returns the commit whose files are now in the cache.
 fn download(name: &str, revision: &str, repository: &Path) -> Result<String> {
-    let offline =
-        variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()));
-    ensure!(!offline, "HF_HUB_OFFLINE is set");
+    ensure!(!hub_settings::is_offline(), "HF_HUB_OFFLINE is set");
     super::check_allowed()?;
     let hub = Hub::new();
     // All files are asked about first, so that an encoder that lacks one costs no download.
@@ -96,7 +111,7 @@ fn download(name: &str, revision: &str, repository: &Path) -> Result<String> {
     for (file, Remote { url, hash, .. }) in FILES.iter().zip(&files) {
         let blob = repository.join("blobs").join(hash);
         if !blob.is_file() {
-            let body = checked(hub.authorised(hub.agent.get(url)).call(), url)?.into_body();
+            let body = hub.call(hub.agent.get(url), url)?.into_body();
             let bar = progress(file, Counting::Bytes(body.content_length()));
             // Large files are known by their SHA-256, and small ones by their git hash.
             let sha256 = (hash.len() == 64).then_some(hash.as_str());
@@ -116,7 +131,7 @@ fn download(name: &str, revision: &str, repository: &Path) -> Result<String> {
 struct Hub {
     agent: Agent,
     endpoint: String,
-    token: Option<String>,
+    token: Option<Token>,
 }
 
 struct Remote {
@@ -132,18 +147,26 @@ impl Hub {
             .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
             .timeout_connect(Some(Duration::from_secs(15)))
             .timeout_per_read(timeout);
-        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        Self {
-            agent: config.build().new_agent(),
-            endpoint: endpoint.trim_end_matches('/').into(),
-            token: variable("HF_TOKEN"),
-        }
+        Self { agent: config.build().new_agent(), endpoint: hub_settings::endpoint(), token: hub_settings::token() }
     }
 
-    fn authorised(&self, request: RequestBuilder<WithoutBody>) -> RequestBuilder<WithoutBody> {
-        match &self.token {
-            Some(token) => request.header("authorization", format!("Bearer {}", token.trim())),
-            None => request,
+    /// Sends `request`, which is for `url`, with the token if there is one.
+    fn call(&self, mut request: RequestBuilder<WithoutBody>, url: &str) -> Result<Response<Body>> {
+        if let Some(token) = &self.token {
+            request = request.header("authorization", format!("Bearer {}", token.secret));
+        }
+        let response = request.call().with_context(|| url.to_owned())?;
+        let status = response.status();
+        match (status.as_u16(), &self.token) {
+            (..=399, _) => Ok(response),
+            (401 | 403, Some(Token { source, .. })) => {
+                bail!("{url} is refused ({status}): the name is wrong, or the token in {source} gives no access")
+            }
+            (401 | 403, None) => {
+                bail!("{url} is refused ({status}): the name is wrong, or it needs HF_TOKEN or `hf auth login`")
+            }
+            (404, _) => bail!("{url} does not exist"),
+            _ => bail!("{url} answers {status}"),
         }
     }
 
@@ -152,12 +175,12 @@ impl Hub {
         let mut url = format!("{}/{name}/resolve/{revision}/{file}", self.endpoint);
         for _ in 0..5 {
             let request = self.agent.head(&url).config().max_redirects(0).build();
-            let response = checked(self.authorised(request).call(), &url)?;
+            let response = self.call(request, &url)?;
             let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
             // Both become file names.
             let hex = |name: &str| {
                 let value = header(name)?.trim_start_matches("W/").trim_matches('"');
-                (!value.is_empty() && value.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| value.to_owned())
+                is_hex(value).then(|| value.to_owned())
             };
             let hash = hex("x-linked-etag").or_else(|| hex("etag").filter(|_| response.status().is_success()));
             match (hex("x-repo-commit").zip(hash), header("location")) {
@@ -168,15 +191,5 @@ impl Hub {
             }
         }
         bail!("{url} does not answer as the Hugging Face hub does")
-    }
-}
-
-fn checked(response: Result<Response<Body>, ureq::Error>, url: &str) -> Result<Response<Body>> {
-    let response = response.with_context(|| url.to_owned())?;
-    match response.status().as_u16() {
-        ..=399 => Ok(response),
-        401 | 403 => bail!("{url} is refused ({}): the name is wrong, or it needs HF_TOKEN", response.status()),
-        404 => bail!("{url} does not exist"),
-        _ => bail!("{url} answers {}", response.status()),
     }
 }

@@ -4,6 +4,7 @@
 #[cfg(feature = "builtin-best")]
 pub mod best;
 pub mod hub;
+mod hub_settings;
 #[cfg(feature = "onnx")]
 pub mod runtime;
 
@@ -39,11 +40,6 @@ pub fn http_config() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope>
         .tls_config(tls.build())
         .user_agent(concat!("fsner/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
-}
-
-/// An environment variable, unless it is unset or empty.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// Copies all of `from`, and checks it against a SHA-256 in hex if one is known.
