@@ -43,8 +43,9 @@ pub use self::{
     calibrate::compact::{compact, split_embeddings},
     calibrate::merge::merge_files,
     input::subwords::{Pieces, Subwords},
+    model::folder::fingerprint_of,
     model::manifest::Manifest,
     model::names,
-    runtime::gpu::{cached_gpu_runtime_folder, driver, runtime_for},
+    runtime::gpu::{cached_gpu_runtime_folder, driver, fetched_gpu_runtime, runtime_for},
     runtime::loader::{cached_runtime_path, set_installed_runtime_folder},
 };

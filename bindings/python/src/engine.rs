@@ -61,6 +61,12 @@ impl Options {
     }
 }
 
+/// The library that `fsner runtime --gpu` has fetched, if it has.
+#[pyfunction]
+pub fn fetched_gpu_runtime() -> Option<PathBuf> {
+    fsner::internal::cli::fetched_gpu_runtime()
+}
+
 /// A table in memory. Unlike its bytes, it knows who may read the files that it came from.
 #[pyclass(frozen, name = "Table")]
 pub struct Held(pub Table);
