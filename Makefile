@@ -109,7 +109,7 @@ ifeq ($(TARGET),)
 	$(call install-output,$(OUT)/fsner completions zsh,share/zsh/site-functions/_fsner)
 	$(call install-output,$(OUT)/fsner completions fish,share/fish/vendor_completions.d/fsner.fish)
 endif
-	install -Dm644 -t "$(ROOT)/share/doc/fsner" README.md CONTRIBUTING.md LICENSE-APACHE LICENSE-MIT $(OUT)/CRATES.txt
+	install -Dm644 -t "$(ROOT)/share/doc/fsner" README.md CHANGELOG.md CONTRIBUTING.md LICENSE-APACHE LICENSE-MIT $(OUT)/CRATES.txt
 	install -Dm644 -t "$(ROOT)/share/doc/fsner/docs" docs/*.*
 	install -Dm644 -t "$(ROOT)/share/doc/fsner/examples" examples/*.*
 	install -Dm644 -t "$(ROOT)/share/doc/fsner/samples" bindings/samples/*.*

@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
-"""Compares the public surface with its record: the Rust API, C declarations, flags, routes and metrics.
+"""Compares what the user docs show with its record: Rust names, C declarations, flags, routes and metrics.
 
 cargo doc --no-deps --workspace --lib && cargo build --workspace
 .ci/surface.py [--record]
 
-A recorded line that is gone breaks users. A new line is a promise, and --record makes it.
+A program that follows a release's user docs keeps working. So a new line is a promise, which --record makes. A recorded
+line may go only where users gain by that, and CHANGELOG.md must name it in the upgrade step. What no doc shows may change
+freely, and is not recorded.
 """
 
 import argparse
@@ -59,10 +61,29 @@ def rust_item(page: Path) -> Iterator[str]:
             yield header
 
 
+def words_in_docs() -> set[str]:
+    """Those of the manual's code, and of the Rust documentation's examples."""
+    manual = "".join(page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+    source = "".join(file.read_text() for file in sorted(ROOT.glob("src/**/*.rs")))
+    comments = "\n".join(re.findall(r"^ *//[/!] ?(?!# )(.*)", source, re.MULTILINE))
+    code = re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL) + re.findall(r"```.*?```", comments, re.DOTALL)
+    return set(re.findall(r"\w+", " ".join(code)))
+
+
+def name_of(line: str) -> str:
+    """What a program spells to use the line's item."""
+    forms = [r"--[\w-]+", r"\bfn (\w+)", r"\b(?:const|struct|enum|type|feature|metric) ([\w-]+)", r"\b(fsner_\w+)\("]
+    found = next(filter(None, (re.search(form, line) for form in [*forms, r"pub (\w+):", r"([\w/]+)\W*$"])))
+    return found[found.lastindex or 0]
+
+
 def rust() -> Iterator[str]:
-    folder = TARGET / "doc/fsner"
+    folder, shown = TARGET / "doc/fsner", words_in_docs()
     for page in re.findall(r'<li><a href="([^"#]+\.html)">', (folder / "all.html").read_text()):
-        yield from rust_item(folder / page)
+        # What a type implements goes with it, as do an enum's variants.
+        lines = [line for line in rust_item(folder / page) if not re.search(r"\b(fn|pub \w+:|const)", line) or name_of(line) in shown]
+        if page.split(".")[1] in shown or any("fn " in line for line in lines):
+            yield from lines
     yield from (f"feature {name}" for name in tomllib.loads((ROOT / "Cargo.toml").read_text())["features"])
 
 
@@ -103,18 +124,19 @@ def main(record: bool) -> int:
     parts = {"rust": rust(), "c": c(), "cli": [*flags("fsner"), *flags("fsner-train")], "http": http()}
     now = {f"{part}\t{line}" for part, lines in parts.items() for line in lines}
     recorded = set(RECORD.read_text().splitlines())
-    gone, new = sorted(recorded - now), sorted(now - recorded)
-    for line in gone:
-        print(f"gone, which breaks a release's users: {line}", file=sys.stderr)
+    changelog = (ROOT / "CHANGELOG.md").read_text()
+    broken = sorted(line for line in recorded - now if not re.search(rf"`[^`]*{re.escape(name_of(line))}\b[^`]*`", changelog))
+    for line in broken:
+        print(f"gone, with no upgrade step in CHANGELOG.md: {line}", file=sys.stderr)
     if record:
-        RECORD.write_text("".join(f"{line}\n" for line in sorted(recorded | now)))
-        return bool(gone)
-    for line in new:
-        print(f"new; hide it, or run .ci/surface.py --record: {line}", file=sys.stderr)
-    return bool(gone or new)
+        RECORD.write_text("".join(f"{line}\n" for line in sorted({*now, *broken})))
+        return bool(broken)
+    for line in sorted((now ^ recorded) - set(broken)):
+        print(f"{'new' if line in now else 'gone'}; run .ci/surface.py --record: {line}", file=sys.stderr)
+    return now != recorded
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--record", action="store_true", help="adds new lines to the record; it removes none")
+    parser.add_argument("--record", action="store_true", help="adds new lines, and drops those that the changelog names")
     sys.exit(main(parser.parse_args().record))
