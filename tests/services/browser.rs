@@ -44,7 +44,7 @@ pub trait Page {
         self.holds(&format!("!!{node}"));
         let middle = self.eval(&format!(
             "((node) => {{
-                if (!node.closest('#bar')) node.scrollIntoView({{block: 'nearest', inline: 'nearest'}});
+                node.scrollIntoView({{block: 'nearest', inline: 'nearest'}});
                 const {{x, y, width, height}} = node.getClientRects()[0];
                 return [x + width / 2, y + height / 2];
             }})({node})"
@@ -76,9 +76,9 @@ pub trait Page {
         self.eval("[...document.querySelectorAll('.selected')].map((node) => node.textContent).join('')")
     }
 
-    /// Each span of the editor's line number `line`, as `label:text`.
-    fn marks(&mut self, line: usize) -> Vec<String> {
-        let marks = format!("[...document.querySelectorAll('#lines li:nth-child({line}) mark')]");
+    /// Each span inside what matches `selector`, as `label:text`.
+    fn marks(&mut self, selector: &str) -> Vec<String> {
+        let marks = format!("[...document.querySelectorAll('{selector} mark')]");
         serde_json::from_value(
             self.eval(&format!("{marks}.map((mark) => mark.dataset.label + ':' + mark.textContent)")),
         )
@@ -123,7 +123,6 @@ impl Browser {
         let mut process = dir.start(command.env("HOME", dir.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()));
         let replies = BufReader::new(process.child.stdout.take().unwrap());
         let mut browser = Self { process, replies, session: None, calls: 0, events: Vec::new() };
-        browser.call("Browser.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": dir.path("")}));
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attached = browser.call("Target.attachToTarget", json!({"targetId": target["targetId"], "flatten": true}));
         browser.session = Some(attached["sessionId"].clone());
@@ -148,10 +147,6 @@ impl Browser {
                 let is_overtaken = message["error"]["message"].as_str().is_some_and(|why| why.contains("navigated"));
                 assert!(message.get("error").is_none() || is_overtaken, "{method}: {message}");
                 return message["result"].take();
-            }
-            if message["method"] == "Page.javascriptDialogOpening" {
-                let leave = json!({"id": 0, "method": "Page.handleJavaScriptDialog", "params": {"accept": true}, "sessionId": self.session});
-                self.process.child.stdin.as_ref().unwrap().write_all(format!("{leave}\0").as_bytes()).unwrap();
             }
             self.events.push(message);
         }

@@ -30,7 +30,7 @@ fn from_a_raw_log_to_a_table<P: Page>(open: impl FnOnce(&TestDir, &str) -> P) ->
     dir.write("raw.log", Vec::from_iter(lines(30).into_iter().chain(left)).join("\n"));
     let server = start(&dir, "raw.log -o t.fsner");
     let mut page = open(&dir, &url(&server));
-    page.shows("#lines", "Failed password");
+    page.shows("#line", "Failed password");
     page.click("#finish", "");
     page.shows("#status", "no table yet");
 
@@ -51,13 +51,13 @@ fn from_a_raw_log_to_a_table<P: Page>(open: impl FnOnce(&TestDir, &str) -> P) ->
     let first = ["time:Dec 24 18:02:11", "user:carol", "ip:192.0.2.77"];
     page.reload();
     page.shows("#badge", "Edited, not accepted");
-    assert!(page.marks(1) == first && saved(&dir, "t").is_empty());
+    assert!(page.marks("#line") == first && saved(&dir, "t").is_empty());
     accept_line(&mut page, 1);
     assert_eq!(saved(&dir, "t"), [first]);
 
     // The other kind of line comes next, with what the table can guess of it.
     page.shows("#quality", "75%");
-    page.shows("#lines mark", "Dec 24 18:03:10");
+    page.shows("#line mark", "Dec 24 18:03:10");
     page.shows("#content", "10 lines like it");
     page.select("Disconnected", "from");
     page.press("Delete", 0);
@@ -112,7 +112,7 @@ fn a_raw_log_becomes_a_table_that_can_be_reviewed() {
     page.press("f", 0);
     let (edge, word) = (page.find(".chosen .edge.start", ""), page.find(".unit", "from"));
     page.drag([edge[0] - 3.0, edge[1]], word, 0);
-    assert_eq!(page.marks(1)[1], "ip:from 192.0.2.");
+    assert_eq!(page.marks("#line")[1], "ip:from 192.0.2.");
 
     page.press("/", 0);
     page.insert("SSHD[10007");
@@ -146,6 +146,61 @@ fn a_raw_log_becomes_a_table_that_can_be_reviewed() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn selecting_bad_labels_and_undoing_from_far_down_the_page_are_as_expected() {
+    let dir = TestDir::new();
+    dir.write("raw", lines(40).join("\n"));
+    let server = start(&dir, "raw -o t.fsner --profile logs");
+    let mut page = Browser::open(&dir, &url(&server));
+    let is_seen = |selector: &str| {
+        format!(
+            "((node) => (({{x, y, height}}) => node.contains(document.elementFromPoint(x + 5, y + height / 2)))\
+             (node.getClientRects()[0]))(document.querySelector({selector:?}))"
+        )
+    };
+    page.click(".unit", "192.0.2.77");
+    let before = page.find(".unit", "from");
+    page.drag(before, before, SHIFT);
+    assert_eq!(page.selected(), "from 192.0.2.77");
+    for (label, fault) in [("run as".to_owned(), "no spaces"), ("x".repeat(300), "the most is 255")] {
+        page.name(&label);
+        page.shows("#status", fault);
+        page.holds(&is_seen("#status"));
+        page.eval("document.querySelector('#label').value = ''");
+        page.press("Escape", 0);
+    }
+
+    // A label is made by its name, and given again by its button.
+    page.click(".unit", "carol");
+    page.name("user");
+    page.shows("#status", "“carol”: user");
+    page.click(".unit", "web1");
+    page.click("#labels button", "user");
+    assert_eq!(page.marks("#line"), ["user:web1", "user:carol"]);
+    page.click("#remove", "");
+
+    // Undoing and redoing bring the line back into view from the end of a long list.
+    page.press("/", 0);
+    page.insert("carol");
+    page.press("Enter", 0);
+    page.shows("#content", "different lines found");
+    page.press("Escape", 0);
+    for (key, modifiers, said, marks) in [("z", CTRL, "Undone", 2), ("Z", CTRL | SHIFT, "Redone", 1)] {
+        page.eval("scrollTo(0, document.body.scrollHeight)");
+        assert_eq!(page.eval(&is_seen("#line")), false);
+        page.press(key, modifiers);
+        page.shows("#status", said);
+        page.holds(&is_seen("#line"));
+        assert_eq!(page.marks("#line").len(), marks);
+    }
+
+    let (from, to) = (page.find(".unit", "Failed"), page.find(".unit", "for"));
+    page.drag_finger(from, to);
+    assert_eq!(page.selected(), "Failed password for");
+    page.assert_clean(&server.address);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn text_stays_text_and_a_killed_server_costs_no_work() {
     let dir = TestDir::new();
     dir.write("<b>raw", HOSTILE);
@@ -153,7 +208,7 @@ fn text_stays_text_and_a_killed_server_costs_no_work() {
     let (address, mut page) = (server.address.clone(), Browser::open(&dir, &url(&server)));
     page.click(".unit", "zoë");
     page.name("user");
-    page.shows("#lines mark", "zoë");
+    page.shows("#line mark", "zoë");
     drop(server);
     page.press("Enter", 0);
     page.shows("#alert", "Not saved: the server cannot be reached");
@@ -184,7 +239,7 @@ fn in_prose_names_give_first_guesses_and_contradictions_and_curves_show() {
     page.insert("city");
     page.press("Enter", 0);
     page.shows("#labels", "city");
-    page.shows("#lines [data-label=person]", "Maria Lopez");
+    page.shows("#line [data-label=person]", "Maria Lopez");
     page.press("Escape", 0);
     page.press("s", 0);
     page.shows("#empty", "skipped");
@@ -216,6 +271,6 @@ fn screenshot() {
     assert_eq!(settled(&server)["problem"], json!(null));
     let mut page = Browser::open(&dir, &url(&server));
     page.resize(1180, 640);
-    page.click("#lines [data-label=ip]", "");
+    page.click("#line [data-label=ip]", "");
     page.photograph(&checkout("docs/label.png"));
 }

@@ -1,4 +1,4 @@
-//! Tests of the server's page, in a real browser.
+//! Tests of the page of `fsner serve`, in a real browser.
 
 use serde_json::json;
 
@@ -9,134 +9,89 @@ use crate::*;
 pub const HOSTILE: &str =
     "😀 <img src=x onerror=alert(1)> </li><script>alert(2)</script> Invalid user zoë from 10.0.0.1 port 22";
 
-fn paste(browser: &mut Browser, text: &str) {
+fn open(dir: &TestDir, server: &Server) -> Browser {
+    let mut browser = Browser::open(dir, &format!("http://{}/", server.address));
     browser.holds("!!document.querySelector('#tag')?.onclick");
+    browser
+}
+
+/// Replaces what the box holds, and asks for it to be tagged.
+fn paste(browser: &mut Browser, text: &str) {
+    browser.eval("document.querySelector('#input').value = ''");
     browser.click("#input", "");
     browser.insert(text);
     browser.press("Enter", CTRL);
-    browser.shows("#status", "Lines: ");
 }
 
-fn download(dir: &TestDir, browser: &mut Browser, count: usize) -> Vec<Value> {
-    browser.click("#download", &format!("Download {count} example"));
-    eventually(|| "the download".into(), || (dir.read("examples.jsonl").lines().count() == count).then_some(()));
-    rows(&dir.run("convert examples.jsonl", ""))
+/// A property of each line that is shown.
+fn each_line(browser: &mut Browser, property: &str) -> Value {
+    browser.eval(&format!("[...document.querySelectorAll('#results li')].map((item) => item.{property})"))
 }
 
 #[test]
 #[ignore = "needs Chromium"]
-fn spans_are_shown_corrected_and_saved_as_examples() {
+fn spans_are_shown_whatever_the_offsets_count_and_text_stays_text() {
+    let (dir, texts) = (TestDir::new(), [LINE, HOSTILE, STRANGE_LINE]);
+    let expected = dir.tag("", &texts);
+    assert!(marks_of(&expected[1]).contains(&"ip:10.0.0.1".to_owned()), "{expected:?}");
+    for offsets in ["chars", "bytes", "utf16"] {
+        let server = Server::start(&dir, &format!("--offsets {offsets}"));
+        let mut browser = open(&dir, &server);
+        paste(&mut browser, &texts.join("\n\n"));
+        browser.shows("#status", "3 lines");
+        for (at, row) in expected.iter().enumerate() {
+            assert_eq!(browser.marks(&format!("li:nth-child({})", at + 1)), marks_of(row), "{offsets}");
+        }
+        assert_eq!(each_line(&mut browser, "textContent"), json!(texts));
+        assert_eq!(browser.eval("document.querySelectorAll('#results :not(li, mark)').length"), 0);
+        let notes = each_line(&mut browser, "dataset.note");
+        assert!(notes[0] == "exact" && notes[2] == "unfamiliar", "{notes}");
+        let colours =
+            "[...document.querySelectorAll('li:first-child mark')].map((m) => getComputedStyle(m).backgroundColor)";
+        assert_eq!(browser.eval(&format!("new Set({colours}).size")), 5);
+        browser.assert_clean(&server.address);
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_token_is_asked_for_and_a_redacting_server_shows_redacted_text() {
     let dir = TestDir::new();
     dir.write("token", "sesame");
-    let (server, texts) = (Server::start(&dir, "--offsets bytes --token-file token"), [LINE, HOSTILE]);
-    let expected = dir.tag("", &texts);
-
-    let mut browser = Browser::open(&dir, &format!("http://{}/", server.address));
+    let server = Server::start(&dir, "--format redact --token-file token");
+    let mut browser = open(&dir, &server);
     browser.shows("#status", "needs its token");
     browser.click("#token", "");
-    browser.insert("sesame");
-    paste(&mut browser, &texts.join("\n\n"));
-    assert_eq!([browser.marks(1), browser.marks(2)], [marks_of(&expected[0]), marks_of(&expected[1])]);
-    assert_eq!(browser.eval("[...document.querySelectorAll('li')].map((item) => item.textContent)"), json!(texts));
-    assert_eq!(browser.eval("document.querySelectorAll('#lines :not(li, mark, span, .edge)').length"), 0);
-    let colours =
-        "[...document.querySelectorAll('li:first-child mark')].map((m) => getComputedStyle(m).backgroundColor)";
-    assert_eq!(browser.eval(&format!("new Set({colours}).size")), 5);
+    browser.insert("ses");
+    paste(&mut browser, LINE);
+    browser.shows("#status", "that token is wrong");
 
-    // By keyboard: the time goes, and `web1` gets a new label.
-    ["ArrowRight", "Delete", "ArrowRight"].into_iter().for_each(|key| browser.press(key, 0));
-    browser.name("host");
-    // By mouse: a span is removed and comes back, one grows and changes its label, and one is added after an emoji.
-    browser.click(".unit", "192");
-    browser.click("#remove", "");
-    assert_eq!(browser.marks(1).len(), 4);
-    browser.press("z", CTRL);
-    browser.shows("#status", "Undone");
-    browser.select("50215", "port");
-    browser.click("#labels button", "pid");
-    browser.click(".unit", "onerror");
-    let number = browser.eval("document.querySelector('#labels [data-label=user] kbd').textContent");
-    browser.press(number.as_str().unwrap(), 0);
-    let (first, second) =
-        (["host:web1", "pid:4242", "user:carol", "ip:192.0.2.77", "pid:port 50215"], browser.marks(2));
-    assert_eq!(browser.marks(1), first);
-    assert!(second.iter().any(|mark| mark.starts_with("user:") && mark.contains("onerror")), "{second:?}");
-
-    // Corrections outlast another tagging, whether or not their lines are still in the box.
-    browser.eval(&format!("document.querySelector('#input').value = {LINE:?}"));
+    browser.eval("document.querySelector('#token').value = 'sesame'");
     browser.click("#tag", "");
-    browser.shows("#status", "Lines: 2");
-    let examples = download(&dir, &mut browser, 2);
-    assert!(marks_of(&examples[0]) == first && marks_of(&examples[1]) == second, "{examples:?}");
+    browser.shows("#status", "1 line, 5 values redacted.");
+    assert_eq!(each_line(&mut browser, "textContent"), json!([REDACTED]));
+    paste(&mut browser, &["x"; 1001].join("\n"));
+    browser.shows("#status", "this page takes 1000");
     browser.assert_clean(&server.address);
 }
 
 #[test]
 #[ignore = "needs Chromium"]
-fn only_checked_lines_are_taught_and_they_outlast_a_reload() {
-    let (dir, log) = (TestDir::new(), std::fs::read_to_string(checkout("examples/auth.log")).unwrap());
-    let (server, mut texts) = (Server::start(&dir, ""), Vec::from_iter(log.lines().cycle().take(198)));
-    texts.splice(3..3, [texts[0]; 2]);
-    let mut browser = Browser::open(&dir, &format!("http://{}/", server.address));
-    paste(&mut browser, &texts.join("\n"));
-    let host = |text: &str| text.split_whitespace().nth(3).unwrap().to_owned();
-    for (line, text) in (1..=3).zip(&texts) {
-        browser.click(&format!("li:nth-child({line}) .unit"), &host(text));
-        browser.name("host");
-    }
-    browser.reload();
-    browser.shows("#download", "Download 3 examples");
-    assert!(browser.marks(1).contains(&format!("host:{}", host(texts[0]))));
-    assert_eq!([browser.marks(4), browser.marks(5)], [browser.marks(1), browser.marks(1)]);
-    download(&dir, &mut browser, 3);
-    dir.run("learn examples.jsonl --add ssh.fsner -o ssh.fsner", "");
-    let has_host = |(row, text): (&Value, &&str)| marks_of(row).contains(&format!("host:{}", host(text)));
-    assert!(dir.tag("", &texts).iter().zip(&texts).filter(|&pair| has_host(pair)).count() >= 196);
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn far_down_the_list_selections_messages_and_undoing_are_as_expected() {
+fn a_server_that_gives_fields_shows_each_value_under_its_dotted_name() {
     let dir = TestDir::new();
-    let server = Server::start(&dir, "");
-    let mut browser = Browser::open(&dir, &format!("http://{}/", server.address));
-    paste(&mut browser, &lines(200).join("\n"));
-    let is_seen = |selector: &str| {
-        format!(
-            "((node) => (({{x, y, height}}) => node.contains(document.elementFromPoint(x + 5, y + height / 2)))\
-             (node.getClientRects()[0]))(document.querySelector({selector:?}))"
-        )
-    };
-    browser.click("li:nth-child(150) .unit", "192.0.2.77");
-    let before = browser.find("li:nth-child(150) .unit", "from");
-    browser.drag(before, before, SHIFT);
-    assert_eq!(browser.selected(), "from 192.0.2.77");
-    for (label, fault) in [("run as".into(), "no spaces"), ("x".repeat(300), "the most is 255")] {
-        browser.name(&label);
-        browser.shows("#status", fault);
-        browser.holds(&is_seen("#status"));
-        browser.eval("document.querySelector('#label').value = ''");
-        browser.press("Escape", 0);
-    }
-
-    // Whatever has scrolled under the toolbar, the toolbar takes the click.
-    browser.click("li:nth-child(150) .unit", "carol");
-    let covers = "[...document.querySelectorAll('#bar button')].every((button) => (({x, y, width, height}) => \
-        Array.from({length: 30}, (_, at) => (scrollBy(0, 1), document.elementFromPoint(x + 4 + at * (width - 8) / 30, y + height / 2)))\
-        .every((node) => button.contains(node)))(button.getBoundingClientRect()))";
-    assert_eq!(browser.eval(covers), true);
-    browser.click("#remove", "");
-    for (key, modifiers, said, marks) in [("z", CTRL, "Undone", 5), ("Z", CTRL | SHIFT, "Redone", 4)] {
-        browser.eval("scrollTo(0, 0)");
-        browser.press(key, modifiers);
-        browser.shows("#status", said);
-        browser.holds(&is_seen("li:nth-child(150)"));
-        assert_eq!(browser.marks(150).len(), marks);
-    }
-
-    let (from, to) =
-        (browser.find("li:nth-child(151) .unit", "Failed"), browser.find("li:nth-child(151) .unit", "for"));
-    browser.drag_finger(from, to);
-    assert_eq!(browser.selected(), "Failed password for");
+    dir.write(
+        "orders.txt",
+        "id [71](order.id) for [tea](item) [jam](item)\nid [12](order.id) for [ink](item) [oil](item)",
+    );
+    dir.run("learn orders.txt --profile logs -o ssh.fsner", "");
+    let server = Server::start(&dir, "--format fields");
+    let mut browser = open(&dir, &server);
+    // A JavaScript number would round this id.
+    paste(&mut browser, &format!("id 9007199254740993 for tea jam\n{HOSTILE}"));
+    browser.shows("#status", "2 lines");
+    assert_eq!(browser.marks("li:first-child"), ["item:tea", "item:jam", "order.id:9007199254740993"]);
+    assert_eq!(each_line(&mut browser, "firstChild.textContent")[1], HOSTILE);
+    assert_eq!(each_line(&mut browser, "dataset.note")[0], "exact");
+    assert_eq!(browser.eval("document.querySelectorAll('#results :not(li, div, mark)').length"), 0);
     browser.assert_clean(&server.address);
 }

@@ -30,11 +30,6 @@ export class History {
     this.#show();
   }
 
-  clear() {
-    this.#done.length = this.#undone.length = 0;
-    this.#show();
-  }
-
   undo() {
     this.#move(this.#done, this.#undone, "undo");
   }

@@ -1,30 +1,20 @@
-// The page of `fsner serve`: tag pasted lines, correct or confirm their spans, and download those as examples.
+// The page of `fsner serve`: it tags pasted lines, and shows their spans, their fields or their redacted text.
 
-import { byId, causeOf, count, recall, remember, say } from "./page.dom.js";
-import { Editor } from "./page.editor.js";
-import { History } from "./page.history.js";
-import { faultOf, Palette } from "./page.palette.js";
+import { byId, causeOf, count, fill, make, say } from "./page.dom.js";
+import { Palette } from "./page.palette.js";
 
-/** @typedef {import("./page.spans.js").Span} Span */
-/** @typedef {{text: string, spans?: Span[], exact?: boolean, unfamiliar?: boolean, error?: string}} Result */
 /** @typedef {{name: string, revision: number, labels: string[], offsets: string, redacts: boolean, fields: boolean}} Table */
+/** @typedef {{exact?: boolean, unfamiliar?: boolean, error?: string, unfit?: {label: string, text: string}[]}} Flags */
+/** @typedef {Flags & {text: string, spans?: import("./page.spans.js").Span[], redacted?: number}} Tagged */
+/** @typedef {{fsner?: Flags}} Fields Its other keys hold the values, nested by dotted label. */
 
 const MAX_LINES = 1000;
 
 const input = byId("input", HTMLTextAreaElement);
 const token = byId("token", HTMLInputElement);
-const otherLabel = byId("label", HTMLInputElement);
 const tagButton = byId("tag", HTMLButtonElement);
+const results = byId("results");
 const palette = new Palette();
-const editor = new Editor(palette, (at, spans, what) => check(results[at].text, spans, what));
-const history = new History(fail);
-
-/** @type {Result[]} What the table made of each line. */
-let results = [];
-/** @type {Map<string, Span[]>} The texts that the user has corrected or confirmed. Only these are examples. */
-let checked = new Map();
-let redacts = false;
-let unsaved = false;
 
 /**
  * @param {string} path
@@ -42,7 +32,17 @@ async function ask(path, body) {
     throw new Error(secret ? "that token is wrong" : "this server needs its token");
   }
   if (!response.ok) throw new Error((await response.json().catch(() => ({ error: response.statusText }))).error);
-  return response.json();
+  return JSON.parse(await response.text(), keepDigits);
+}
+
+/**
+ * A field may be a 64-bit id, which a JavaScript number would round. Such a number is kept as it is spelt.
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{source?: string}} [context]
+ */
+function keepDigits(_key, value, context) {
+  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? (context?.source ?? value) : value;
 }
 
 /** @param {unknown} error */
@@ -50,12 +50,12 @@ function fail(error) {
   say(`Not done: ${causeOf(error)}.`, true);
 }
 
+/** Asked anew for each tagging, since the server may have taken another table. */
 async function describeTable() {
   /** @type {Table} */
   const table = await ask("page.json");
   byId("table").textContent = [table.name, `revision ${table.revision}`].filter(Boolean).join(", ");
-  redacts = table.redacts;
-  addLabels(table.labels);
+  palette.labels = table.labels.map((name, slot) => ({ name, slot }));
   return table;
 }
 
@@ -66,17 +66,8 @@ async function tag() {
   tagButton.disabled = true;
   say("Tagging…");
   try {
-    const { offsets, fields } = await describeTable();
-    if (fields) return say("This server gives fields and no spans. Start it without --format fields to use this page.", true);
-    /** @type {Result[]} */
-    const tagged = (await ask("v1/tag", { texts })).results;
-    // Checked lines that are not downloaded yet outlast their lines in the text box.
-    const gone = results.filter(({ text }) => checked.has(text) && !tagged.some((result) => result.text === text));
-    if (!unsaved) gone.splice(0).forEach(({ text }) => checked.delete(text));
-    results = [...tagged.map((result) => inUnits(result, offsets)), ...gone];
-    history.clear();
-    show();
-    editor.focus();
+    const table = await describeTable();
+    show(table, texts, (await ask("v1/tag", { texts })).results);
   } catch (error) {
     fail(error);
   } finally {
@@ -85,124 +76,80 @@ async function tag() {
 }
 
 /**
- * @param {Result} result
- * @param {string} offsets What the server's offsets count.
- * @returns {Result}
+ * @param {Table} table
+ * @param {string[]} texts
+ * @param {(Tagged & Fields)[]} answers
  */
-function inUnits(result, offsets) {
+function show({ fields, redacts, offsets }, texts, answers) {
+  fill(results, ...answers.map((answer, at) => (fields ? fieldsItem(texts[at], answer) : taggedItem(answer, offsets))));
+  results.hidden = false;
+  const found = redacts
+    ? `${count(answers.reduce((sum, { redacted }) => sum + (redacted ?? 0), 0), "value")} redacted`
+    : count(results.querySelectorAll("mark").length, fields ? "value" : "span");
+  say(`${count(answers.length, "line")}, ${found}.`);
+}
+
+/**
+ * A line with its spans. A redacted line has none.
+ * @param {Tagged} answer
+ * @param {string} offsets
+ */
+function taggedItem(answer, offsets) {
+  const places = utf16Offsets(answer.text, offsets);
+  const spans = (answer.spans ?? []).map(({ start, end, label }) => ({ start: places[start], end: places[end], label }));
+  return item(answer, ...palette.show({ text: answer.text, spans }));
+}
+
+/**
+ * A line, and under it its values. Fields have no offsets.
+ * @param {string} text
+ * @param {Fields} answer
+ */
+function fieldsItem(text, { fsner: flags = {}, ...values }) {
+  const marks = leaves(values, []).map(([label, value]) => palette.colour(make("mark", {}, value), label));
+  return item(flags, make("div", { className: "faint" }, text), ...marks.flatMap((mark) => [mark, " "]));
+}
+
+/**
+ * Each value of nested objects and lists, with its dotted name.
+ * @param {unknown} value
+ * @param {string[]} path
+ * @returns {[string, string][]}
+ */
+function leaves(value, path) {
+  if (Array.isArray(value)) return value.flatMap((each) => leaves(each, path));
+  if (value instanceof Object) return Object.entries(value).flatMap(([key, each]) => leaves(each, [...path, key]));
+  return [[path.join("."), `${value}`]];
+}
+
+/**
+ * @param {Flags} flags
+ * @param {(Node | string)[]} content
+ */
+function item({ error, unfamiliar, exact, unfit = [] }, ...content) {
+  const node = make("li", { className: exact ? "exact" : exact === false ? "guessed" : "" }, ...content);
+  const note = error ?? (unfamiliar ? "unfamiliar" : exact === false ? "not exact" : exact ? "exact" : "");
+  node.dataset.note = [note, ...unfit.map(({ label, text }) => `“${text}” does not fit ${label}`)].filter(Boolean).join("; ");
+  return node;
+}
+
+/**
+ * Maps the server's offsets into a text to those of a JavaScript string.
+ * @param {string} text
+ * @param {string} offsets What the server's offsets count.
+ */
+function utf16Offsets(text, offsets) {
   const [encoder, places] = [new TextEncoder(), [0]];
   let [theirs, ours] = [0, 0];
-  for (const character of result.text) {
+  for (const character of text) {
     theirs += offsets === "chars" ? 1 : offsets === "bytes" ? encoder.encode(character).length : character.length;
     ours += character.length;
     places[theirs] = ours;
   }
-  return { ...result, spans: result.spans?.map(({ start, end, label }) => ({ start: places[start], end: places[end], label })) };
+  return places;
 }
 
-/** @param {Result} result */
-function lineOf({ text, spans, error, unfamiliar, exact }) {
-  const own = checked.get(text);
-  const note = own ? "✓ example" : (error ?? (unfamiliar ? "unfamiliar" : exact === false ? "not exact" : ""));
-  return { text, spans: own ?? spans ?? [], taught: !!own, note };
-}
-
-function show() {
-  editor.show(results.map(lineOf));
-  byId("results").hidden = false;
-  byId("tools").hidden = byId("help").hidden = byId("editor").inert = redacts;
-  const spans = editor.lines.reduce((sum, line) => sum + line.spans.length, 0);
-  say(redacts ? "This server redacts, so it gives no spans to correct." : `Lines: ${results.length}. Spans: ${spans}.`);
-  keep();
-}
-
-function keep() {
-  byId("download").textContent = `Download ${count(checked.size, "example")}`;
-  const labels = palette.labels.map(({ name }) => name);
-  const work = { input: input.value, results, checked: [...checked], labels, redacts, unsaved };
-  if (!remember("work", work)) say("This is too much for the browser to keep through a reload, so download your work soon.", true);
-}
-
-/** @param {string[]} more */
-function addLabels(more) {
-  const names = new Set([...palette.labels.map(({ name }) => name), ...more]);
-  palette.labels = [...names].map((name, slot) => ({ name, slot }));
-  editor.drawLabels();
-}
-
-/**
- * Makes a text an example, wherever it stands.
- * @param {string} text
- * @param {Span[]} spans
- * @param {string} what
- */
-function check(text, spans, what) {
-  const [before, place] = [checked.get(text), editor.selection?.at ?? 0];
-  const set = (/** @type {Span[] | undefined} */ spans) => {
-    if (spans) checked.set(text, spans);
-    else checked.delete(text);
-    results.forEach((result, at) => result.text === text && editor.set(at, lineOf(result)));
-    unsaved = checked.size > 0;
-    editor.reveal(place);
-    keep();
-  };
-  set(spans);
-  history.push({ what: `${what}, in line ${place + 1}`, redo: () => set(spans), undo: () => set(before) });
-}
-
-function confirmLine() {
-  const at = editor.selection?.at;
-  if (at === undefined) return say("Select something in the line first.", true);
-  check(results[at].text, editor.lines[at].spans, "its spans are confirmed");
-  editor.leap(1);
-  say(`Line ${at + 1} is an example.`);
-}
-
-/** As `fsner learn` reads them: JSON lines, with offsets in code points. */
-function download() {
-  if (checked.size === 0) return say("No line is an example yet. Correct some, or confirm them with Enter.", true);
-  const examples = [...checked].map(([text, spans]) => {
-    const points = (/** @type {number} */ offset) => [...text.slice(0, offset)].length;
-    const marks = spans.map(({ start, end, label }) => ({ start: points(start), end: points(end), label, text: text.slice(start, end) }));
-    return `${JSON.stringify({ text, spans: marks })}\n`;
-  });
-  const href = URL.createObjectURL(new Blob(examples, { type: "application/x-ndjson" }));
-  Object.assign(document.createElement("a"), { href, download: "examples.jsonl" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  unsaved = false;
-  keep();
-  say(`Saved ${count(examples.length, "example")}: the lines that you corrected or confirmed.`);
-}
-
-byId("editor").onkeydown = (event) => {
-  if (event.key === "Enter") confirmLine();
-  else if (!history.takes(event) && !editor.takes(event)) return;
-  event.preventDefault();
-};
-otherLabel.addEventListener("keydown", ({ key }) => {
-  if (key === "Escape") editor.focus();
-  if (key !== "Enter") return;
-  const label = otherLabel.value.trim();
-  const fault = !palette.labels.some(({ name }) => name === label) && faultOf(label);
-  if (fault) return say(fault, true);
-  otherLabel.value = "";
-  addLabels([label]);
-  editor.mark(label);
-});
 input.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && tagButton.click());
 token.addEventListener("keydown", ({ key }) => key === "Enter" && tagButton.click());
 tagButton.onclick = tag;
-byId("confirm").onclick = confirmLine;
-byId("download").onclick = download;
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-// What is scrolled into view must clear the toolbar, however many rows that has.
-new ResizeObserver(() => document.documentElement.style.setProperty("--bar", `${byId("bar").offsetHeight}px`)).observe(byId("bar"));
-
-const work = recall("work");
-if (work) {
-  ({ results, redacts, unsaved, input: input.value } = work);
-  checked = new Map(work.checked);
-  addLabels(work.labels);
-  show();
-}
 describeTable().catch(fail);

@@ -19,7 +19,7 @@ const GRACE_MILLISECONDS = 250;
 
 const palette = new Palette();
 const session = new Session(drawState);
-const editor = new Editor(palette, (_, spans, what) => edit(spans, what));
+const editor = new Editor(palette, edit);
 const history = new History(failToSave);
 const panels = new Panels(session, palette, open);
 const newLabel = byId("label", HTMLInputElement);
@@ -49,14 +49,12 @@ function spansOf({ line, edits }) {
 
 /** @param {Draft | undefined} next */
 function show(next) {
-  const isSame = next && next.line.text === draft?.line.text;
   draft = next;
   remember("draft", draft?.edits && { ...draft, table: session.state?.table });
   const { line, edits } = draft ?? {};
   const [spans, news] = [draft ? spansOf(draft) : [], [...new Set(line?.news?.map(({ label }) => label))]];
   const taught = !!line?.accepted && !edits && news.length === 0;
-  if (line && isSame) editor.set(0, { text: line.text, spans, taught: taught || !!edits });
-  else editor.show(line ? [{ text: line.text, spans, taught: taught || !!edits }] : []);
+  editor.show(line && { text: line.text, spans, taught: taught || !!edits });
 
   const badge = taught ? "✓ Accepted" : edits ? "Edited, not accepted" : spans.length ? "Guessed, not accepted" : "Not accepted";
   Object.assign(byId("badge"), { textContent: badge, className: taught ? "taught" : "", hidden: !line });
@@ -104,8 +102,8 @@ async function open({ text, place }, value) {
       history.push({ what: "opening another line", undo: () => go(before), redo: () => go({ line, offered: false }) });
       say("The line that you were editing is not accepted. Undo goes back to it.");
     }
-    const span = editor.lines[0].spans.find(({ start, end, label }) => label === value?.label && text.slice(start, end) === value.value);
-    if (span) editor.select(0, span, span);
+    const span = editor.line.spans.find(({ start, end, label }) => label === value?.label && text.slice(start, end) === value.value);
+    if (span) editor.select(span, span);
   } catch (error) {
     say(`Not opened: ${causeOf(error)}.`, true);
   }
@@ -119,10 +117,10 @@ async function freshen() {
   /** @type {Line} */
   const line = { ...(await session.ask({ do: "line", text, place: place ?? "" })), alike };
   if (draft !== stale || busy || stamp !== session.state?.stamp) return;
-  const [before, isTouched] = [JSON.stringify(editor.lines), stale.edits || editor.selection];
+  const [before, isTouched] = [JSON.stringify(editor.line), stale.edits || editor.selection];
   if (stale.offered && !isTouched && (line.accepted ? !line.news?.length : line.exact && session.state?.acceptedCount)) advance();
   else show({ ...stale, line });
-  if (JSON.stringify(editor.lines) !== before) changedAt = performance.now();
+  if (JSON.stringify(editor.line) !== before) changedAt = performance.now();
 }
 
 /**
@@ -200,7 +198,7 @@ async function save(request) {
 function edit(edits, what) {
   const [before, after] = [draft, draft && { ...draft, edits }];
   show(after);
-  history.push({ what, undo: () => [show(before), editor.reveal(0)], redo: () => [show(after), editor.reveal(0)] });
+  history.push({ what, undo: () => [show(before), editor.reveal()], redo: () => [show(after), editor.reveal()] });
 }
 
 /**
@@ -217,7 +215,7 @@ async function settle(what, requestsFor) {
     if (faults.link || faults.save) await save({ do: "state" }).then(() => labelsRestored);
     const [request, reverse] = requestsFor(before);
     const redo = () => save(request).then(() => [show(before), advance()]);
-    const undo = () => save(reverse).then(() => [show({ ...before, offered: false }), editor.reveal(0)]);
+    const undo = () => save(reverse).then(() => [show({ ...before, offered: false }), editor.reveal()]);
     await redo();
     history.push({ what: `the line is ${what}`, undo, redo });
     say(`The line is ${what}.`);
