@@ -15,7 +15,7 @@ export HOME=/nonexistent PKG_CONFIG_PATH=$prefix/lib/pkgconfig PATH=$prefix/bin:
 runtime=$prefix/lib/fsner/libonnxruntime.so.1
 # Installed only with the built-in encoder.
 card=$prefix/share/doc/fsner/models/README.md
-ln -s "$here/../models/builtin" encoder
+ln -s "$here/../models/en-1" encoder
 
 fail() {
     echo "bindings/check.sh: $*" >&2

@@ -20,7 +20,7 @@ fn fingerprint(folder: &str, files: &[&str]) -> Result<(), Box<dyn Error>> {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let files = ["encoder.toml", "tokenizer.json", "config.json", "model.safetensors", "embeddings.safetensors"];
-    fingerprint("builtin", &files[..4])?;
+    fingerprint("en-1", &files[..4])?;
     fingerprint("accurate", &files)?;
     fingerprint("fast", &files)?;
     fingerprint("best", &["encoder.toml", "adapter.safetensors"])

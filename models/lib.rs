@@ -21,7 +21,7 @@ pub struct Files {
 }
 
 /// Other folders link to these two, and a program holds each once.
-static TOKENIZER: &[u8] = include_bytes!("builtin/tokenizer.json");
+static TOKENIZER: &[u8] = include_bytes!("en-1/tokenizer.json");
 static EMBEDDINGS: &[u8] = include_bytes!("accurate/embeddings.safetensors");
 
 macro_rules! files {
@@ -42,7 +42,7 @@ pub static ACCURATE: Files = files!("accurate", Some(EMBEDDINGS));
 /// `fsner-en-2-fast`.
 pub static FAST: Files = files!("fast", Some(EMBEDDINGS));
 /// `fsner-en-1`.
-pub static EN_1: Files = files!("builtin", None);
+pub static EN_1: Files = files!("en-1", None);
 
 /// The `encoder.toml` of `fsner-en-2-best`.
 pub static BEST_MANIFEST: &[u8] = include_bytes!("best/encoder.toml");

@@ -13,12 +13,13 @@ pub mod cli {
     pub use crate::encoder::{cached_gpu_runtime_folder, cached_runtime_path, check_device, driver, runtime_for};
     #[cfg(feature = "onnx")]
     pub use crate::encoder::{fetched_gpu_runtime, fingerprint_of};
-    pub use crate::formats::{ADDED_KEY, FieldError, Located, decode, locate, unescape};
+    pub use crate::formats::decode;
     pub use crate::stream::{JobReceiver, JobSender, Order};
+    pub use crate::syntax::json::{ADDED_KEY, FieldError, Located, locate, unescape};
+    pub use crate::syntax::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
     pub use crate::tagger::Job;
     pub use crate::text::for_each_token;
     pub use crate::util::fs::replace_for;
-    pub use crate::util::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
     pub use crate::util::memory::{check_room, is_asking, try_reserve};
     pub use crate::util::readers::Readers;
 
@@ -34,7 +35,7 @@ pub mod ffi {
 
     #[cfg(feature = "onnx")]
     pub use crate::encoder::set_installed_runtime_folder;
-    pub use crate::stream::Bell;
+    pub use crate::stream::Notifier;
     use crate::text::RawSpan;
     use crate::{Engine, Result, SpansRef, Table};
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use fsner::internal::ffi::Bell;
+use fsner::internal::ffi::Notifier;
 use fsner::{Receiver, Sender};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -20,7 +20,7 @@ pub struct fsner_stream {
     /// A submit that is under way holds a share, so finishing need not wait for it. The last share ends the stream.
     sender: Mutex<Option<Arc<Mutex<Sender>>>>,
     receiver: Mutex<Receiver>,
-    bell: Arc<Bell>,
+    notifier: Arc<Notifier>,
     /// The process that has its threads.
     process: u32,
 }
@@ -48,9 +48,9 @@ pub extern "C" fn fsner_stream_open(
     guard(error, || {
         let out = cleared(out)?;
         let (sender, receiver) = required("engine", engine)?.inner.stream()?;
-        let bell = receiver.bell();
+        let notifier = receiver.notifier();
         let (sender, receiver) = (Mutex::new(Some(Arc::new(Mutex::new(sender)))), Mutex::new(receiver));
-        *out = Some(Box::new(fsner_stream { sender, receiver, bell, process: std::process::id() }));
+        *out = Some(Box::new(fsner_stream { sender, receiver, notifier, process: std::process::id() }));
         Ok(())
     })
 }
@@ -102,7 +102,7 @@ pub extern "C" fn fsner_stream_receive(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn fsner_stream_fd(stream: Option<&fsner_stream>) -> i32 {
-    usable(Shared(stream)).ok().and_then(|stream| stream.bell.fd().ok()).map_or(-1, |fd| fd.as_raw_fd())
+    usable(Shared(stream)).ok().and_then(|stream| stream.notifier.fd().ok()).map_or(-1, |fd| fd.as_raw_fd())
 }
 
 #[unsafe(no_mangle)]

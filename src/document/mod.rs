@@ -3,9 +3,6 @@
 //!
 //! All of this is part of text version 2: a change that alters a stored table's spans needs a new version.
 
-mod conventions;
-mod markup;
-mod mentions;
 mod normalise;
 mod segments;
 #[cfg(test)]
@@ -13,9 +10,8 @@ mod tests;
 
 use std::ops::Range;
 
-pub(crate) use self::conventions::{Conventions, without_possessive};
-pub(crate) use self::mentions::Mentions;
 use self::normalise::Edit;
+pub(crate) use self::segments::{is_abbreviation, is_address};
 use crate::text::RawSpan;
 
 /// A normalised text and its segments, in buffers that are reused.

@@ -7,7 +7,7 @@ use unicode_normalization::char::canonical_combining_class;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use super::markup::{self, Markup};
+use crate::syntax::markup::{self, Markup};
 use crate::text::first_char;
 
 /// A character that would grow more than this stays as it is, so that offsets fit 32 bits.

@@ -154,14 +154,14 @@ fn aside_len(rest: &str) -> usize {
 }
 
 /// Whether a word is a URL or an e-mail address, by its looks.
-pub(super) fn is_address(word: &str) -> bool {
+pub(crate) fn is_address(word: &str) -> bool {
     word.contains("://")
         || word.starts_with("www.")
         || word.split_once('@').is_some_and(|(name, host)| name.len() > 1 && host.contains('.'))
 }
 
 /// Whether a full stop after `word` may be its own.
-pub(super) fn is_abbreviation(word: &str) -> bool {
+pub(crate) fn is_abbreviation(word: &str) -> bool {
     let is_short = word.starts_with(char::is_uppercase) && word.chars().count() <= 3;
     let last = word.rsplit('.').next().unwrap_or(word);
     is_short || last.chars().count() < 2 || ABBREVIATIONS.iter().any(|known| known.eq_ignore_ascii_case(word))

@@ -1,8 +1,6 @@
-//! Tests of normalisation, segments, trimming and mentions.
+//! Tests of normalisation and segments.
 
 use super::*;
-use crate::Example;
-use crate::text::Findings;
 
 fn read(text: impl AsRef<[u8]>) -> Document {
     let mut document = Document::default();
@@ -100,87 +98,6 @@ fn any_bytes_give_ordered_segments_that_lead_back_into_the_original() {
             end = segment.end;
         }
     }
-}
-
-fn conventions(people: &[&str]) -> Conventions {
-    let labels = ["person", "place", "size"].map(String::from);
-    Conventions::learn(&labels, &[people.to_vec(), vec!["York"], vec!["12 cm"]], true)
-}
-
-#[test]
-fn a_name_is_trimmed_as_its_examples_are() {
-    let trimmed = |conventions: &Conventions, text: &'static str, label| {
-        conventions.trim(text, span(0..text.len(), label)).map_or("", |span| &text[span.bytes()])
-    };
-    let plain = conventions(&["Ada Marsh"]);
-    for (text, label, expected) in [
-        ("Dr. Deters", 0, "Deters"),
-        ("Ian -", 0, "Ian"),
-        ("(Ada’s)", 0, "Ada"),
-        ("Marcus'", 0, "Marcus"),
-        ("Priya🎉", 0, "Priya"),
-        ("Ms", 0, ""),
-        ("Leeds and the", 1, "Leeds"),
-        ("Leeds.", 1, "Leeds"),
-        ("U.S.", 1, "U.S."),
-        ("Drew", 0, "Drew"),
-        ("Halle (Saale)", 1, "Halle (Saale)"),
-        ("St John's", 1, "St John's"),
-        ("12\"", 2, "12\""),
-    ] {
-        assert_eq!(trimmed(&plain, text, label), expected);
-    }
-    assert_eq!(trimmed(&conventions(&["Ms Marsh"]), "Dr. Deters", 0), "Dr. Deters");
-}
-
-#[test]
-fn a_title_and_a_surname_are_a_person() {
-    for (text, expected) in [
-        ("Mrs. Paris", ("Paris", 0)),
-        ("Dr York", ("York", 0)),
-        ("Sir Francis Drake Channel", ("Sir Francis Drake Channel", 1)),
-        ("miss York", ("miss York", 1)),
-        ("Drummond", ("Drummond", 1)),
-    ] {
-        let mut findings = Findings::default();
-        findings.spans.push(span(0..text.len(), 1));
-        conventions(&["Ada Marsh"]).trim_all(text, &mut findings);
-        assert_eq!((&text[findings.spans[0].bytes()], findings.spans[0].label), expected);
-    }
-}
-
-#[test]
-fn a_doubtful_word_is_covered_sooner_beside_a_name_and_later_in_lower_case() {
-    let text = "Red Robin-Hood saw Blue, Ada by moss and Fern near fen";
-    let at = |word: &str, score| {
-        let start = text.find(word).unwrap();
-        RawSpan { score, ..span(start..start + word.len(), 0) }
-    };
-    let doubts =
-        [("Red", 0.03), ("Hood", 0.03), ("saw", 0.3), ("Blue", 0.1), ("by", 0.1), ("moss", 0.5), ("Fern", 0.25)];
-    let mut findings = Findings::default();
-    findings.spans.extend([at("Robin", 0.9), at("Ada", 0.9)]);
-    findings.covered.extend(doubts.map(|(word, score)| at(word, score)));
-    conventions(&["Ada Marsh"]).trim_all(text, &mut findings);
-    let covered = Vec::from_iter(findings.covered.iter().map(|token| &text[token.bytes()]));
-    assert_eq!(covered, ["Red", "Hood", "moss", "Fern"]);
-}
-
-#[test]
-fn a_name_is_carried_to_its_other_mentions() {
-    let example = Example::from_markup(
-        "MARSH v. [Ada de Marsh](person) of [New York](place). [Marsh](place) and Ada left a marsh in NEW YORK for \
-         Marshall, York or de facto New\tYork.",
-    )
-    .unwrap();
-    let (document, mut covered) = (read(example.text()), Vec::new());
-    let label = |name: &str| u32::from(name == "place");
-    let mut spans = Vec::from_iter(example.marks().iter().map(|mark| span(mark.start..mark.end, label(&mark.label))));
-    Mentions::default().carry(&document, &conventions(&["Ada Marsh"]), &mut spans, &mut covered);
-    let shown = |spans: &[RawSpan]| Vec::from_iter(spans.iter().map(|span| (&document.text[span.bytes()], span.label)));
-    let expected = [("MARSH", 0), ("Ada de Marsh", 0), ("New York", 1), ("Marsh", 0), ("Ada", 0), ("NEW YORK", 1)];
-    assert_eq!(shown(&spans), expected);
-    assert_eq!(shown(&covered), [("Marsh", 1), ("marsh", 0)]);
 }
 
 #[test]

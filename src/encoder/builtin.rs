@@ -49,7 +49,7 @@ mod tests {
 
     #[test]
     fn each_is_made_of_its_folders_files() {
-        for (files, folder) in [(&ACCURATE, "accurate"), (&FAST, "fast"), (&EN_1, "builtin")] {
+        for (files, folder) in [(&ACCURATE, "accurate"), (&FAST, "fast"), (&EN_1, "en-1")] {
             let path = std::path::Path::new("models").join(folder);
             assert_eq!(compiled_in(files).unwrap().fingerprint, Folder::open(&path).unwrap().fingerprint);
             assert!(std::fs::read(path.join("tokenizer.json")).unwrap() == files.tokenizer);

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::Table;
+use crate::syntax::json;
 use crate::table::FieldType;
-use crate::util::json;
 
 /// One label's place. Fields are sorted by path, so that those of one object follow each other.
 pub(super) struct Field {

@@ -22,11 +22,11 @@ use arc_swap::ArcSwapOption;
 
 use self::layout::{Field, layout};
 use self::time::Clock;
-use crate::formats::ADDED_KEY;
+use crate::syntax::json;
+use crate::syntax::json::ADDED_KEY;
 use crate::table::is_number;
 pub use crate::table::{FieldType, ValueType};
 use crate::text::RawSpan;
-use crate::util::json;
 use crate::{Error, ErrorKind, Result, SpansRef, Table};
 
 /// In a flat object, these stand beside the fields.

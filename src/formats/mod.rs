@@ -5,7 +5,6 @@ mod conll;
 mod csv;
 mod decode;
 mod detect;
-mod field;
 mod file;
 mod format;
 mod json;
@@ -23,7 +22,6 @@ use std::path::Path;
 
 use self::brat::annotations_beside;
 pub use self::decode::decode;
-pub use self::field::{ADDED_KEY, FieldError, Located, locate, unescape};
 use self::file::File;
 pub use self::format::Format;
 pub use self::reader::{ExampleReader, read_examples};

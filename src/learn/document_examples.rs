@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::report::{Report, place_of, quoted};
-use crate::document::{Conventions, Document};
+use crate::document::Document;
+use crate::find::Conventions;
 use crate::table::ExampleSet;
 use crate::{Example, Mark, Result};
 

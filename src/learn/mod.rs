@@ -1,6 +1,5 @@
 //! The learner, which makes a table from examples: its settings.
 
-mod attach;
 mod augment;
 mod document_examples;
 mod episodes;
@@ -13,6 +12,7 @@ mod methods;
 mod names;
 mod patterns;
 mod rare_features;
+mod recognisers;
 mod report;
 mod review;
 mod samples;
@@ -26,7 +26,8 @@ use std::path::PathBuf;
 pub use self::episodes::{Embedded, EmbeddedNames, fit_and_tag};
 pub use self::report::{LabelCount, Report};
 use crate::error::fail;
-use crate::table::{ExampleSet, RuleTexts};
+use crate::find::rules::RuleTexts;
+use crate::table::ExampleSet;
 use crate::{Method, Options, Profile, Recogniser, Result, Speed, Table};
 
 /// Which encoder a table is learnt with.

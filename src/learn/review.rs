@@ -5,12 +5,13 @@ use super::report::{Report, place_of, quoted};
 use super::samples::{Sample, contradictions};
 use super::vectors::add_vectors;
 use crate::encoder::{self, Request};
+use crate::find::Findings;
+use crate::find::recognisers;
+use crate::find::rules::{RuleSearch, Rules};
 use crate::patterns::{Match, Parse};
-use crate::recognisers;
-use crate::rules::{RuleSearch, Rules};
 use crate::score::{Scorer, TokenSpan};
 use crate::table::Role;
-use crate::text::{Findings, RawSpan};
+use crate::text::RawSpan;
 use crate::{Example, Method, Options, Result, Speed, Table};
 
 /// Below this F1 in cross-validation, an encoder is tried.
@@ -61,7 +62,7 @@ pub(super) fn list_unreproduced(
         findings.spans = learnt.clone();
         table.metadata().conventions.iter().for_each(|conventions| conventions.trim_all(example.text(), &mut findings));
         let trimmed = findings.spans.clone();
-        recognisers::apply(table.attached(), example.text(), &mut findings, &mut Vec::new());
+        recognisers::apply(table.label_recognisers(), example.text(), &mut findings, &mut Vec::new());
         let recognised = findings.spans.clone();
         rules.apply(example.text().as_bytes(), &mut findings, &mut search);
         let ruled = findings.spans;

@@ -5,11 +5,11 @@ use super::heads::Task;
 use super::log_examples::LogExamples;
 use super::names::Names;
 use super::vectors::add_vectors;
-use super::{EncoderChoice, LabelCount, Learner, Report, attach, patterns, rare_features, review, samples};
+use super::{EncoderChoice, LabelCount, Learner, Report, patterns, rare_features, recognisers, review, samples};
 use crate::encoder::{self, Encoder, Priors, Request};
 use crate::error::fail;
 use crate::example::check_label;
-use crate::rules::Rules;
+use crate::find::rules::Rules;
 use crate::score::familiar;
 use crate::table::{Contents, ExampleSet, FieldType, MAX_LABELS, Metadata};
 use crate::util::memory::check_room_for;
@@ -65,7 +65,7 @@ impl Learner {
         let taught = Vec::from_iter(taught.flatten());
         let examples: Vec<&Example> = taught.iter().flat_map(|example_set| &example_set.examples).collect();
         let is_named = |label: &str| self.descriptions.contains_key(label);
-        let recognisers = attach::recognisers(&self.recognisers, &labels, is_named, &examples, profile)?;
+        let recognisers = recognisers::choose(&self.recognisers, &labels, is_named, &examples, profile)?;
         let mut samples = samples::align(&taught, &labels, profile, &mut report);
         match samples.iter().map(|sample| sample.tokens.len()).sum() {
             0 if example_count > 0 => fail!(Examples, "there is no text in the examples"),

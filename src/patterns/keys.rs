@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::pairs::{Item, KeyStyle, Pairs};
 use super::search::Search;
 use super::trie::{NodeId, Then, Trie};
 use super::{KeyRule, KeyRules, Pattern, Shape};
+use crate::syntax::pairs::{Item, KeyStyle, Pairs};
 use crate::text::RawSpan;
 
 struct Key {
@@ -117,8 +117,8 @@ impl Keys {
                     coverage.is_exact &= !is_repeat || key.repeats.is_some() || key.values.is_none();
                     let root = key.repeats.filter(|_| is_repeat).unwrap_or(key.values).filter(|_| !value.is_empty());
                     root.is_none_or(|root| {
-                        let found = [0, 1].into_iter().any(|strays| {
-                            search.begin(value.len(), strays);
+                        let found = [0, 1].into_iter().any(|mismatches| {
+                            search.begin(value.len(), mismatches);
                             search.from(root, value.start, 0);
                             search.run(trie, root, &text[..value.end], &mut |_, _| None);
                             search.whole.rank.is_some()

@@ -6,7 +6,6 @@ mod fragments;
 mod keys;
 mod kind;
 mod normalise;
-pub(crate) mod pairs;
 mod pattern;
 mod search;
 mod slot;
@@ -24,12 +23,11 @@ pub(crate) use self::kind::Kind;
 pub(crate) use self::normalise::NormalisedLine;
 pub(crate) use self::pattern::{KeyRule, KeyRules, MAX_PARTS, MAX_PIECES, Part, Pattern, Patterns, Shape, Slot};
 use self::search::{Best, Search};
-pub(crate) use self::slot::{find_closer, opener_of};
 use self::trie::{NodeId, Then, Trie};
 use crate::text::{COVERED, RawSpan};
 
 /// How many values of a line may break their slots' kinds, a header's near miss counting as one.
-const MAX_STRAYS: u8 = 2;
+const MAX_MISMATCHES: u8 = 2;
 /// The score of a span that a pattern gives to a line that is not exact.
 const INEXACT_SCORE: f32 = 0.9;
 const FRAGMENT_SCORE: f32 = 0.8;
@@ -134,7 +132,7 @@ impl Parser {
         }
         self.search(parse, 0);
         if parse.search.whole.rank.is_none() {
-            self.search(parse, MAX_STRAYS);
+            self.search(parse, MAX_MISMATCHES);
         }
         let Search { whole, partial, .. } = &mut parse.search;
         let literal = |best: &Best| best.rank.map(|rank| rank.literal);
@@ -180,11 +178,11 @@ impl Parser {
         }
     }
 
-    fn search(&self, parse: &mut Parse, strays: u8) {
+    fn search(&self, parse: &mut Parse, mismatches: u8) {
         let Parse { line, search, keys, .. } = parse;
         let text = line.bytes();
-        search.begin(text.len(), strays);
-        if strays > 0 {
+        search.begin(text.len(), mismatches);
+        if mismatches > 0 {
             search.from(self.near_headers, 0, 1);
         }
         search.from(self.lines, 0, 0);

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::text::escape_len;
+use crate::syntax::escapes::escape_len;
 
 /// A normalised line, and the way back to the original's offsets. The buffers are reused.
 #[derive(Default)]

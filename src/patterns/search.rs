@@ -21,7 +21,7 @@ pub(super) struct Rank {
     /// Bytes of literal text.
     pub literal: u32,
     /// How many more values could break their slots' kinds.
-    pub strays_left: u8,
+    pub mismatches_left: u8,
     /// Slots that took a value by its form.
     pub typed: u16,
 }
@@ -73,7 +73,7 @@ pub(super) struct Search {
     captures: Vec<Capture>,
     spans: Vec<RawSpan>,
     budget: usize,
-    strays: u8,
+    mismatches: u8,
     /// Readings of the whole line, and of its start.
     pub whole: Best,
     pub partial: Best,
@@ -102,17 +102,17 @@ impl Best {
 }
 
 impl Search {
-    /// Begins on a text of `len` bytes, in which `strays` values may break their slots' kinds. With any, the start of
+    /// Begins on a text of `len` bytes, in which `mismatches` values may break their slots' kinds. With any, the start of
     /// the text is read as well.
-    pub fn begin(&mut self, len: usize, strays: u8) {
-        (self.budget, self.strays) = (BUDGET_PER_LINE + BUDGET_PER_BYTE * len, strays);
+    pub fn begin(&mut self, len: usize, mismatches: u8) {
+        (self.budget, self.mismatches) = (BUDGET_PER_LINE + BUDGET_PER_BYTE * len, mismatches);
         (self.whole.rank, self.partial.rank) = (None, None);
         self.stack.clear();
     }
 
-    /// Adds a root to search from byte `at`. It uses up `strays` at once.
-    pub fn from(&mut self, node: NodeId, at: usize, strays: u8) {
-        let rank = Rank { strays_left: self.strays - strays, ..Rank::default() };
+    /// Adds a root to search from byte `at`. It uses up `mismatches` at once.
+    pub fn from(&mut self, node: NodeId, at: usize, mismatches: u8) {
+        let rank = Rank { mismatches_left: self.mismatches - mismatches, ..Rank::default() };
         self.stack.push(State { node, at: at as u32, rank, depth: 0, confirmed: 0, capture: None, header: None });
     }
 
@@ -140,7 +140,7 @@ impl Search {
                 state.rank.literal += edge.weight;
                 state.confirmed = if edge.weight > 0 { state.depth } else { state.confirmed };
             }
-            if self.strays > 0 {
+            if self.mismatches > 0 {
                 self.offer_partial(trie, state);
             }
         }
@@ -157,10 +157,10 @@ impl Search {
                 self.stack.push(State { node: edge.to, at: end as u32, rank, capture, ..state });
             };
             let mut cost = STEP_COST;
-            if let Some(strays_left) = state.rank.strays_left.checked_sub(1) {
+            if let Some(mismatches_left) = state.rank.mismatches_left.checked_sub(1) {
                 let is_anchored = |at: usize| next.literal(&text[at..]).is_some_and(|literal| literal.weight > 0);
-                let rank = Rank { strays_left, ..state.rank };
-                cost += matcher.read_strays(text, state.at as usize, goes_on, is_anchored, |read| push(read, rank));
+                let rank = Rank { mismatches_left, ..state.rank };
+                cost += matcher.read_mismatches(text, state.at as usize, goes_on, is_anchored, |read| push(read, rank));
             }
             let rank = Rank { typed: state.rank.typed + u16::from(edge.is_typed), ..state.rank };
             cost += matcher.read(text, state.at as usize, edge.early, goes_on, |read| push(read, rank));
@@ -192,7 +192,7 @@ impl Search {
         for (label, capture) in patterns.clone().flat_map(|pattern| &pattern.labels).zip(&self.captures) {
             self.spans.extend(label.and_then(|label| capture.span(label, text)));
         }
-        let mut is_exact = patterns.clone().all(|pattern| pattern.exact) && rank.strays_left == self.strays;
+        let mut is_exact = patterns.clone().all(|pattern| pattern.exact) && rank.mismatches_left == self.mismatches;
         if then == Then::Keys {
             let Some((known_bytes, keys_are_exact)) = read_keys(at, &mut self.spans) else { return };
             (rank.literal, is_exact) = (rank.literal + known_bytes, is_exact && keys_are_exact);
@@ -209,7 +209,7 @@ impl Search {
     /// The search can go no further from `state`. Its header stands, and so do the values that literals follow.
     fn offer_partial(&mut self, trie: &Trie, state: State) {
         let has_enough = state.header.is_some() || state.rank.literal >= MIN_PARTIAL_LITERAL;
-        if !has_enough || state.rank.strays_left + 1 < self.strays || Some(state.rank) < self.partial.rank {
+        if !has_enough || state.rank.mismatches_left + 1 < self.mismatches || Some(state.rank) < self.partial.rank {
             return;
         }
         let of_header = state.header.map_or(&[][..], |(leaf, _)| &trie.leaves[leaf as usize].labels);

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::time::Timestamp;
 use super::{Kind, Slot};
+use crate::syntax::brackets::{find_closer, opener_of};
 
 /// A value that breaks its slot's kind is looked for this far, and a name may then have this many words.
-const MAX_STRAY_BYTES: usize = 512;
-const MAX_STRAY_WORDS: usize = 4;
+const MAX_MISMATCH_BYTES: usize = 512;
+const MAX_MISMATCH_WORDS: usize = 4;
 
 /// A slot without its label, ready to match.
 pub(super) struct SlotMatcher {
@@ -23,28 +24,6 @@ pub(super) struct SlotMatcher {
 pub(super) struct Reading {
     pub value: Range<usize>,
     pub end: usize,
-}
-
-pub(crate) fn opener_of(closer: u8) -> Option<u8> {
-    b")]}\"".iter().position(|&byte| byte == closer).map(|at| b"([{\""[at])
-}
-
-/// The offset of the `closer` that ends the text from `at` on, past escapes and nested brackets; or else the end.
-#[inline]
-pub(crate) fn find_closer(text: &[u8], mut at: usize, closer: u8) -> usize {
-    let (opener, mut depth) = (opener_of(closer).filter(|&opener| opener != closer), 0);
-    while let Some(skipped) = text.get(at..).and_then(|rest| memchr::memchr2(closer, opener.unwrap_or(b'\\'), rest)) {
-        at += skipped;
-        match (text[at] == closer, opener) {
-            (true, None) if text.get(at + 1) == Some(&closer) => at += 1,
-            (true, _) if depth == 0 => return at,
-            (true, _) => depth -= 1,
-            (false, Some(_)) => depth += 1,
-            (false, None) => at += 1,
-        }
-        at += 1;
-    }
-    text.len()
 }
 
 impl SlotMatcher {
@@ -127,7 +106,7 @@ impl SlotMatcher {
 
     /// Like [`Self::read`], for values that the slot's kind does not hold but the pattern's literals may mark out.
     /// `is_anchored` says whether more than a blank or the line's end follows there.
-    pub fn read_strays(
+    pub fn read_mismatches(
         &self,
         text: &[u8],
         start: usize,
@@ -140,10 +119,10 @@ impl SlotMatcher {
             Kind::Time => pieces + 3,
             _ if self.slot.label.is_none() || kind.is_typed() => pieces,
             Kind::Word | Kind::Text => usize::MAX,
-            _ => MAX_STRAY_WORDS,
+            _ => MAX_MISMATCH_WORDS,
         };
         let (mut words, mut end) = (1, start);
-        while end < text.len().min(start + MAX_STRAY_BYTES) {
+        while end < text.len().min(start + MAX_MISMATCH_BYTES) {
             words += usize::from(text[end] == b' ');
             end += 1;
             if words > max_words {

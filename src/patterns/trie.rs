@@ -146,7 +146,7 @@ impl Trie {
     }
 
     fn add_slot(&mut self, from: NodeId, slot: &Slot) -> NodeId {
-        // Slots share an edge whatever their labels are, but a wildcard strays less far than a labelled slot.
+        // Slots share an edge whatever their labels are, but a wildcard takes fewer words as a mismatch than a labelled slot.
         let shape = Slot { label: slot.label.and(Some(0)), ..slot.clone() };
         let matcher = *self.known_slots.entry(shape.clone()).or_insert_with(|| {
             self.matchers.push(SlotMatcher::new(shape));

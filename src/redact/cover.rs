@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use crate::document::without_possessive;
-use crate::text::last_escape_end;
+use crate::find::without_possessive;
+use crate::syntax::escapes::last_escape_end;
 
 /// The most joiners in a row within one word, as in `xn--p1ai`. Three dots are an ellipsis.
 const MAX_JOINERS: usize = 2;

@@ -21,8 +21,9 @@ use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::document::{Document, without_possessive};
+use crate::document::Document;
 use crate::error::fail;
+use crate::find::without_possessive;
 use crate::text::{RawSpan, as_str};
 use crate::{Engine, Profile, Result, SpansRef, Table};
 

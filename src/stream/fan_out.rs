@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use parking_lot::Mutex;
 
-use super::bell::Done;
+use super::notifier::Completed;
 use super::task::Task;
 use crate::Result;
 use crate::encoder::Batch;
@@ -66,14 +66,14 @@ pub(super) fn fan_out<P: Job>(mut task: Task<P>, threads: usize, to_encode: &Sen
 
 impl<P: Job> Share<P> {
     /// Encodes the batch, and scores what that makes ready.
-    pub fn work(self, shared: &Shared, done: &Done<P>) {
+    pub fn work(self, shared: &Shared, completed: &Completed<P>) {
         let Self { owner, mut batch } = self;
         let outcome = contain(|| owner.model.encode(&mut batch));
         // The ring has room for every batch, and its owner holds both ends.
         _ = owner.to_score.0.send((batch, outcome));
         let mut is_scoring = owner.arrivals.fetch_add(1, Ordering::AcqRel) == 0;
         while is_scoring {
-            owner.score(shared, done);
+            owner.score(shared, completed);
             is_scoring = owner.arrivals.fetch_sub(1, Ordering::AcqRel) > 1;
         }
     }
@@ -86,7 +86,7 @@ impl<P: Job> FanOut<P> {
     }
 
     /// Scores the batches whose turn has come, and sends each out again with the next windows.
-    fn score(self: &Arc<Self>, shared: &Shared, done: &Done<P>) {
+    fn score(self: &Arc<Self>, shared: &Shared, completed: &Completed<P>) {
         let Scoring { task: unfinished, early, idle } = &mut *self.scoring.lock();
         early.extend(self.to_score.1.try_iter());
         while let Some(task) = unfinished
@@ -98,7 +98,7 @@ impl<P: Job> FanOut<P> {
                 contain(|| workspace.score(model, &shared.options, jobs, encoded.map(|()| &batch)))
             });
             if scored.is_err() || workspace.is_done() {
-                unfinished.take().map(|task| task.finish(scored, shared, done));
+                unfinished.take().map(|task| task.finish(scored, shared, completed));
             } else {
                 idle.push(batch);
                 while let Some(batch) = idle.pop_if(|batch| workspace.fill(model, batch)) {

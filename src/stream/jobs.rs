@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{self as ring, RecvTimeoutError, bounded};
 
-use super::bell::{Bell, Done};
+use super::notifier::{Completed, Notifier};
 use super::task::Numbered;
 use super::workers::{Sent, Workers};
 use crate::tagger::{Job, Shared};
@@ -35,10 +35,10 @@ pub enum Order {
 pub(crate) fn jobs<P: Job>(shared: &Arc<Shared>, order: Order) -> Result<(JobSender<P>, JobReceiver<P>)> {
     let (threads, block_bytes) = (shared.threads, shared.model.load().block_bytes());
     let (max_jobs, max_bytes) = (JOBS_PER_THREAD * threads, BLOCKS_PER_THREAD * threads * block_bytes);
-    let ((input, to_batch), (done, output), (back, returned)) =
+    let ((input, to_batch), (completed, output), (back, returned)) =
         (bounded(max_jobs), bounded(max_jobs), bounded(max_jobs));
-    let bell = Bell::new(max_jobs);
-    let workers = Workers::start(shared, to_batch, Done::new(done, &bell))?;
+    let notifier = Notifier::new(max_jobs);
+    let workers = Workers::start(shared, to_batch, Completed::new(completed, &notifier))?;
     let sender = JobSender {
         input,
         returned,
@@ -51,7 +51,10 @@ pub(crate) fn jobs<P: Job>(shared: &Arc<Shared>, order: Order) -> Result<(JobSen
         max_weight: if order == Order::AsSent { max_bytes } else { max_bytes / LONG_JOBS },
     };
     let (early, lent) = Default::default();
-    Ok((sender, JobReceiver { output, back: Some(back), order, early, next: 0, lent, failure: None, bell, workers }))
+    Ok((
+        sender,
+        JobReceiver { output, back: Some(back), order, early, next: 0, lent, failure: None, notifier, workers },
+    ))
 }
 
 fn stopped() -> Error {
@@ -125,7 +128,7 @@ pub struct JobReceiver<P> {
     /// The numbers of the jobs that have been given out and not recycled.
     lent: VecDeque<u64>,
     failure: Option<Error>,
-    pub(super) bell: Arc<Bell>,
+    pub(super) notifier: Arc<Notifier>,
     workers: Workers,
 }
 
@@ -147,7 +150,7 @@ impl<P: Job> JobReceiver<P> {
             match self.early.pop_front_if(|first| first.is_some()).flatten() {
                 Some((number, Ok(job))) => {
                     self.next += 1;
-                    self.bell.set_next(self.next);
+                    self.notifier.set_next(self.next);
                     self.lent.push_back(number);
                     return Ok(Poll::Ready(Some(job)));
                 }

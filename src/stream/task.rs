@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::bell::Done;
+use super::notifier::Completed;
 use crate::tagger::{Job, Model, Shared, Workspace};
 use crate::util::panics::contain;
 use crate::{Error, ErrorKind, Result};
@@ -28,7 +28,7 @@ impl<P: Job> Task<P> {
     }
 
     /// Hands on each job. A panic in the `stages` costs one text, and one in a job's own work stops the stream.
-    pub fn finish(mut self, stages: Result<()>, shared: &Shared, done: &Done<P>) -> Jobs<P> {
+    pub fn finish(mut self, stages: Result<()>, shared: &Shared, completed: &Completed<P>) -> Jobs<P> {
         if stages.is_err() {
             self.workspace.recover(&self.model, &shared.options, &mut self.jobs);
         }
@@ -36,7 +36,7 @@ impl<P: Job> Task<P> {
         let outcome = self.died.map_or_else(|| contain(|| self.jobs.iter_mut().for_each(Job::after)), Err);
         let outcome = outcome.map_err(|cause| Error::new(ErrorKind::Stopped, format!("the stream died: {cause}")));
         for (number, job) in self.numbers.drain(..).zip(self.jobs.drain(..)) {
-            done.send((number, outcome.clone().map(|()| job)));
+            completed.send((number, outcome.clone().map(|()| job)));
         }
         (self.numbers, self.jobs)
     }

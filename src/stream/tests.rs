@@ -201,10 +201,12 @@ fn a_panic_costs_its_own_text_on_every_way_in_and_quotes_none_of_it() {
     for threads in [1, 3] {
         let engine = fake_engine(threads);
         let (mut sender, receiver) = engine.stream().unwrap();
-        texts.iter().for_each(|text| sender.send(text).unwrap());
-        drop(sender);
+        let streamed = std::thread::scope(|scope| {
+            scope.spawn(move || texts.iter().for_each(|text| sender.send(text).unwrap()));
+            receiver.collect()
+        });
         let singly = Vec::from_iter(texts.map(|text| engine.tag(text)));
-        for results in [receiver.collect(), engine.tag_batch(texts), singly] {
+        for results in [streamed, engine.tag_batch(texts), singly] {
             assert_eq!(results.len(), texts.len());
             for (result, calm) in results.iter().zip(&calm) {
                 match (result, calm) {

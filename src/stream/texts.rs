@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use super::Bell;
+use super::Notifier;
 use super::jobs::{JobReceiver, JobSender, Order, jobs};
 use crate::tagger::{Block, Shared};
 use crate::{Result, Spans};
@@ -54,8 +54,8 @@ pub struct Receiver {
 impl Receiver {
     /// For hosts that wait for results in an event loop of their own.
     #[doc(hidden)]
-    pub fn bell(&self) -> Arc<Bell> {
-        self.receiver.bell.clone()
+    pub fn notifier(&self) -> Arc<Notifier> {
+        self.receiver.notifier.clone()
     }
 
     /// Like [`Iterator::next`], but gives [`Poll::Pending`] if nothing comes within `timeout`.

@@ -8,8 +8,8 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender, bounded, never, select_biased, unbounded};
 
-use super::bell::Done;
 use super::fan_out::{Share, fan_out};
+use super::notifier::Completed;
 use super::task::{Jobs, Numbered, Task};
 use crate::tagger::{Job, Shared};
 use crate::util::panics::contain;
@@ -27,7 +27,7 @@ struct Worker<P> {
     to_encode: Receiver<Share<P>>,
     /// The way into `to_encode`, until the input ends. Shared tasks hold others, so that ring ends with the last task.
     shares: Option<Sender<Share<P>>>,
-    done: Arc<Done<P>>,
+    completed: Arc<Completed<P>>,
     /// Disconnects when the results are no longer wanted.
     stop: Receiver<()>,
     /// A job that was taken in, and is too long to join the task at hand.
@@ -42,7 +42,11 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    pub fn start<P: Job>(shared: &Arc<Shared>, to_batch: Receiver<Sent<P>>, done: Arc<Done<P>>) -> Result<Self> {
+    pub fn start<P: Job>(
+        shared: &Arc<Shared>,
+        to_batch: Receiver<Sent<P>>,
+        completed: Arc<Completed<P>>,
+    ) -> Result<Self> {
         // The jobs in flight bound the shared tasks, and each has only a few batches in this ring.
         let (shares, to_encode) = unbounded();
         let (stop_sender, stop) = bounded(1);
@@ -53,7 +57,7 @@ impl Workers {
                 to_batch: to_batch.clone(),
                 to_encode: to_encode.clone(),
                 shares: Some(shares.clone()),
-                done: done.clone(),
+                completed: completed.clone(),
                 stop: stop.clone(),
                 next: None,
                 spare: Jobs::default(),
@@ -91,7 +95,7 @@ impl<P: Job> Worker<P> {
                     recv(self.to_batch) -> sent => sent.map(|(job, _)| job),
                     recv(self.to_encode) -> share => {
                         let Ok(share) = share else { return };
-                        share.work(&self.shared, &self.done);
+                        share.work(&self.shared, &self.completed);
                         continue;
                     },
                 },
@@ -101,7 +105,7 @@ impl<P: Job> Worker<P> {
                 continue;
             };
             let batches = self.start(job);
-            self.to_encode.try_iter().take(batches.max(1)).for_each(|share| share.work(&self.shared, &self.done));
+            self.to_encode.try_iter().take(batches.max(1)).for_each(|share| share.work(&self.shared, &self.completed));
         }
     }
 
@@ -120,7 +124,7 @@ impl<P: Job> Worker<P> {
         }
         let Task { model, workspace, jobs, .. } = &mut task;
         let outcome = batched.and_then(|()| contain(|| workspace.encode_and_score(model, options, jobs, |_| {})));
-        self.spare = task.finish(outcome, &self.shared, &self.done);
+        self.spare = task.finish(outcome, &self.shared, &self.completed);
         batches
     }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::FieldType;
-use crate::document::Conventions;
+use crate::find::Conventions;
+use crate::find::rules::RuleTexts;
 use crate::{Example, Mark, Method, Profile, Recogniser, Result, Speed};
 
 /// Which encoder a table's rows hold for.
@@ -35,14 +36,6 @@ impl std::fmt::Display for EncoderId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} ({:.12})", self.name.escape_debug(), self.fingerprint.escape_debug().to_string())
     }
-}
-
-/// Regular expressions that overrule the rows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct RuleTexts {
-    /// Labels and patterns.
-    pub always: Vec<(String, String)>,
-    pub never: Vec<String>,
 }
 
 /// Later releases may add keys, which this one passes over.

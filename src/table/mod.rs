@@ -29,12 +29,12 @@ pub(crate) use self::index::{Index, MAX_ROWS};
 pub use self::listing::PatternInfo;
 pub(crate) use self::metadata::ExampleSet;
 use self::metadata::StoredExampleSet;
-pub(crate) use self::metadata::{EncoderId, Metadata, RuleTexts};
+pub(crate) use self::metadata::{EncoderId, Metadata};
 pub use self::signing::{PublicKey, SecretKey};
 use crate::error::fail;
 use crate::example::check_label;
+use crate::find::recognisers::{self, LabelRecogniser};
 use crate::patterns::{Parser, Patterns};
-use crate::recognisers::{self, Attached};
 use crate::util::readers::Readers;
 use crate::{Error, ErrorKind, Example, Profile, Result, text};
 
@@ -57,7 +57,7 @@ pub(crate) struct Contents<'a> {
     /// The encoder's vectors for a fixed text, as they were where the table was learnt.
     pub probe: Vec<f32>,
     pub patterns: Option<Patterns>,
-    pub recognisers: Vec<Attached>,
+    pub recognisers: Vec<LabelRecogniser>,
     pub example_sets: Option<&'a [ExampleSet]>,
 }
 
@@ -71,7 +71,7 @@ struct Inner {
     heads: [[Range<usize>; PARTS.len()]; 2],
     familiar: Range<usize>,
     parser: Option<Parser>,
-    recognisers: Vec<Attached>,
+    recognisers: Vec<LabelRecogniser>,
 }
 
 /// What was learnt from examples. Cloning one is cheap, and shares its memory.
@@ -170,7 +170,7 @@ impl Table {
             return Err(malformed("its patterns do not fit its labels"));
         }
         let parser = patterns.map(Parser::new);
-        let recognisers: Vec<Attached> = json_in(&bytes[directory.range(RECOGNISERS)])?.unwrap_or_default();
+        let recognisers: Vec<LabelRecogniser> = json_in(&bytes[directory.range(RECOGNISERS)])?.unwrap_or_default();
         if !recognisers.is_sorted_by(|a, b| a.label < b.label)
             || recognisers.last().is_some_and(|last| last.label as usize >= metadata.labels.len())
         {
@@ -277,7 +277,7 @@ impl Table {
         self.0.parser.as_ref()
     }
 
-    pub(crate) fn attached(&self) -> &[Attached] {
+    pub(crate) fn label_recognisers(&self) -> &[LabelRecogniser] {
         &self.0.recognisers
     }
 

@@ -6,12 +6,13 @@ use super::Model;
 use super::block::{Answer, Block};
 use super::line_cache::LineCache;
 use crate::Options;
+use crate::find::Findings;
+use crate::find::recognisers::{self, Hit};
+use crate::find::rules::RuleSearch;
 use crate::patterns::{Match, Parse};
-use crate::recognisers::{self, Hit};
-use crate::rules::RuleSearch;
 use crate::score::{Scorer, TokenSpan, familiar};
 use crate::spans::Verdict;
-use crate::text::{COVERED, Findings, Normalised, RawSpan, Tokens, as_str, lines_of};
+use crate::text::{COVERED, Normalised, RawSpan, Tokens, as_str, lines_of};
 use crate::util::cache::Cache;
 
 const CACHE_BYTES: usize = 2 << 20;
@@ -139,7 +140,8 @@ impl Finisher {
     ) {
         let first = block.spans.len();
         block.spans.extend(spans.filter(|span| span.score >= options.min_score));
-        let is_final = model.rules.is_empty() && model.table.attached().is_empty() && model.hidden_labels.is_empty();
+        let is_final =
+            model.rules.is_empty() && model.table.label_recognisers().is_empty() && model.hidden_labels.is_empty();
         if is_final && block.spans[first..].last().is_none_or(|last| last.label & COVERED == 0) {
             block.answers[text] = Answer::Found { spans: first..block.spans.len(), covered: 0..0, verdict };
             return;
@@ -147,8 +149,13 @@ impl Finisher {
         let mut findings = std::mem::take(&mut self.findings);
         findings.clear();
         block.spans.drain(first..).for_each(|span| findings.push(span));
-        if !model.table.attached().is_empty() {
-            recognisers::apply(model.table.attached(), &as_str(block.text(text)), &mut findings, &mut self.hits);
+        if !model.table.label_recognisers().is_empty() {
+            recognisers::apply(
+                model.table.label_recognisers(),
+                &as_str(block.text(text)),
+                &mut findings,
+                &mut self.hits,
+            );
         }
         self.answer(model, options, &mut findings, verdict, block, text);
         self.findings = findings;

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use crate::document::{Conventions, Document, Mentions};
-use crate::recognisers::{self, Attached, Hit};
-use crate::text::{Findings, RawSpan};
+use crate::document::Document;
+use crate::find::Findings;
+use crate::find::recognisers::{self, Hit, LabelRecogniser};
+use crate::find::{Conventions, Mentions};
+use crate::text::RawSpan;
 
 /// A text whose segments are being tagged.
 #[derive(Default)]
@@ -67,13 +69,13 @@ impl Documents {
     }
 
     /// Turns the findings of a document's segments into those of its original text.
-    pub fn assemble(&mut self, number: usize, conventions: &Conventions, attached: &[Attached]) -> &mut Open {
+    pub fn assemble(&mut self, number: usize, conventions: &Conventions, recognisers: &[LabelRecogniser]) -> &mut Open {
         let Open { document, findings, .. } = &mut self.all[number];
         let text = document.text();
         findings.spans.sort_unstable_by_key(|span| span.start);
         conventions.trim_all(text, findings);
-        recognisers::drop_unlike(attached, text, &mut findings.covered);
-        recognisers::apply(attached, text, findings, &mut self.hits);
+        recognisers::drop_unlike(recognisers, text, &mut findings.covered);
+        recognisers::apply(recognisers, text, findings, &mut self.hits);
         self.mentions.carry(document, conventions, &mut findings.spans, &mut findings.covered);
         findings.covered.iter_mut().for_each(|span| *span = document.original(*span));
         // One character may have become several tokens, and only one span can have it.

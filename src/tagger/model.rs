@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::document::Conventions;
 use crate::encoder::{Batch, Encoder};
 use crate::error::fail;
-use crate::rules::Rules;
+use crate::find::Conventions;
+use crate::find::rules::Rules;
 use crate::table::Role;
 use crate::{Options, Result, Table};
 

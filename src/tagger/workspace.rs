@@ -376,7 +376,7 @@ impl Workspace {
             if matches!(block.answers[text], Answer::Failed(_)) {
                 continue;
             }
-            let open = self.documents.assemble(number, conventions, model.table.attached());
+            let open = self.documents.assemble(number, conventions, model.table.label_recognisers());
             self.stats.cache_hits += u64::from(!open.is_scored && !open.document.segments().is_empty());
             self.stats.encoded += u64::from(open.is_encoded);
             self.answers.finisher.answer(model, options, &mut open.findings, Verdict::default(), block, text);

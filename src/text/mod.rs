@@ -6,8 +6,6 @@
 
 mod chars;
 mod detect;
-mod escapes;
-mod findings;
 mod labels;
 mod logs;
 mod span;
@@ -20,8 +18,6 @@ use std::ops::Range;
 
 pub(crate) use chars::{first_char, is_inside_char, is_unspaced};
 pub(crate) use detect::profile_of;
-pub(crate) use escapes::{escape_len, last_escape_end};
-pub(crate) use findings::Findings;
 pub(crate) use labels::plain_words;
 pub(crate) use logs::{MONTHS, WEEKDAYS};
 pub(crate) use span::COVERED;

@@ -3,7 +3,6 @@
 pub(crate) mod cache;
 pub(crate) mod fork;
 pub(crate) mod fs;
-pub(crate) mod json;
 pub(crate) mod memory;
 pub(crate) mod panics;
 pub(crate) mod pool;

@@ -10,7 +10,7 @@ const LAYERS: [(&str, &str, &str); 3] = [
     (
         "src",
         "",
-        "error choices util example text document recognisers patterns table spans options rules score encoder formats \
+        "error choices util example text syntax document patterns find table spans options score encoder formats \
          learn tagger stream engine fields redact eval internal",
     ),
     (

@@ -97,7 +97,7 @@ fn chinese_is_split_into_characters_beside_latin_too() {
 #[test]
 fn control_tokens_in_text_are_text() {
     let subwords =
-        fsner::internal::train::Subwords::from_json(include_bytes!("../../models/builtin/tokenizer.json")).unwrap();
+        fsner::internal::train::Subwords::from_json(include_bytes!("../../models/en-1/tokenizer.json")).unwrap();
     let ids = subwords.pieces("a [SEP] b [CLS] [PAD]").unwrap().ids;
     let frame = [ids[0], ids[ids.len() - 1], 0];
     assert!(ids[1..ids.len() - 1].iter().all(|id| !frame.contains(id)), "{ids:?}");

@@ -40,7 +40,7 @@ mod tests {
 
     #[test]
     fn it_gives_what_the_tokenizer_gives() {
-        let mut tokenizer = Tokenizer::from_file("models/builtin/tokenizer.json").unwrap();
+        let mut tokenizer = Tokenizer::from_file("models/en-1/tokenizer.json").unwrap();
         tokenizer.with_padding(None).with_truncation(None).unwrap().set_encode_special_tokens(true);
         let files = ["news.txt", "access.log", "letter.txt"].map(|name| format!("examples/{name}"));
         let mut texts = files.map(|path| std::fs::read_to_string(path).unwrap()).concat();

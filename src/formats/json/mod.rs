@@ -15,11 +15,11 @@ pub(super) use self::gliner::OverTokens;
 pub(super) use self::record::add_record;
 use self::record::{Likeness, likeness};
 pub(super) use self::values::Unplaced;
-use super::field::{ADDED_KEY, locate, unescape};
 use super::file::refusal;
 use super::{File, Hints, markup, names};
 use crate::Result;
 use crate::error::fail;
+use crate::syntax::json::{ADDED_KEY, locate, unescape};
 
 /// The largest record. serde_json limits its nesting to 127 levels.
 pub(super) const MAX_RECORD_BYTES: usize = 16 << 20;

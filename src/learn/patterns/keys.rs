@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::cluster::{Clustering, Role};
 use super::line::Line;
 use super::slots::Labels;
-use crate::patterns::pairs::{Item, KeyStyle, Pairs, SEPARATORS, is_key_byte, key_at};
 use crate::patterns::{KeyRule, KeyRules};
+use crate::syntax::pairs::{Item, KeyStyle, Pairs, SEPARATORS, is_key_byte, key_at};
 
 /// A label that so many keys have may well belong to the next one too.
 const MANY_KEYS: usize = 4;

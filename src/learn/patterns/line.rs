@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use crate::patterns::Kind;
 use crate::patterns::time::is_month_or_weekday;
-use crate::patterns::{Kind, find_closer, opener_of};
+use crate::syntax::brackets::{find_closer, opener_of};
 use crate::text::RawSpan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,8 @@
 use super::align::{Column, Values};
 use super::line::Line;
 use crate::patterns::time::Timestamp;
-use crate::patterns::{Kind, MAX_PARTS, MAX_PIECES, Part, Shape, Slot, find_closer, opener_of};
+use crate::patterns::{Kind, MAX_PARTS, MAX_PIECES, Part, Shape, Slot};
+use crate::syntax::brackets::{find_closer, opener_of};
 
 /// What parts the columns of CSV and its kin.
 const COLUMN_DELIMITERS: &[u8] = b"\t|,;";

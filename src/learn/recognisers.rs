@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use crate::error::fail;
-use crate::recognisers::{ALL, Attached, MISSING};
+use crate::find::recognisers::{ALL, LabelRecogniser, MISSING};
 use crate::{Example, Mark, Profile, Recogniser, Result};
 
 /// Each label gets the recogniser that was `chosen` for it. Otherwise, in prose, it gets the one that finds just what
 /// its marks are, or with no marks the one that it is named after. A log's patterns need none.
-pub(super) fn recognisers(
+pub(super) fn choose(
     chosen: &BTreeMap<String, Option<Recogniser>>,
     labels: &[String],
     is_named: impl Fn(&str) -> bool,
     examples: &[&Example],
     profile: Profile,
-) -> Result<Vec<Attached>> {
+) -> Result<Vec<LabelRecogniser>> {
     if !cfg!(feature = "recognisers") {
         return if chosen.values().any(Option::is_some) { fail!(Options, "{MISSING}") } else { Ok(Vec::new()) };
     }
@@ -32,7 +32,7 @@ pub(super) fn recognisers(
     let is_shared = |recogniser| found.iter().filter(|(_, other)| *other == recogniser).count() > 1;
     Ok(found
         .iter()
-        .map(|&(label, recogniser)| Attached { label, recogniser, is_shared: is_shared(recogniser) })
+        .map(|&(label, recogniser)| LabelRecogniser { label, recogniser, is_shared: is_shared(recogniser) })
         .collect())
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::slot::find_closer;
+use super::brackets::find_closer;
 
 const MAX_KEY_BYTES: usize = 128;
 const MAX_DEPTH: usize = 16;

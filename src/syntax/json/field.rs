@@ -180,3 +180,29 @@ impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for Bytes<F> {
         Ok((self.0)(bytes))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fields_are_located_by_key_or_path() {
+        let text = |line: &str, field| {
+            let mut text = Vec::new();
+            unescape(&line[locate(line, field, ADDED_KEY)?.field?], &mut text);
+            Ok(String::from_utf8(text).unwrap())
+        };
+        assert_eq!(text(r#" {"a": {"b.c": "x"}, "z": [{"a": 1}]} "#, "a.b.c"), Ok("x".into()));
+        assert_eq!(text(r#"{"\u006d": "\ud83d\ude00 \ud83d!\"", "\ud800": 0}"#, "m"), Ok("😀 \u{FFFD}!\"".into()));
+        assert_eq!(text(r#"{"m": "a", "m": "b"}"#, "m"), Err(FieldError::Repeated));
+        assert_eq!(text(r#"{"a": {"m": "a"}, "a": {"m": "b"}}"#, "a.m"), Err(FieldError::Repeated));
+        assert_eq!(text(r#"{"m": null}"#, "m"), Err(FieldError::NotString));
+        assert_eq!(text(r#"{"mm": "a", "x": {"m": "b"}}"#, "m"), Err(FieldError::Missing));
+        assert_eq!(text(r#"["m"]"#, "m"), Err(FieldError::NotObject));
+        assert_eq!(text(r#"{"m": "a"} x"#, "m"), Err(FieldError::NotJson(12)));
+        assert_eq!(
+            text(&format!(r#"{{"d": {}{}, "m": ""}}"#, "[".repeat(9999), "]".repeat(9999)), "m"),
+            Ok(String::new())
+        );
+    }
+}

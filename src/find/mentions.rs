@@ -6,8 +6,9 @@ use std::ops::Range;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::{Conventions, Document};
+use super::Conventions;
 use crate::Profile;
+use crate::document::Document;
 use crate::text::{Kind, RawSpan, Tokens};
 
 /// A longer name is not looked for.

@@ -8,10 +8,11 @@ use regex_automata::meta::{Config, Regex};
 use regex_automata::util::iter::Searcher;
 use regex_automata::util::syntax;
 use regex_automata::{Input, Match};
+use serde::{Deserialize, Serialize};
 
 use self::prefilter::{Candidates, Prefilter};
-use crate::table::RuleTexts;
-use crate::text::{Findings, RawSpan, is_inside_char};
+use crate::find::Findings;
+use crate::text::{RawSpan, is_inside_char};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_RULES: usize = 1000;
@@ -24,6 +25,14 @@ const MAX_ALL_COMPILED_BYTES: usize = 256 << 20;
 const FAST_ENGINE_BYTES: usize = 16 << 20;
 /// With so few rules, each is searched for alone.
 const MAX_UNFILTERED: usize = 8;
+
+/// Regular expressions that overrule the rows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct RuleTexts {
+    /// Labels and patterns.
+    pub always: Vec<(String, String)>,
+    pub never: Vec<String>,
+}
 
 struct Rule {
     /// `None` for a `never` rule.

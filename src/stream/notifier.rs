@@ -14,7 +14,7 @@ use super::task::Numbered;
 use crate::Result;
 
 /// Until its descriptor is asked for, it costs a job two atomic operations.
-pub struct Bell {
+pub struct Notifier {
     /// Job `n` is done once slot `n`, modulo their number, holds more than `n`.
     done: Box<[AtomicU64]>,
     /// The job that is to be received next.
@@ -24,7 +24,7 @@ pub struct Bell {
     event: OnceLock<(File, Mutex<bool>)>,
 }
 
-impl Bell {
+impl Notifier {
     pub(super) fn new(max_jobs: usize) -> Arc<Self> {
         let done = (0..max_jobs).map(|_| AtomicU64::new(0)).collect();
         Arc::new(Self { done, next: AtomicU64::new(0), has_ended: AtomicBool::new(false), event: OnceLock::new() })
@@ -69,29 +69,29 @@ impl Bell {
 }
 
 /// The way out for finished jobs, which the workers share. The stream ends when it is dropped.
-pub(super) struct Done<P> {
+pub(super) struct Completed<P> {
     ring: Option<Sender<Numbered<Result<P>>>>,
-    bell: Arc<Bell>,
+    notifier: Arc<Notifier>,
 }
 
-impl<P> Done<P> {
+impl<P> Completed<P> {
     /// `ring` must have room for every job in flight, so that no worker ever waits to hand something on.
-    pub fn new(ring: Sender<Numbered<Result<P>>>, bell: &Arc<Bell>) -> Arc<Self> {
-        Arc::new(Self { ring: Some(ring), bell: bell.clone() })
+    pub fn new(ring: Sender<Numbered<Result<P>>>, notifier: &Arc<Notifier>) -> Arc<Self> {
+        Arc::new(Self { ring: Some(ring), notifier: notifier.clone() })
     }
 
     pub fn send(&self, (number, job): Numbered<Result<P>>) {
         // This fails only when the receiver is gone, and then nobody is left to tell.
         _ = self.ring.as_ref().map(|ring| ring.send((number, job)));
-        self.bell.slot(number).fetch_max(number + 1, SeqCst);
-        self.bell.refresh();
+        self.notifier.slot(number).fetch_max(number + 1, SeqCst);
+        self.notifier.refresh();
     }
 }
 
-impl<P> Drop for Done<P> {
+impl<P> Drop for Completed<P> {
     fn drop(&mut self) {
         self.ring = None;
-        self.bell.has_ended.store(true, SeqCst);
-        self.bell.refresh();
+        self.notifier.has_ended.store(true, SeqCst);
+        self.notifier.refresh();
     }
 }

@@ -3,7 +3,8 @@
 
 use std::borrow::Cow;
 
-use crate::text::{escape_len, first_char};
+use super::escapes::escape_len;
+use crate::text::first_char;
 
 /// How far emphasis may reach.
 const MAX_EMPHASIS_BYTES: usize = 256;
@@ -39,13 +40,13 @@ const BLOCK_TAGS: [&str; 22] = [
 type Piece<'a> = (usize, Cow<'a, str>);
 
 #[inline(always)]
-pub(super) fn may_start(byte: u8) -> bool {
+pub(crate) fn may_start(byte: u8) -> bool {
     matches!(byte, b'&' | b'\\' | b'<' | b'*' | b'_' | b'~' | b'`' | 0x1b)
 }
 
 /// Reads one text's markup, from its start to its end.
 #[derive(Default)]
-pub(super) struct Markup {
+pub(crate) struct Markup {
     /// Where each emphasis that is open closes, and with how many marks.
     closers: Vec<(usize, usize)>,
     /// Where the Windows path under way ends. Its backslashes are no escapes.

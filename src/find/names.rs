@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::segments::{is_abbreviation, is_address};
-use crate::text::{Findings, RawSpan, plain_words};
+use super::Findings;
+use crate::document::{is_abbreviation, is_address};
+use crate::text::{RawSpan, plain_words};
 
 /// A token that a label has with this probability is covered in redaction, though it is in no span. A name that is not
 /// capitalised needs twice as much.

@@ -21,7 +21,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::Recogniser;
-use crate::text::{Findings, RawSpan};
+use crate::find::Findings;
+use crate::text::RawSpan;
 
 /// All of them. Where two find the same text, the earlier one wins.
 pub(crate) const ALL: [Recogniser; 9] = {
@@ -42,7 +43,7 @@ pub(crate) struct Hit {
 
 /// A recogniser that a table's label has.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Attached {
+pub(crate) struct LabelRecogniser {
     pub label: u32,
     pub recogniser: Recogniser,
     /// Whether other labels have it too. The tagger then tells them apart, and the hits are only covered in redaction.
@@ -100,19 +101,21 @@ impl Recogniser {
 }
 
 /// Drops the doubtful `tokens` that have no digit, if their label is for a kind of number.
-pub(crate) fn drop_unlike(attached: &[Attached], text: &str, tokens: &mut Vec<RawSpan>) {
-    let is_number = |one: &Attached| matches!(one.recogniser, Recogniser::Card | Recogniser::Ssn | Recogniser::Phone);
+pub(crate) fn drop_unlike(recognisers: &[LabelRecogniser], text: &str, tokens: &mut Vec<RawSpan>) {
+    let is_number =
+        |one: &LabelRecogniser| matches!(one.recogniser, Recogniser::Card | Recogniser::Ssn | Recogniser::Phone);
     tokens.retain(|token| {
         text[token.bytes()].contains(char::is_numeric)
-            || !attached.iter().any(|one| one.label == token.label && is_number(one))
+            || !recognisers.iter().any(|one| one.label == token.label && is_number(one))
     });
 }
 
 /// Lays the hits of a table's recognisers over what the tagger has found in `text`.
-pub(crate) fn apply(attached: &[Attached], text: &str, findings: &mut Findings, hits: &mut Vec<Hit>) {
+pub(crate) fn apply(recognisers: &[LabelRecogniser], text: &str, findings: &mut Findings, hits: &mut Vec<Hit>) {
     let (first_displaced, mut near_misses) = (findings.covered.len(), Vec::new());
     for recogniser in ALL.iter().rev() {
-        for &Attached { label, is_shared, .. } in attached.iter().filter(|one| one.recogniser == *recogniser) {
+        for &LabelRecogniser { label, is_shared, .. } in recognisers.iter().filter(|one| one.recogniser == *recogniser)
+        {
             recogniser.find(text, hits);
             let is_span = |hit: &&Hit| hit.is_sure && !is_shared;
             let span =
@@ -134,7 +137,7 @@ pub(crate) fn apply(attached: &[Attached], text: &str, findings: &mut Findings, 
     }
     findings.covered.append(&mut near_misses);
     findings.demote(|span| {
-        let mut own = attached.iter().filter(|one| one.label == span.label && span.score < 1.0);
+        let mut own = recognisers.iter().filter(|one| one.label == span.label && span.score < 1.0);
         own.any(|one| !text.get(span.bytes()).is_none_or(|value| one.recogniser.could_be(value)))
     });
 }

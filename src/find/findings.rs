@@ -1,6 +1,6 @@
 //! All that has been found in one text, as recognisers and rules work on it. What they displace is not lost.
 
-use super::span::{COVERED, RawSpan};
+use crate::text::{COVERED, RawSpan};
 
 /// Buffers that are reused.
 #[derive(Default)]

@@ -1,0 +1,7 @@
+//! JSON at the level of bytes, so that a user's object can pass through as it was spelt.
+
+mod field;
+mod write;
+
+pub use self::field::{ADDED_KEY, FieldError, Located, locate, unescape};
+pub use self::write::{is_plain, write_part, write_string, write_unquoted, write_verbatim};

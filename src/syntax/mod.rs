@@ -1,0 +1,7 @@
+//! The syntaxes that a text may be written in. Each is read in one place, and leads back to the caller's bytes.
+
+pub(crate) mod brackets;
+pub(crate) mod escapes;
+pub(crate) mod json;
+pub(crate) mod markup;
+pub(crate) mod pairs;
