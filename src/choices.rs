@@ -18,6 +18,11 @@ macro_rules! choice {
             $($(#[$variant_doc])* #[serde(rename = $name)] $variant,)+
         }
 
+        impl $type {
+            /// The name of each choice, as it is parsed and printed.
+            pub const NAMES: &[&str] = &[$($name),+];
+        }
+
         impl fmt::Display for $type {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.pad(match self { $(Self::$variant => $name,)+ })
@@ -30,7 +35,7 @@ macro_rules! choice {
             fn from_str(name: &str) -> Result<Self, Error> {
                 match name {
                     $($name => Ok(Self::$variant),)+
-                    _ => fail!(Options, "{name:?} is not one of {}", [$($name),+].join(", ")),
+                    _ => fail!(Options, "{name:?} is not one of {}", Self::NAMES.join(", ")),
                 }
             }
         }
@@ -62,9 +67,9 @@ choice! {
 choice! {
     /// Which built-in encoder a table uses, or how much of another.
     Speed {
-        /// All layers. The default.
+        /// The default built-in encoder. Of another encoder, all layers.
         Accurate = "accurate",
-        /// The encoder's early exit.
+        /// The smallest built-in encoder, and the quickest. Of another encoder, its early exit.
         Fast = "fast",
         /// The most accurate built-in encoder, and by far the slowest. Its folder is made by the program, which has to
         /// download its base. Of another encoder, all layers.
@@ -99,6 +104,32 @@ choice! {
 }
 
 choice! {
+    /// What a label of prose stands for, which says where its spans end and whether they are looked for elsewhere.
+    LabelKind {
+        /// People's names. A title or a possessive is no part of one, and each part of a name is a mention of it.
+        Person = "person",
+        /// Other proper names. They lose loose punctuation, and the whole name is found wherever else it stands.
+        Name = "name",
+        /// Anything else. Its spans are as the tagger gives them.
+        Other = "other",
+    }
+}
+
+choice! {
+    /// What the offsets in JSON count.
+    #[derive(Default)]
+    Offsets {
+        /// Code points, as Python does. The default.
+        #[default]
+        Chars = "chars",
+        /// The original bytes, as Rust, C and Go do.
+        Bytes = "bytes",
+        /// UTF-16 code units, as JavaScript and Java do.
+        Utf16 = "utf16",
+    }
+}
+
+choice! {
     /// A kind of value that is found by its syntax or its checksum, with no example.
     Recogniser {
         /// An e-mail address.
@@ -119,5 +150,26 @@ choice! {
         Ssn = "ssn",
         /// A password, token or key.
         Secret = "secret",
+    }
+}
+
+impl Profile {
+    /// Parses a profile's name, or `auto`, which leaves it to be detected.
+    pub fn or_auto(name: &str) -> Result<Option<Self>, Error> {
+        (name != "auto").then(|| name.parse()).transpose()
+    }
+}
+
+impl Recogniser {
+    /// Parses a recogniser's name, or `none`.
+    pub fn or_none(name: &str) -> Result<Option<Self>, Error> {
+        (name != "none").then(|| name.parse()).transpose()
+    }
+}
+
+impl Method {
+    /// Whether it learns from surface features and labels' names too, and so can do without an encoder.
+    pub(crate) fn reads_features(self) -> bool {
+        self == Self::Fitted
     }
 }

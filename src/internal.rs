@@ -45,8 +45,8 @@ pub mod ffi {
     }
 
     /// The spans, with indices for labels.
-    pub fn raw_spans<'a>(spans: SpansRef<'a>) -> &'a [RawSpan] {
-        spans.raw
+    pub fn raw_spans<'a>(spans: SpansRef<'a>) -> impl ExactSizeIterator<Item = RawSpan> + 'a {
+        spans.spans.iter().map(|one| one.span)
     }
 
     /// One example in typed markup, which messages call `name`.

@@ -58,7 +58,7 @@ mod tagger;
 mod text;
 mod util;
 
-pub use choices::{Device, Method, Precision, Profile, Recogniser, Speed};
+pub use choices::{Device, LabelKind, Method, Offsets, Precision, Profile, Recogniser, Speed};
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use example::{Example, Mark};

@@ -1,6 +1,7 @@
 //! The result for a text: its spans, and how far they can be trusted.
 
 use crate::Table;
+use crate::find::Candidate;
 use crate::text::RawSpan;
 
 /// A labelled stretch of a text.
@@ -29,9 +30,9 @@ pub(crate) struct Verdict {
 /// One text's spans, borrowed from a [`Block`](crate::Block) or from [`Spans`].
 #[derive(Clone, Copy)]
 pub struct SpansRef<'a> {
-    pub(crate) raw: &'a [RawSpan],
-    /// What else was found, which only redaction covers. These are sorted, and may overlap.
-    pub(crate) covered: &'a [RawSpan],
+    pub(crate) spans: &'a [Candidate],
+    /// The other candidates, which only redaction hides. These are sorted, and may overlap.
+    pub(crate) others: &'a [Candidate],
     pub(crate) verdict: Verdict,
     pub(crate) table: &'a Table,
 }
@@ -41,7 +42,7 @@ impl<'a> SpansRef<'a> {
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Span<'a>> + Clone + use<'a> {
         let labels = self.table.labels();
-        self.raw.iter().map(|&RawSpan { start, end, label, score }| Span {
+        self.spans.iter().map(|&Candidate { span: RawSpan { start, end, label, score }, .. }| Span {
             start: start as usize,
             end: end as usize,
             label: &labels[label as usize],
@@ -61,14 +62,14 @@ impl<'a> SpansRef<'a> {
 
     /// The same result with at most its first `len` spans.
     pub fn truncated(self, len: usize) -> Self {
-        Self { raw: &self.raw[..len.min(self.raw.len())], ..self }
+        Self { spans: &self.spans[..len.min(self.spans.len())], ..self }
     }
 
     /// A copy with only the spans that `keep` passes.
-    #[doc(hidden)]
     pub fn narrowed(self, keep: impl Fn(Span<'_>) -> bool) -> Spans {
-        let raw = self.raw.iter().zip(self.iter()).filter(|(_, span)| keep(*span)).map(|(raw, _)| *raw).collect();
-        Spans { raw, ..self.truncated(0).to_spans() }
+        let spans =
+            Vec::from_iter(self.spans.iter().zip(self.iter()).filter(|(_, span)| keep(*span)).map(|(one, _)| *one));
+        SpansRef { spans: &spans, ..self }.to_spans()
     }
 
     /// The table that made them.
@@ -79,8 +80,8 @@ impl<'a> SpansRef<'a> {
     /// A copy that outlives the block.
     pub fn to_spans(self) -> Spans {
         Spans {
-            raw: self.raw.to_vec(),
-            covered: self.covered.to_vec(),
+            candidates: [self.spans, self.others].concat(),
+            len: self.spans.len(),
             verdict: self.verdict,
             table: self.table.clone(),
         }
@@ -90,8 +91,9 @@ impl<'a> SpansRef<'a> {
 /// One text's spans. They stay valid past reloads and the engine.
 #[derive(Clone)]
 pub struct Spans {
-    raw: Vec<RawSpan>,
-    covered: Vec<RawSpan>,
+    /// The first `len` are the spans.
+    candidates: Vec<Candidate>,
+    len: usize,
     verdict: Verdict,
     table: Table,
 }
@@ -99,7 +101,8 @@ pub struct Spans {
 impl Spans {
     /// Borrows the spans.
     pub fn view(&self) -> SpansRef<'_> {
-        SpansRef { raw: &self.raw, covered: &self.covered, verdict: self.verdict, table: &self.table }
+        let (spans, others) = self.candidates.split_at(self.len);
+        SpansRef { spans, others, verdict: self.verdict, table: &self.table }
     }
 
     /// The spans, sorted. They never overlap.
@@ -109,12 +112,12 @@ impl Spans {
 
     /// How many spans there are.
     pub fn len(&self) -> usize {
-        self.raw.len()
+        self.len
     }
 
     /// Whether nothing was found.
     pub fn is_empty(&self) -> bool {
-        self.raw.is_empty()
+        self.len == 0
     }
 
     /// Whether a log table's patterns account for the whole text, in one way only. Otherwise the spans are guesses, as

@@ -50,7 +50,7 @@ pub fn new(found: SpansRef<'_>) -> Owned {
         let Some(spans) = NonNull::new(alloc(layout).cast::<fsner_spans>()) else { handle_alloc_error(layout) };
         spans.write(head);
         let array = (&raw mut (*spans.as_ptr()).spans).cast::<fsner_span>();
-        for (at, span) in raw.iter().enumerate() {
+        for (at, span) in raw.enumerate() {
             let (start, end, label) = (span.start as usize, span.end as usize, labels[span.label as usize].as_ptr());
             array.add(at).write(fsner_span { start, end, label, score: span.score });
         }

@@ -53,10 +53,10 @@ fn find_encoder(
 }
 
 /// Takes a text the whole way, on buffers of its own.
-pub(super) fn try_out(model: &Model, options: &Options) -> Result<()> {
+pub(super) fn try_out(model: &Model) -> Result<()> {
     let mut block = Block::default();
     TRIAL.iter().for_each(|text| block.push(text.as_bytes()));
-    Workspace::default().run(model, &options.clone().cache(false), &mut block);
+    Workspace::default().run(model, &mut block);
     (0..block.len()).try_for_each(|index| block.owned_result(index).map(drop))
 }
 

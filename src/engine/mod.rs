@@ -66,7 +66,7 @@ impl Engine {
         reloading.with(|()| {
             let old = model.load_full();
             let new = load::model(table, options, Some(&old))?;
-            load::try_out(&new, options)?;
+            load::try_out(&new)?;
             if let Some(changes) = new.table.type_changes_since(&old.table) {
                 log::warn!("{changes}");
             }
@@ -85,7 +85,7 @@ impl Engine {
         let mut workspace = self.0.take_workspace();
         let mut block = std::mem::take(&mut workspace.spare);
         block.push(text);
-        workspace.run(&self.0.model.load(), &self.0.options, &mut block);
+        workspace.run(&self.0.model.load(), &mut block);
         let spans = block.result(0).map_err(Error::clone).and_then(|spans| contain(|| keep(spans)));
         block.clear();
         workspace.spare = block;
@@ -163,7 +163,7 @@ impl Engine {
     /// ```
     pub fn tag_block(&self, block: &mut Block) {
         let mut workspace = self.0.take_workspace();
-        workspace.run(&self.0.model.load(), &self.0.options, block);
+        workspace.run(&self.0.model.load(), block);
         self.0.put_workspace(workspace);
     }
 
@@ -171,7 +171,7 @@ impl Engine {
     #[doc(hidden)]
     pub fn time_block(&self, block: &mut Block) -> [Duration; 3] {
         let (mut workspace, mut times, mut last) = (self.0.take_workspace(), [Duration::ZERO; 3], Instant::now());
-        workspace.run_noting(&self.0.model.load(), &self.0.options, block, |stage| {
+        workspace.run_noting(&self.0.model.load(), block, |stage| {
             times[stage as usize] += std::mem::replace(&mut last, Instant::now()).elapsed();
         });
         self.0.put_workspace(workspace);

@@ -22,6 +22,7 @@ use arc_swap::ArcSwapOption;
 
 use self::layout::{Field, layout};
 use self::time::Clock;
+use crate::find::Candidate;
 use crate::syntax::json;
 use crate::syntax::json::ADDED_KEY;
 use crate::table::is_number;
@@ -106,7 +107,7 @@ impl FieldWriter {
         }
         out.push(b'{');
         if let Some(layouts) = layouts.as_ref() {
-            self.write_values(out, text, spans.raw, if is_flat { &layouts.flat } else { &layouts.alone }, &mut unfit);
+            self.write_values(out, text, spans.spans, if is_flat { &layouts.flat } else { &layouts.alone }, &mut unfit);
         }
         if !is_flat {
             out.extend_from_slice(b"\"fsner\":{");
@@ -139,13 +140,13 @@ impl FieldWriter {
         &self,
         out: &mut Vec<u8>,
         line: &[u8],
-        spans: &[RawSpan],
+        spans: &[Candidate],
         fields: &[Field],
         unfit: &mut Vec<RawSpan>,
     ) {
         let valid = str::from_utf8(line).ok();
         // Most labels are absent from a line if the table has many.
-        let present = spans.iter().fold([0u64; 16], |mut present, span| {
+        let present = spans.iter().map(|one| &one.span).fold([0u64; 16], |mut present, span| {
             present[span.label as usize / 64 % 16] |= 1 << (span.label % 64);
             present
         });
@@ -160,7 +161,7 @@ impl FieldWriter {
             fields.iter().filter(|field| present[field.label as usize / 64 % 16] >> (field.label % 64) & 1 == 1)
         {
             let mut written = 0;
-            for span in spans.iter().filter(|span| span.label == *label) {
+            for span in spans.iter().map(|one| &one.span).filter(|span| span.label == *label) {
                 let range = span.start as usize..span.end as usize;
                 let text = valid.and_then(|line| line.get(range.clone()));
                 let text = &*text.map_or_else(|| String::from_utf8_lossy(&line[range]), Cow::Borrowed);

@@ -1,80 +1,126 @@
-//! All that has been found in one text, as recognisers and rules work on it. What they displace is not lost.
+//! The list of candidates for one text.
 
-use crate::text::{COVERED, RawSpan};
+use std::cmp::Reverse;
 
-/// Buffers that are reused.
+use crate::text::RawSpan;
+
+/// What has found a candidate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Finder {
+    /// A log table's pattern for a header or a message.
+    Pattern,
+    /// A log table's rule for the value of a key.
+    KeyRule,
+    /// A stretch of a pattern, in a line that no pattern matches whole.
+    Fragment,
+    Tagger,
+    Recogniser,
+    /// The user's `always` rule.
+    Rule,
+    /// A name that was found elsewhere in the text.
+    Mention,
+    /// A part of a person's name that was found elsewhere in the text.
+    NamePart,
+}
+
+/// Something that a finder has found. Redaction hides every candidate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Candidate {
+    pub span: RawSpan,
+    pub finder: Finder,
+    /// Whether it is put forward as one of the text's spans; once the list is resolved, whether it is one.
+    pub is_span: bool,
+}
+
+impl Candidate {
+    #[inline]
+    pub fn proposed(span: RawSpan, finder: Finder) -> Self {
+        Self { span, finder, is_span: true }
+    }
+
+    /// One for redaction alone, such as a near miss or a low-confidence token.
+    pub fn unsure(span: RawSpan, finder: Finder) -> Self {
+        Self { span, finder, is_span: false }
+    }
+}
+
+/// One text's candidates, in buffers that are reused. Finders append to it, and [`Self::resolve`] settles overlaps.
 #[derive(Default)]
 pub(crate) struct Findings {
-    /// The answer: sorted, and not overlapping.
-    pub spans: Vec<RawSpan>,
-    /// What redaction covers besides, in any order.
-    pub covered: Vec<RawSpan>,
-    scratch: Vec<RawSpan>,
+    /// The spans as last resolved, and then all other candidates.
+    pub(super) all: Vec<Candidate>,
+    pub(super) span_count: usize,
+    pub(super) scratch: [Vec<Candidate>; 3],
+}
+
+impl Extend<Candidate> for Findings {
+    #[inline]
+    fn extend<I: IntoIterator<Item = Candidate>>(&mut self, candidates: I) {
+        self.all.extend(candidates);
+    }
 }
 
 impl Findings {
+    #[inline]
     pub fn clear(&mut self) {
-        self.spans.clear();
-        self.covered.clear();
+        self.all.clear();
+        self.span_count = 0;
     }
 
-    /// Adds a span, which may be flagged [`COVERED`].
+    /// Starts on a text with candidates that are resolved already: its sorted spans, and then any others.
     #[inline]
-    pub fn push(&mut self, span: RawSpan) {
-        match span.label & COVERED {
-            0 => self.spans.push(span),
-            _ => self.covered.push(RawSpan { label: span.label & !COVERED, ..span }),
-        }
+    pub fn start_with(&mut self, resolved: impl IntoIterator<Item = Candidate>) {
+        self.all.clear();
+        self.all.extend(resolved);
+        self.span_count = self.all.len() - self.all.iter().rev().take_while(|one| !one.is_span).count();
+    }
+
+    #[inline]
+    pub fn all(&self) -> &[Candidate] {
+        &self.all
+    }
+
+    /// The winners of the last [`Self::resolve`], sorted. They do not overlap.
+    #[inline]
+    pub fn spans(&self) -> &[Candidate] {
+        &self.all[..self.span_count]
+    }
+
+    #[inline]
+    pub fn others(&self) -> &[Candidate] {
+        &self.all[self.span_count..]
+    }
+
+    /// Sorts what is not a span yet: by start, and then the longest and the surest first.
+    pub fn sort_others(&mut self) {
+        let key =
+            |Candidate { span, .. }: &Candidate| (span.start, Reverse((span.end, span.score.to_bits())), span.label);
+        self.all[self.span_count..].sort_unstable_by_key(key);
+    }
+
+    /// Drops the spans that `keep` refuses. It may narrow or relabel them.
+    pub fn retain_spans(&mut self, mut keep: impl FnMut(&mut RawSpan) -> bool) {
+        self.span_count -= self.all.extract_if(..self.span_count, |one| !keep(&mut one.span)).count();
+    }
+
+    /// Drops the other candidates that `keep` refuses, which is shown the spans too.
+    pub fn retain_others(&mut self, keep: impl Fn(&RawSpan, &[Candidate]) -> bool) {
+        let others = &mut self.scratch[0];
+        others.extend(self.all.drain(self.span_count..));
+        others.retain(|one| keep(&one.span, &self.all));
+        self.all.append(others);
     }
 
     pub fn retain(&mut self, keep: impl Fn(&RawSpan) -> bool) {
-        self.spans.retain(&keep);
-        self.covered.retain(&keep);
+        self.retain_spans(|span| keep(span));
+        self.retain_others(|span, _| keep(span));
     }
 
-    /// Takes each span that `is_out` from the answer, and leaves it covered.
+    /// Leaves each span that `is_out` for redaction alone.
     pub fn demote(&mut self, is_out: impl Fn(&RawSpan) -> bool) {
-        self.covered.extend(self.spans.extract_if(.., |span| is_out(span)));
-    }
-
-    /// Puts the sorted `forced` spans into the answer. A span of another label keeps what it has outside them.
-    pub fn overlay(&mut self, text: &[u8], forced: impl Iterator<Item = RawSpan>) {
-        let (Self { spans, covered, scratch }, mut forced) = (self, forced.peekable());
-        if forced.peek().is_none() {
-            return;
-        }
-        scratch.extend(spans.drain(..).rev());
-        // What is left of a span is covered already, as a part of the whole.
-        let mut covered_to = 0;
-        for forced in forced {
-            while let Some(span) = scratch.pop_if(|span| span.start < forced.end) {
-                if span.end <= forced.start {
-                    spans.push(span);
-                    continue;
-                }
-                covered.extend((span.end > covered_to).then_some(span));
-                covered_to = span.end;
-                if span.label != forced.label {
-                    spans.extend(RawSpan { end: forced.start, ..span }.without_punctuation(text));
-                    scratch.extend(RawSpan { start: forced.end, ..span }.without_punctuation(text));
-                }
-            }
-            spans.push(forced);
-        }
-        spans.extend(scratch.drain(..).rev());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_span_that_many_others_cut_is_covered_once() {
-        let (text, mut findings) = ("a 1 ".repeat(100), Findings::default());
-        let whole = RawSpan::new(0..text.len(), 0, 0.9);
-        findings.push(whole);
-        findings.overlay(text.as_bytes(), (0..100).map(|n| RawSpan::new(4 * n + 2..4 * n + 3, 1, 1.0)));
-        assert_eq!((findings.spans.len(), findings.covered), (200, vec![whole]));
+        let out = &mut self.scratch[0];
+        out.extend(self.all.extract_if(..self.span_count, |one| is_out(&one.span)));
+        self.span_count -= out.len();
+        self.all.extend(out.drain(..).map(|one| Candidate::unsure(one.span, one.finder)));
     }
 }

@@ -6,14 +6,15 @@ use std::ops::Range;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::Conventions;
+use super::names::is_dangling;
+use super::{Candidate, Conventions, Finder, Findings};
 use crate::Profile;
 use crate::document::Document;
 use crate::text::{Kind, RawSpan, Tokens};
 
 /// A longer name is not looked for.
 const MAX_TOKENS: usize = 8;
-/// The mentions of a name with a lower score are covered in redaction, but are no spans.
+/// The mentions of a name with a lower score are for redaction alone.
 const MIN_SCORE: f32 = 0.5;
 
 /// Buffers that are reused.
@@ -24,7 +25,6 @@ pub(crate) struct Mentions {
     keys: Vec<u64>,
     /// By the hash of a run of tokens: the best span that has them for a name, or `None` if they only begin one.
     names: HashMap<u64, Option<Source>>,
-    added: Vec<RawSpan>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,25 +34,34 @@ struct Source {
     is_part: bool,
 }
 
+impl Source {
+    /// The candidate for a `mention` of this, unless one of the `spans` has it under the same label.
+    fn mentioned(&self, text: &str, mention: RawSpan, spans: &[Candidate]) -> Option<Candidate> {
+        let next = spans.get(spans.partition_point(|one| one.span.end <= mention.start)).map(|one| one.span);
+        let holds =
+            |span: RawSpan| span.label == mention.label && span.start <= mention.start && mention.end <= span.end;
+        let (written, name) = (&text[mention.bytes()], &text[self.span.bytes()]);
+        (!next.is_some_and(holds)).then_some(Candidate {
+            span: mention,
+            finder: if self.is_part { Finder::NamePart } else { Finder::Mention },
+            is_span: mention.score >= MIN_SCORE && (!written.starts_with(char::is_lowercase) || written == name),
+        })
+    }
+}
+
 fn extended(hash: u64, key: u64) -> u64 {
     FixedState::default().hash_one((hash, key))
 }
 
 impl Mentions {
-    /// Adds to the sorted `spans` each mention that is spelt as a name, and to `covered` all others.
-    pub fn carry(
-        &mut self,
-        document: &Document,
-        conventions: &Conventions,
-        spans: &mut Vec<RawSpan>,
-        covered: &mut Vec<RawSpan>,
-    ) {
-        if !spans.iter().any(|span| conventions.name_style(span).is_some()) {
+    /// Adds each mention of a name that is among the spans. One that is not spelt as a name is for redaction alone.
+    pub fn find(&mut self, document: &Document, conventions: &Conventions, findings: &mut Findings) {
+        if !findings.spans().iter().any(|one| conventions.name_style(&one.span).is_some()) {
             return;
         }
         let text = document.text();
         self.names.clear();
-        for span in spans.iter() {
+        for Candidate { span, .. } in findings.spans() {
             if let Some(style) = conventions.name_style(span) {
                 self.note(&text[span.bytes()], *span, style.is_person);
             }
@@ -64,13 +73,12 @@ impl Mentions {
                 if let Some((len, source)) = found {
                     let mention =
                         RawSpan::new(self.tokens.bytes_of(at..at + len), source.span.label, source.span.score);
-                    self.take(text, mention.shifted(segment.start), source, spans, covered);
+                    findings.extend(source.mentioned(text, mention.shifted(segment.start), findings.spans()));
                 }
                 at += found.map_or(1, |(len, _)| len);
             }
         }
-        spans.append(&mut self.added);
-        spans.sort_unstable_by_key(|span| span.start);
+        findings.resolve(text.as_bytes());
     }
 
     /// Returns how many tokens `text` has.
@@ -96,7 +104,11 @@ impl Mentions {
         for token in whole.clone().filter(|_| is_person && whole.len() > 1) {
             let word = &text[self.tokens.bytes_of(token..token + 1)];
             let is_particle = token + 1 < whole.end && token > 0 && word.starts_with(char::is_lowercase);
-            if self.tokens.all().token(token).kind == Kind::Word && word.chars().nth(1).is_some() && !is_particle {
+            if self.tokens.all().token(token).kind == Kind::Word
+                && word.chars().nth(1).is_some()
+                && !is_particle
+                && !is_dangling(&word.to_lowercase())
+            {
                 self.insert(token..token + 1, Source { span, is_part: true });
             }
         }
@@ -124,26 +136,5 @@ impl Mentions {
             self.names.get(&hash)
         });
         (1..).zip(runs).filter_map(|(len, source)| Some((len, (*source)?))).last()
-    }
-
-    fn take(
-        &mut self,
-        text: &str,
-        mention: RawSpan,
-        source: Source,
-        spans: &mut [RawSpan],
-        covered: &mut Vec<RawSpan>,
-    ) {
-        let (written, name) = (&text[mention.bytes()], &text[source.span.bytes()]);
-        let is_sure = mention.score >= MIN_SCORE && (!written.starts_with(char::is_lowercase) || written == name);
-        let next = spans.partition_point(|span| span.end <= mention.start);
-        match spans.get_mut(next).filter(|span| span.start < mention.end) {
-            None if is_sure => self.added.push(mention),
-            Some(span) if span.label == mention.label && span.start <= mention.start && mention.end <= span.end => {}
-            Some(span) if is_sure && source.is_part && span.bytes() == mention.bytes() => {
-                covered.push(std::mem::replace(span, mention));
-            }
-            _ => covered.push(mention),
-        }
     }
 }

@@ -1,13 +1,15 @@
-//! The finders that follow the patterns and the tagger, and what all of them have found in a text.
+//! The finders that follow the patterns and the tagger, the list that all finders append to, and the one step that
+//! settles its overlaps.
 
 mod findings;
 mod mentions;
 mod names;
 pub(crate) mod recognisers;
+mod resolve;
 pub(crate) mod rules;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::findings::Findings;
+pub(crate) use self::findings::{Candidate, Finder, Findings};
 pub(crate) use self::mentions::Mentions;
-pub(crate) use self::names::{Conventions, without_possessive};
+pub(crate) use self::names::{Conventions, NameStyle, is_title, without_possessive};

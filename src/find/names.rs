@@ -2,43 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Findings;
+use super::{Candidate, Findings};
 use crate::document::{is_abbreviation, is_address};
-use crate::text::{RawSpan, plain_words};
+use crate::text::RawSpan;
 
-/// A token that a label has with this probability is covered in redaction, though it is in no span. A name that is not
+/// A token that a label has with this probability is hidden by redaction, though it is in no span. A name that is not
 /// capitalised needs twice as much.
-const COVER_FROM: f32 = 0.2;
+const HIDE_FROM: f32 = 0.2;
 /// The share of that which a capitalised word needs beside a name, of which it may well be the rest.
 const BESIDE_A_NAME: f32 = 0.1;
 /// How far the word around a span is looked at.
 const MAX_WORD_BYTES: usize = 256;
 
 const TITLES: [&str; 11] = ["mr", "mrs", "ms", "miss", "mx", "dr", "prof", "professor", "sir", "dame", "rev"];
-/// Words of labels that are for people, and of labels that are for other names.
-const PEOPLE: [&str; 8] = ["per", "pers", "person", "persons", "people", "surname", "patient", "author"];
-const THINGS: [&str; 20] = [
-    "brand",
-    "city",
-    "company",
-    "corporation",
-    "country",
-    "event",
-    "facility",
-    "gpe",
-    "group",
-    "loc",
-    "location",
-    "misc",
-    "org",
-    "organisation",
-    "organization",
-    "place",
-    "product",
-    "state",
-    "title",
-    "work",
-];
 /// No name ends with one of these.
 const DANGLING: [&str; 5] = ["and", "or", "of", "the", "&"];
 /// What is seldom the first or the last character of a name.
@@ -50,8 +26,9 @@ const PAIRS: [(char, char); 7] = [('(', ')'), ('[', ']'), ('"', '"'), ('\'', '\'
 pub(crate) struct Conventions {
     /// Whether sentences are tagged one by one. They are not if marks run from one into the next.
     pub by_sentence: bool,
-    /// See [`COVER_FROM`].
-    cover_from: f32,
+    /// See [`HIDE_FROM`].
+    #[serde(rename = "cover_from")]
+    hide_from: f32,
     /// For each label whose values are proper names, how they are marked.
     pub names: Vec<Option<NameStyle>>,
 }
@@ -60,7 +37,8 @@ pub(crate) struct Conventions {
 pub(crate) struct NameStyle {
     /// Whether a part of such a name stands for the whole.
     pub is_person: bool,
-    has_titles: bool,
+    /// Whether a title may be a part of such a name.
+    pub has_titles: bool,
     has_possessives: bool,
     /// The punctuation that marks begin or end with.
     edges: String,
@@ -71,11 +49,19 @@ pub(crate) fn without_possessive(name: &str) -> Option<&str> {
     name.strip_suffix(['s', 'S'])?.strip_suffix(['\'', '’'])
 }
 
+pub(crate) fn is_title(word: &str) -> bool {
+    TITLES.iter().any(|title| title.eq_ignore_ascii_case(word))
+}
+
+pub(super) fn is_dangling(word: &str) -> bool {
+    DANGLING.contains(&word)
+}
+
 /// `name` without the title that it starts with, if it does.
 fn without_title(name: &str) -> Option<&str> {
     let (first, rest) = name.split_at(name.find(|c: char| !c.is_alphanumeric()).unwrap_or(name.len()));
-    let is_title = TITLES.iter().any(|title| title.eq_ignore_ascii_case(first)) && !rest.starts_with(['-', '\'', '’']);
-    is_title.then(|| rest.trim_start_matches(|c: char| c == '.' || c.is_whitespace()))
+    (is_title(first) && !rest.starts_with(['-', '\'', '’']))
+        .then(|| rest.trim_start_matches(|c: char| c == '.' || c.is_whitespace()))
 }
 
 fn last_word(name: &str) -> &str {
@@ -95,27 +81,19 @@ fn is_in_address(text: &str, span: &RawSpan) -> bool {
 }
 
 impl NameStyle {
-    fn of(label: &str, values: &[&str]) -> Option<Self> {
-        let name = plain_words(label);
-        let is_among = |words: &[&str]| name.split(' ').any(|word| words.contains(&word));
-        let share = |test: fn(&str) -> bool| values.iter().filter(|v| test(v)).count() as f32 / values.len() as f32;
-        let is_name = |value: &str| value.starts_with(char::is_uppercase) && !value.contains(char::is_numeric);
-        let is_person = is_among(&PEOPLE) || name == "name" && values.is_empty();
-        if !(is_person || if values.is_empty() { is_among(&THINGS) } else { share(is_name) >= 0.7 }) {
-            return None;
-        }
-        let is_full_name = |value: &str| value.split(' ').count() == 2 && !value.contains(['&', ',']);
+    /// The style that a label's marked `values` show.
+    pub fn of(values: &[&str], is_person: bool) -> Self {
         let edges = values.iter().flat_map(|value| [value.chars().next(), value.chars().next_back()]).flatten();
         // One odd mark among many is a slip, and no convention.
         let is_usual = |count: usize| 50 * count > values.len();
         let mut edges = Vec::from_iter(edges.filter(|c| !c.is_alphanumeric()));
         edges.sort_unstable();
-        Some(Self {
-            is_person: is_person || !is_among(&THINGS) && share(is_full_name) >= 0.5,
+        Self {
+            is_person,
             has_titles: is_usual(values.iter().filter_map(|value| without_title(value)).count()),
             has_possessives: is_usual(values.iter().filter_map(|value| without_possessive(value)).count()),
             edges: edges.chunk_by(char::eq).filter(|same| is_usual(same.len())).map(|same| same[0]).collect(),
-        })
+        }
     }
 
     fn is_loose(&self, c: char, rest: &str) -> bool {
@@ -136,39 +114,37 @@ impl NameStyle {
             .or_else(|| {
                 name.strip_suffix('.').filter(|name| !is_abbreviation(last_word(name)) && !self.edges.contains('.'))
             })
-            .or_else(|| name.strip_suffix(last_word(name)).filter(|_| DANGLING.contains(&last_word(name))))
+            .or_else(|| name.strip_suffix(last_word(name)).filter(|_| is_dangling(last_word(name))))
             .or_else(|| without_title(name).filter(|_| self.is_person && !self.has_titles))
             .or_else(|| without_possessive(name).filter(|_| self.is_person && !self.has_possessives))
     }
 }
 
 impl Conventions {
-    /// `values` are each label's marked texts.
-    pub fn learn(labels: &[String], values: &[Vec<&str>], by_sentence: bool) -> Self {
-        let names = labels.iter().zip(values).map(|(label, values)| NameStyle::of(label, values));
-        Self { by_sentence, cover_from: COVER_FROM, names: names.collect() }
+    pub fn new(names: Vec<Option<NameStyle>>, by_sentence: bool) -> Self {
+        Self { by_sentence, hide_from: HIDE_FROM, names }
     }
 
     pub fn name_style(&self, span: &RawSpan) -> Option<&NameStyle> {
         self.names.get(span.label as usize)?.as_ref()
     }
 
-    /// The least probability with which any token is covered.
-    pub fn least_doubt(&self) -> f32 {
-        BESIDE_A_NAME * self.cover_from
+    /// The least probability with which any token is hidden.
+    pub fn least_probability(&self) -> f32 {
+        BESIDE_A_NAME * self.hide_from
     }
 
-    /// The probability with which `token` is covered, among these sorted `spans`.
-    fn needed_doubt(&self, text: &str, token: &RawSpan, spans: &[RawSpan]) -> f32 {
+    /// The probability with which `token` is hidden, among these sorted `spans`.
+    fn needed_probability(&self, text: &str, token: &RawSpan, spans: &[Candidate]) -> f32 {
         let is_joint = |from: u32, to: u32| matches!(text.get(from as usize..to as usize), Some(" " | "-"));
-        let next = spans.partition_point(|span| span.end <= token.start);
-        let before = spans[..next].last().filter(|span| is_joint(span.end, token.start));
-        let after = spans.get(next).filter(|span| is_joint(token.end, span.start));
+        let next = spans.partition_point(|one| one.span.end <= token.start);
+        let before = spans[..next].last().map(|one| &one.span).filter(|span| is_joint(span.end, token.start));
+        let after = spans.get(next).map(|one| &one.span).filter(|span| is_joint(token.end, span.start));
         let is_beside_a_name = before.into_iter().chain(after).any(|span| self.name_style(span).is_some());
         match text[token.bytes()].chars().next().filter(|_| self.name_style(token).is_some()) {
-            Some(first) if first.is_lowercase() => 2.0 * self.cover_from,
-            Some(first) if first.is_uppercase() && is_beside_a_name => self.least_doubt(),
-            _ => self.cover_from,
+            Some(first) if first.is_lowercase() => 2.0 * self.hide_from,
+            Some(first) if first.is_uppercase() && is_beside_a_name => self.least_probability(),
+            _ => self.hide_from,
         }
     }
 
@@ -183,19 +159,17 @@ impl Conventions {
         people.next().filter(|_| people.next().is_none()).map(|(label, _)| label)
     }
 
-    /// Trims the tagger's spans, and drops the doubtful tokens that can be no value. A name inside an address is only
-    /// covered.
+    /// Trims the tagger's spans, and drops the low-confidence tokens that can be no value. A name inside an address is for
+    /// redaction alone.
     pub fn trim_all(&self, text: &str, findings: &mut Findings) {
-        for span in &mut findings.spans {
-            if let Some(person) = self.person_by_title(text, span) {
-                span.label = person;
-            }
-        }
-        findings.spans.retain_mut(|span| self.trim(text, *span).map(|trimmed| *span = trimmed).is_some());
-        findings.covered.retain(|token| {
+        findings.retain_spans(|span| {
+            span.label = self.person_by_title(text, span).unwrap_or(span.label);
+            self.trim(text, *span).map(|trimmed| *span = trimmed).is_some()
+        });
+        findings.retain_others(|token, spans| {
             let (word, so_far) = (&text[token.bytes()], &text[..token.end as usize]);
             let is_possessive = word.len() == 1 && without_possessive(so_far).is_some();
-            let is_unlikely = token.score < self.needed_doubt(text, token, &findings.spans);
+            let is_unlikely = token.score < self.needed_probability(text, token, spans);
             word.contains(char::is_alphanumeric) && !is_possessive && !is_unlikely && self.trim(text, *token).is_some()
         });
         findings.demote(|span| self.name_style(span).is_some() && is_in_address(text, span));
@@ -203,7 +177,7 @@ impl Conventions {
 
     /// A span of `text` without the punctuation, titles and possessives that its label's marks leave out, if anything is
     /// left.
-    pub(super) fn trim(&self, text: &str, span: RawSpan) -> Option<RawSpan> {
+    pub fn trim(&self, text: &str, span: RawSpan) -> Option<RawSpan> {
         /// No name has more around it, and a long run of punctuation must not take quadratic time.
         const MAX_STEPS: usize = 16;
         let Some(style) = self.name_style(&span) else { return Some(span) };

@@ -11,9 +11,15 @@ fn span(range: Range<usize>, label: u32) -> RawSpan {
     RawSpan::new(range, label, 0.9)
 }
 
+fn guesses(spans: impl IntoIterator<Item = RawSpan>) -> Findings {
+    let mut findings = Findings::default();
+    findings.start_with(spans.into_iter().map(|span| Candidate::proposed(span, Finder::Tagger)));
+    findings
+}
+
+/// For a person, a place, and a label that is no name.
 fn conventions(people: &[&str]) -> Conventions {
-    let labels = ["person", "place", "size"].map(String::from);
-    Conventions::learn(&labels, &[people.to_vec(), vec!["York"], vec!["12 cm"]], true)
+    Conventions::new(vec![Some(NameStyle::of(people, true)), Some(NameStyle::of(&["York"], false)), None], true)
 }
 
 #[test]
@@ -51,28 +57,27 @@ fn a_title_and_a_surname_are_a_person() {
         ("miss York", ("miss York", 1)),
         ("Drummond", ("Drummond", 1)),
     ] {
-        let mut findings = Findings::default();
-        findings.spans.push(span(0..text.len(), 1));
+        let mut findings = guesses([span(0..text.len(), 1)]);
         conventions(&["Ada Marsh"]).trim_all(text, &mut findings);
-        assert_eq!((&text[findings.spans[0].bytes()], findings.spans[0].label), expected);
+        let span = findings.spans()[0].span;
+        assert_eq!((&text[span.bytes()], span.label), expected);
     }
 }
 
 #[test]
-fn a_doubtful_word_is_covered_sooner_beside_a_name_and_later_in_lower_case() {
+fn a_low_confidence_word_is_hidden_sooner_beside_a_name_and_later_in_lower_case() {
     let text = "Red Robin-Hood saw Blue, Ada by moss and Fern near fen";
     let at = |word: &str, score| {
         let start = text.find(word).unwrap();
         RawSpan { score, ..span(start..start + word.len(), 0) }
     };
-    let doubts =
+    let words =
         [("Red", 0.03), ("Hood", 0.03), ("saw", 0.3), ("Blue", 0.1), ("by", 0.1), ("moss", 0.5), ("Fern", 0.25)];
-    let mut findings = Findings::default();
-    findings.spans.extend([at("Robin", 0.9), at("Ada", 0.9)]);
-    findings.covered.extend(doubts.map(|(word, score)| at(word, score)));
+    let mut findings = guesses([at("Robin", 0.9), at("Ada", 0.9)]);
+    findings.extend(words.map(|(word, score)| Candidate::unsure(at(word, score), Finder::Tagger)));
     conventions(&["Ada Marsh"]).trim_all(text, &mut findings);
-    let covered = Vec::from_iter(findings.covered.iter().map(|token| &text[token.bytes()]));
-    assert_eq!(covered, ["Red", "Hood", "moss", "Fern"]);
+    let hidden = Vec::from_iter(findings.others().iter().map(|token| &text[token.span.bytes()]));
+    assert_eq!(hidden, ["Red", "Hood", "moss", "Fern"]);
 }
 
 #[test]
@@ -82,14 +87,16 @@ fn a_name_is_carried_to_its_other_mentions() {
          Marshall, York or de facto New\tYork.",
     )
     .unwrap();
-    let (mut document, mut covered) = (Document::default(), Vec::new());
+    let mut document = Document::default();
     document.set(example.text().as_bytes(), true);
     let label = |name: &str| u32::from(name == "place");
-    let mut spans = Vec::from_iter(example.marks().iter().map(|mark| span(mark.start..mark.end, label(&mark.label))));
-    Mentions::default().carry(&document, &conventions(&["Ada Marsh"]), &mut spans, &mut covered);
-    let shown =
-        |spans: &[RawSpan]| Vec::from_iter(spans.iter().map(|span| (&document.text()[span.bytes()], span.label)));
+    let mut findings = guesses(example.marks().iter().map(|mark| span(mark.start..mark.end, label(&mark.label))));
+    Mentions::default().find(&document, &conventions(&["Ada Marsh"]), &mut findings);
+    findings.sort_others();
+    let shown = |some: &[Candidate]| {
+        Vec::from_iter(some.iter().map(|Candidate { span, .. }| (&document.text()[span.bytes()], span.label)))
+    };
     let expected = [("MARSH", 0), ("Ada de Marsh", 0), ("New York", 1), ("Marsh", 0), ("Ada", 0), ("NEW YORK", 1)];
-    assert_eq!(shown(&spans), expected);
-    assert_eq!(shown(&covered), [("Marsh", 1), ("marsh", 0)]);
+    assert_eq!(shown(findings.spans()), expected);
+    assert_eq!(shown(findings.others()), [("Marsh", 1), ("marsh", 0)]);
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::kinds::Marks;
 use super::report::{Report, place_of, quoted};
 use crate::document::Document;
 use crate::find::Conventions;
 use crate::table::ExampleSet;
-use crate::{Example, Mark, Result};
+use crate::{Example, LabelKind, Mark, Result};
 
 /// If more than one mark in so many runs into the next sentence, sentences are not cut apart.
 const MARKS_PER_CROSSING: usize = 50;
@@ -26,7 +27,12 @@ fn parts_of(document: &Document, mark: &Mark) -> Vec<(usize, Range<usize>)> {
 
 impl DocumentExamples {
     /// `labels` are sorted.
-    pub fn new(example_sets: &[ExampleSet], labels: &[String], report: &mut Report) -> Result<Self> {
+    pub fn new(
+        example_sets: &[ExampleSet],
+        labels: &[String],
+        chosen_kind: impl Fn(&str) -> Option<LabelKind>,
+        report: &mut Report,
+    ) -> Result<Self> {
         let all = example_sets.iter().flat_map(|example_set| &example_set.examples);
         let mut document = Document::default();
         let mut count_parts = |by_sentence: bool| -> usize {
@@ -48,13 +54,9 @@ impl DocumentExamples {
             }
             taught.push(ExampleSet { labels: example_set.labels.clone(), examples });
         }
-        let mut values = vec![Vec::new(); labels.len()];
-        for example in taught.iter().flat_map(|example_set| &example_set.examples) {
-            for Mark { start, end, label } in example.marks() {
-                values[labels.partition_point(|other| other < label)].push(example.text()[*start..*end].trim());
-            }
-        }
-        Ok(Self { conventions: Conventions::learn(labels, &values, by_sentence), example_sets: taught })
+        let marks = Marks::of(labels, taught.iter().flat_map(|example_set| &example_set.examples));
+        let names = labels.iter().zip(marks).map(|(label, marks)| marks.style(label, chosen_kind(label))).collect();
+        Ok(Self { conventions: Conventions::new(names, by_sentence), example_sets: taught })
     }
 }
 

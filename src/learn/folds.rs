@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{EncoderChoice, Learner, Report};
 use crate::error::fail;
-use crate::{Example, Method, Options, Profile, Result};
+use crate::{Example, Options, Result};
 
 /// A learner that holds all but one fold of the examples, and that fold.
 pub(crate) struct Fold {
@@ -31,12 +31,12 @@ impl Learner {
         }
         let folds = Vec::from_iter(all.iter().map(|example| fold_of[example.text()]));
         // Every fold must be of one profile, whichever examples it lacks.
-        let profile = self.profile.unwrap_or_else(|| Profile::detect(all.iter().map(|example| example.text())));
+        let profile = self.profile_of(&all);
         let mut whole = Self { profile: Some(profile), earlier: example_sets, ..self.clone() };
+        // A fold may lack a label whose kind is set.
+        whole.earlier_kinds.append(&mut whole.kinds);
         // Left to choose for logs, each fold would ask whether an encoder helps.
-        if (profile, self.method, &self.options.encoder, &self.earlier_encoder)
-            == (Profile::Logs, Method::Fitted, &None, &None)
-        {
+        if self.needs_no_encoder(profile) {
             whole.encoder.get_or_insert(EncoderChoice::None);
         }
         let options = match &self.encoder {

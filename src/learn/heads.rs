@@ -27,7 +27,7 @@ pub(super) struct Task<'a> {
 impl Task<'_> {
     /// The heads that would be fitted if there were only the `learnt` labels. The others are never given.
     pub fn heads_for(&self, learnt: &[u32], samples: &mut [Sample]) -> Result<Vec<(Role, OwnedHead)>> {
-        if self.method != Method::Fitted || learnt.is_empty() {
+        if !self.method.reads_features() || learnt.is_empty() {
             return self.heads(&Vec::from_iter(&*samples));
         }
         let relabel = |samples: &mut [Sample], new: &dyn Fn(u32) -> u32| {
@@ -46,7 +46,7 @@ impl Task<'_> {
     /// A log table has a surface head even with an encoder, so that the encoder runs only where that is unsure.
     pub fn heads(&self, samples: &[&Sample]) -> Result<Vec<(Role, OwnedHead)>> {
         let mut heads = Vec::new();
-        if self.hidden_size == 0 || (self.profile, self.method) == (Profile::Logs, Method::Fitted) {
+        if self.hidden_size == 0 || self.profile == Profile::Logs && self.method.reads_features() {
             heads.push((Role::Surface, self.head(Role::Surface, samples)?));
         }
         if self.hidden_size > 0 {

@@ -5,6 +5,7 @@ mod document_examples;
 mod episodes;
 mod folds;
 mod heads;
+mod kinds;
 #[cfg(feature = "onnx")]
 mod language;
 mod log_examples;
@@ -28,7 +29,7 @@ pub use self::report::{LabelCount, Report};
 use crate::error::fail;
 use crate::find::rules::RuleTexts;
 use crate::table::ExampleSet;
-use crate::{Method, Options, Profile, Recogniser, Result, Speed, Table};
+use crate::{LabelKind, Method, Options, Profile, Recogniser, Result, Speed, Table};
 
 /// Which encoder a table is learnt with.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,6 +48,18 @@ pub enum EncoderChoice {
     },
 }
 
+impl EncoderChoice {
+    /// What a user means by `name`: `builtin`, `none`, or else a folder.
+    pub fn named(name: impl Into<PathBuf>) -> Self {
+        let path = name.into();
+        match path.to_str() {
+            Some("builtin") => Self::Builtin,
+            Some("none") => Self::None,
+            _ => Self::Folder { path, name: None },
+        }
+    }
+}
+
 /// Learns a [`Table`] from examples. The same examples and settings give the same bytes on one machine.
 #[derive(Clone, Debug)]
 pub struct Learner {
@@ -62,6 +75,10 @@ pub struct Learner {
     descriptions: BTreeMap<String, String>,
     /// The labels that the user gave a recogniser, or none.
     recognisers: BTreeMap<String, Option<Recogniser>>,
+    /// The kinds that the user has set.
+    kinds: BTreeMap<String, LabelKind>,
+    /// Those of the table that this one is like. Its labels need not be this one's.
+    earlier_kinds: BTreeMap<String, LabelKind>,
     max_features: Option<usize>,
     options: Options,
     /// Of the table that is being extended.
@@ -87,6 +104,8 @@ impl Default for Learner {
             rules: RuleTexts::default(),
             descriptions: BTreeMap::new(),
             recognisers: BTreeMap::new(),
+            kinds: BTreeMap::new(),
+            earlier_kinds: BTreeMap::new(),
             max_features: None,
             options: Options::default(),
             earlier: Vec::new(),
@@ -131,6 +150,8 @@ impl Learner {
     /// Starts from the rules and settings of `table`, with the next revision, but without its examples.
     pub fn like(table: &Table) -> Self {
         let metadata = table.metadata();
+        // Otherwise an update could stop hiding a surname that stands alone, and nobody would know.
+        let people = table.labels().iter().cloned().zip(table.kinds()).filter(|(_, kind)| *kind == LabelKind::Person);
         Self {
             method: metadata.method,
             profile: Some(metadata.profile),
@@ -144,6 +165,7 @@ impl Learner {
             rules: metadata.rules.clone(),
             descriptions: metadata.descriptions.clone(),
             recognisers: metadata.chosen_recognisers.clone(),
+            earlier_kinds: people.chain(metadata.chosen_kinds.clone()).collect(),
             max_features: metadata.max_features,
             earlier_encoder: metadata.encoder.as_ref().filter(|id| !id.builtin).map(|id| id.name.clone()),
             base: Some(table.clone()),
@@ -206,6 +228,21 @@ impl Learner {
         self
     }
 
+    /// Says what a label of prose stands for. Otherwise that is guessed where its name or its marks leave no doubt.
+    ///
+    /// ```
+    /// # use fsner::{EncoderChoice, Example, LabelKind, Learner};
+    /// # let examples = [Example::from_markup("A parcel for [Ida Berg](customer) has left.")?];
+    /// # let learner = Learner::new().encoder(EncoderChoice::None);
+    /// let (table, _report) = learner.kind("customer", LabelKind::Person).learn(&examples)?;
+    /// assert_eq!(table.kinds(), [LabelKind::Person]);
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
+    pub fn kind(mut self, label: impl Into<String>, kind: LabelKind) -> Self {
+        self.kinds.insert(label.into(), kind);
+        self
+    }
+
     /// Makes every match of `pattern`, or of its first group, a span with `label`. Earlier rules win over later ones.
     ///
     /// ```
@@ -259,13 +296,15 @@ impl Learner {
         Self { descriptions: BTreeMap::new(), ..self }
     }
 
-    /// Gives each rule and recogniser the label that `renamed` gives, or drops it if that is none.
+    /// Gives each rule, recogniser and kind the label that `renamed` gives, or drops it if that is none.
     #[doc(hidden)]
     pub fn with_rules_relabelled(mut self, renamed: impl Fn(&str) -> Option<String>) -> Self {
         self.rules.always =
             self.rules.always.into_iter().filter_map(|(label, rule)| Some((renamed(&label)?, rule))).collect();
         self.recognisers =
             self.recognisers.into_iter().filter_map(|(label, one)| Some((renamed(&label)?, one))).collect();
+        self.earlier_kinds =
+            self.earlier_kinds.into_iter().filter_map(|(label, kind)| Some((renamed(&label)?, kind))).collect();
         self
     }
 

@@ -5,14 +5,12 @@ use super::report::{Report, place_of, quoted};
 use super::samples::{Sample, contradictions};
 use super::vectors::add_vectors;
 use crate::encoder::{self, Request};
-use crate::find::Findings;
-use crate::find::recognisers;
-use crate::find::rules::{RuleSearch, Rules};
-use crate::patterns::{Match, Parse};
-use crate::score::{Scorer, TokenSpan};
+use crate::find::{Candidate, Finder, Findings};
+use crate::patterns::Parse;
 use crate::table::Role;
+use crate::tagger::{Block, Model, Workspace};
 use crate::text::RawSpan;
-use crate::{Example, Method, Options, Result, Speed, Table};
+use crate::{Example, Options, Result, Speed, Table};
 
 /// Below this F1 in cross-validation, an encoder is tried.
 const DOUBTFUL_F1: f32 = 0.95;
@@ -22,84 +20,99 @@ const WORTHWHILE_GAIN: f32 = 0.03;
 const MIN_EXAMPLES: usize = 9;
 const MAX_TOKENS: usize = 20_000;
 
-/// Lists each example whose marks the table does not give back, with the first difference and its likely cause.
+/// Tags the examples with the new `model`, and lists each whose marks it does not give back, with the first difference and
+/// its likely cause. The samples lose their vectors.
 pub(super) fn list_unreproduced(
-    table: &Table,
-    rules: &Rules,
-    samples: &[Sample],
+    mut model: Model,
+    samples: &mut [Sample],
     examples: &[&Example],
     report: &mut Report,
-) {
-    let (mut scorer, against) = (Scorer::default(), contradictions(samples));
-    let (mut parse, mut search) = (Parse::default(), RuleSearch::default());
+) -> Result<()> {
+    for sample in samples.iter_mut().filter(|sample| !sample.vectors.is_empty()) {
+        model.known_vectors.insert(sample.text().key().into(), std::mem::take(&mut sample.vectors));
+    }
+    let (table, against) = (&model.table, contradictions(samples));
+    let (mut workspace, mut block, mut parse) = (Workspace::default(), Block::default(), Parse::default());
     for (index, (sample, example)) in samples.iter().zip(examples).enumerate() {
-        let in_bytes = |spans: &[TokenSpan]| -> Vec<RawSpan> {
-            spans.iter().map(|span| span.in_bytes(&sample.tokens, 0)).collect()
-        };
-        let outcome = table.parser().map(|parser| (parser, parser.parse(example.text().as_bytes(), &mut parse)));
-        let mut learnt = Vec::new();
-        if outcome.is_none_or(|(_, outcome)| outcome == Match::Partial) {
-            let settled = scorer.by_surface(table, sample.text()).is_some();
-            if let Some(head) = table.head(Role::Encoded).filter(|_| !settled) {
-                scorer.whole(&head, table.profile(), sample.text(), &sample.vectors, false);
-            }
-            learnt = in_bytes(scorer.found());
-        }
-        if let Some((parser, outcome)) = outcome {
-            if outcome == Match::Partial {
-                parser.add_guesses(learnt.into_iter(), &mut parse);
-            }
-            learnt = parse.spans.clone();
-            if outcome == Match::Partial && parse.is_ambiguous() && against[index].is_none() {
-                let place = place_of(example, index);
+        let (text, place) = (example.text(), || place_of(example, index));
+        block.clear();
+        block.push(text.as_bytes());
+        workspace.run(&model, &mut block);
+        let found = block.result(0).map_err(|error| error.clone().at(place()))?;
+        if let Some(parser) = table.parser().filter(|_| !found.is_exact() && against[index].is_none()) {
+            parser.parse(text.as_bytes(), &mut parse);
+            if parse.is_ambiguous() {
                 report.warn(format!(
-                    "{place}: the examples let it be read in two ways, so lines like it will not be exact"
+                    "{}: the examples let it be read in two ways, so lines like it will not be exact",
+                    place()
                 ));
             }
         }
-        let marks = &sample.marks;
-        let mut findings = Findings::default();
-        findings.spans = learnt.clone();
-        table.metadata().conventions.iter().for_each(|conventions| conventions.trim_all(example.text(), &mut findings));
-        let trimmed = findings.spans.clone();
-        recognisers::apply(table.label_recognisers(), example.text(), &mut findings, &mut Vec::new());
-        let recognised = findings.spans.clone();
-        rules.apply(example.text().as_bytes(), &mut findings, &mut search);
-        let ruled = findings.spans;
+        let key = |span: &RawSpan| (span.start, span.end, span.label);
+        let missed = sample
+            .marks
+            .iter()
+            .find(|mark| found.spans.binary_search_by_key(&key(mark), |one| key(&one.span)).is_err());
         let is_judged =
             |label: u32| report.labels[label as usize].marks > 0 && !sample.unannotated_labels.contains(&label);
-        // The first span that only one side has, and whether that is the mark.
-        let difference = |found: &[RawSpan]| {
-            let lacks = |spans: &[RawSpan], span: &RawSpan| {
-                spans.binary_search_by_key(&(span.start, span.end, span.label), |s| (s.start, s.end, s.label)).is_err()
-            };
-            let missed = marks.iter().find(|mark| lacks(found, mark)).map(|&mark| (mark, true));
-            let mut judged = found.iter().filter(|span| is_judged(span.label));
-            missed.or_else(|| judged.find(|span| lacks(marks, span)).map(|&span| (span, false)))
+        let wrong = found.spans.iter().find(|Candidate { span, .. }| match missed {
+            Some(mark) => span.start < mark.end && mark.start < span.end,
+            None => is_judged(span.label) && sample.marks.binary_search_by_key(&key(span), key).is_err(),
+        });
+        let show =
+            |span: &RawSpan| format!("{} as {}", quoted(&text[span.bytes()]), table.labels()[span.label as usize]);
+        let what = match (wrong, missed) {
+            (Some(wrong), Some(mark)) => format!("finds {} instead of {}", show(&wrong.span), show(mark)),
+            (None, Some(mark)) => format!("misses {}", show(mark)),
+            (Some(wrong), None) => format!("finds {}, which is not marked", show(&wrong.span)),
+            (None, None) => continue,
         };
-        let Some((span, is_mark)) = difference(&ruled) else { continue };
-        let show = |span: &RawSpan| {
-            let text = String::from_utf8_lossy(&example.text().as_bytes()[span.start as usize..span.end as usize]);
-            format!("{} as {}", quoted(&text), table.labels()[span.label as usize])
-        };
-        let what = match ruled.iter().find(|other| is_mark && other.start < span.end && span.start < other.end) {
-            Some(other) => format!("finds {} instead of {}", show(other), show(&span)),
-            None if is_mark => format!("misses {}", show(&span)),
-            None => format!("finds {}, which is not marked", show(&span)),
-        };
-        let why = match against[index] {
-            _ if difference(&recognised).is_none() => "a rule overrides the marks".into(),
-            _ if difference(&trimmed).is_none() => "a recogniser overrides the marks".into(),
-            _ if difference(&learnt).is_none() => "other marks leave out such a title or punctuation".into(),
-            Some(other) => {
+        let why = match (overruled(&model, text, missed, wrong, found.others), against[index]) {
+            (Some(why), _) => why.into(),
+            (_, Some(other)) => {
                 format!("{} looks the same to it, and is marked otherwise", place_of(examples[other], other))
             }
-            None if table.method() == Method::Fitted => {
+            _ if table.method().reads_features() => {
                 "other examples outweigh this one; check their marks, or add more like it".into()
             }
-            None => format!("the {} method does not fit each example, as fitted does", table.method()),
+            _ => format!("the {} method does not fit each example, as fitted does", table.method()),
         };
-        report.unreproduced.push(format!("{}: the table {what}: {why}", place_of(example, index)));
+        report.unreproduced.push(format!("{}: the table {what}: {why}", place()));
+    }
+    Ok(())
+}
+
+/// Why `text` has the `wrong` span or lacks the `missed` mark, if a step after the tagger is the cause. `others` are its
+/// candidates that are no spans.
+fn overruled(
+    model: &Model,
+    text: &str,
+    missed: Option<&RawSpan>,
+    wrong: Option<&Candidate>,
+    others: &[Candidate],
+) -> Option<&'static str> {
+    let is_ruled_out = |mark: &RawSpan| {
+        let mut findings = Findings::default();
+        findings.start_with([Candidate::proposed(*mark, Finder::Tagger)]);
+        model.rules.apply(text.as_bytes(), &mut findings, &mut Default::default());
+        !findings.spans().iter().any(|one| one.span == *mark)
+    };
+    let is_unlike = |mark: &RawSpan| {
+        model.table.label_recognisers().iter().any(|one| one.label == mark.label)
+            && others.iter().any(|one| (one.span.bytes(), one.span.label) == (mark.bytes(), mark.label))
+    };
+    let is_trimmed = |mark: &RawSpan| {
+        model.table.metadata().conventions.iter().any(|conventions| conventions.trim(text, *mark) != Some(*mark))
+    };
+    match wrong.map(|wrong| wrong.finder) {
+        finder if finder == Some(Finder::Rule) || missed.is_some_and(is_ruled_out) => {
+            Some("a rule overrides the marks")
+        }
+        finder if finder == Some(Finder::Recogniser) || missed.is_some_and(is_unlike) => {
+            Some("a recogniser overrides the marks")
+        }
+        Some(Finder::Mention | Finder::NamePart) => Some("it is a mention of a name that stands elsewhere in the text"),
+        _ => missed.is_some_and(is_trimmed).then_some("other marks leave out such a title or punctuation"),
     }
 }
 

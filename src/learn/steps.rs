@@ -12,8 +12,9 @@ use crate::example::check_label;
 use crate::find::rules::Rules;
 use crate::score::familiar;
 use crate::table::{Contents, ExampleSet, FieldType, MAX_LABELS, Metadata};
+use crate::tagger::Model;
 use crate::util::memory::check_room_for;
-use crate::{Example, Method, Profile, Result, Table, text};
+use crate::{Example, LabelKind, Options, Profile, Result, Table, text};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -56,11 +57,17 @@ impl Learner {
         let examples: Vec<&Example> = example_sets.iter().flat_map(|example_set| &example_set.examples).collect();
         let labels = self.labels(&example_sets)?;
         let rules = Rules::compile(&self.rules, &labels)?;
-        let profile = self.profile.unwrap_or_else(|| text::profile_of(&examples));
+        let profile = self.profile_of(&examples);
+        let chosen_kinds = self.chosen_kinds(&labels, profile)?;
         let example_count = examples.len();
         let fields = FieldType::of(&labels, examples.iter().copied());
         let logs = (profile == Profile::Logs).then(|| LogExamples::new(&example_sets)).transpose()?;
-        let prose = logs.is_none().then(|| DocumentExamples::new(&example_sets, &labels, &mut report)).transpose()?;
+        let prose = logs
+            .is_none()
+            .then(|| {
+                DocumentExamples::new(&example_sets, &labels, |label| chosen_kinds.get(label).copied(), &mut report)
+            })
+            .transpose()?;
         let taught = logs.iter().map(|logs| &logs.example_sets).chain(prose.iter().map(|prose| &prose.example_sets));
         let taught = Vec::from_iter(taught.flatten());
         let examples: Vec<&Example> = taught.iter().flat_map(|example_set| &example_set.examples).collect();
@@ -118,6 +125,7 @@ impl Learner {
                 fields: if logs.is_some() { FieldType::of(&labels, examples.iter().copied()) } else { fields },
                 descriptions: self.descriptions.clone(),
                 chosen_recognisers: self.recognisers.clone(),
+                chosen_kinds,
                 max_features: self.max_features,
                 conventions: prose.as_ref().map(|prose| prose.conventions.clone()),
             },
@@ -128,7 +136,9 @@ impl Learner {
             recognisers,
             example_sets: self.keep_examples.then_some(&example_sets),
         })?;
-        review::list_unreproduced(&table, &rules, &samples, &examples, &mut report);
+        let options = Options::new().cache(false).multiline(table.has_events());
+        let model = Model::with_rules(table.clone(), rules, encoder.clone(), &options)?;
+        review::list_unreproduced(model, &mut samples, &examples, &mut report)?;
         if encoder.is_none() && self.encoder.is_none() && !review::patterns_suffice(&table) {
             review::weigh_encoder(task, &mut samples, &self.options, &mut report)?;
         }
@@ -178,6 +188,36 @@ impl Learner {
         Ok(example_sets)
     }
 
+    pub(super) fn profile_of(&self, examples: &[&Example]) -> Profile {
+        self.profile.unwrap_or_else(|| text::profile_of(examples))
+    }
+
+    fn chosen_kinds(&self, labels: &[String], profile: Profile) -> Result<BTreeMap<String, LabelKind>> {
+        match self
+            .kinds
+            .iter()
+            .find(|&(label, &kind)| !labels.contains(label) || profile == Profile::Logs && kind != LabelKind::Other)
+        {
+            Some((label, _)) if !labels.contains(label) => fail!(Options, "there is no label {label:?} to give a kind"),
+            Some((label, _)) => {
+                fail!(Options, "the kind of {label:?} would have no effect, as a log table takes its values as marked")
+            }
+            None => {}
+        }
+        let mut kinds = self.earlier_kinds.clone();
+        kinds.extend(self.kinds.clone());
+        kinds.retain(|label, _| labels.contains(label));
+        Ok(kinds)
+    }
+
+    /// Whether a table for `profile` does without an encoder unless one is chosen.
+    pub(super) fn needs_no_encoder(&self, profile: Profile) -> bool {
+        profile == Profile::Logs
+            && self.method.reads_features()
+            && self.options.encoder.is_none()
+            && self.earlier_encoder.is_none()
+    }
+
     fn labels(&self, example_sets: &[ExampleSet]) -> Result<Vec<String>> {
         let marks = example_sets.iter().flat_map(|example_set| &example_set.examples).flat_map(Example::marks);
         let mut labels: BTreeSet<&String> = marks
@@ -215,7 +255,7 @@ impl Learner {
         profile: Profile,
         labels: &[LabelCount],
     ) -> Result<Option<Names<'a>>> {
-        let suited = encoder.filter(|_| (profile, self.method) == (Profile::Prose, Method::Fitted));
+        let suited = encoder.filter(|_| profile == Profile::Prose && self.method.reads_features());
         let names = suited.map(|encoder| Names::read(encoder, labels, &self.descriptions)).transpose()?.flatten();
         for (number, LabelCount { name: label, marks, .. }) in labels.iter().enumerate() {
             let has_rule = self.rules.always.iter().any(|(ruled, _)| ruled == label);
@@ -243,11 +283,11 @@ impl Learner {
             (None, None, Some(name)) => {
                 fail!(EncoderMissing, "the table was made with the encoder {name}; give its folder")
             }
-            _ if (profile, self.method) == (Profile::Logs, Method::Fitted) => EncoderChoice::None,
+            _ if self.needs_no_encoder(profile) => EncoderChoice::None,
             _ => EncoderChoice::Builtin,
         };
         let (path, name) = match &choice {
-            EncoderChoice::None if self.method == Method::Fitted => return Ok(None),
+            EncoderChoice::None if self.method.reads_features() => return Ok(None),
             EncoderChoice::None => {
                 fail!(Options, "the {} method needs an encoder; only fitted does without", self.method)
             }

@@ -24,7 +24,7 @@ pub(crate) use self::normalise::NormalisedLine;
 pub(crate) use self::pattern::{KeyRule, KeyRules, MAX_PARTS, MAX_PIECES, Part, Pattern, Patterns, Shape, Slot};
 use self::search::{Best, Search};
 use self::trie::{NodeId, Then, Trie};
-use crate::text::{COVERED, RawSpan};
+use crate::text::RawSpan;
 
 /// How many values of a line may break their slots' kinds, a header's near miss counting as one.
 const MAX_MISMATCHES: u8 = 2;
@@ -66,8 +66,10 @@ pub(crate) enum Match {
 #[derive(Default)]
 pub(crate) struct Parse {
     pub spans: Vec<RawSpan>,
-    /// The guesses that were left out of `spans`, flagged [`COVERED`].
-    covered: Vec<RawSpan>,
+    /// The byte from which the spans are those of key rules.
+    pub keys_start: u32,
+    /// For a partial match, what fragments add.
+    pub fragment_spans: Vec<RawSpan>,
     /// Where the line's header ends, or 0.
     pub message_start: usize,
     /// The places of the header and of the message or whole-line pattern in their lists, for a match of the whole line.
@@ -92,13 +94,11 @@ impl Parse {
         self.search.whole.rank.is_some() && self.search.whole.is_ambiguous
     }
 
-    /// The spans in the original line, then those that are flagged [`COVERED`].
+    /// Where a span of [`Self::text`] lies in the original line.
     #[inline]
-    pub fn original_spans(&self) -> impl Iterator<Item = RawSpan> {
-        self.spans.iter().chain(&self.covered).map(|span| {
-            let Range { start, end } = self.line.original(span.start..span.end);
-            RawSpan { start, end, ..*span }
-        })
+    pub fn original(&self, span: RawSpan) -> RawSpan {
+        let Range { start, end } = self.line.original(span.start..span.end);
+        RawSpan { start, end, ..span }
     }
 }
 
@@ -125,7 +125,7 @@ impl Parser {
         parse.line.set(line, self.patterns.keep_tabs);
         (parse.message_start, parse.patterns) = (0, [None; 2]);
         parse.spans.clear();
-        parse.covered.clear();
+        parse.fragment_spans.clear();
         parse.settled.clear();
         if parse.line.bytes().is_empty() {
             return Match::Exact;
@@ -148,6 +148,7 @@ impl Parser {
             parse.message_start = best.message_start as usize;
         }
         if is_whole {
+            parse.keys_start = best.keys_start;
             parse.patterns = best.leaves.map(|leaf| Some(self.trie.leaves[leaf? as usize].index));
         }
         if outcome == Match::Partial {
@@ -195,37 +196,39 @@ impl Parser {
 
     /// Notes what needs no guess: the first `read` bytes, the spans, and the pairs after them that key rules know.
     fn settle(&self, parse: &mut Parse, read: u32) {
-        let Parse { line, keys, spans, settled, .. } = parse;
+        let Parse { line, keys, spans, settled, keys_start, .. } = parse;
         settled.push(0..read);
         settled.extend(spans.iter().filter(|span| span.start >= read).map(|span| span.start..span.end));
         let rest = settled.last().map_or(0, |last| last.end as usize);
+        *keys_start = rest as u32;
         self.keys.read(&self.trie, line.bytes(), rest, keys, spans, Some(settled));
     }
 
-    /// Completes a partial match: first by fragments, then by the tagger's `guesses`. What clashes with an earlier
-    /// span, or is no value of its label's kind, is only covered in redaction.
-    pub fn add_guesses(&self, guesses: impl Iterator<Item = RawSpan>, parse: &mut Parse) {
-        let Parse { line, spans, covered, settled, fragments, fragment_search, .. } = parse;
-        let (text, shapes) = (line.bytes(), &self.patterns.labels);
-        let admits = |span: &RawSpan| shapes[span.label as usize].admits(&text[span.start as usize..span.end as usize]);
-        let (known, from) = (spans.len(), settled.first().map_or(0, |first| first.end as usize));
+    fn admits(&self, text: &[u8], span: &RawSpan) -> bool {
+        self.patterns.labels[span.label as usize].admits(&text[span.bytes()])
+    }
+
+    /// Looks for fragments in what a partial match has left.
+    pub fn find_fragments(&self, parse: &mut Parse) {
+        let Parse { line, fragment_spans, settled, fragments, fragment_search, .. } = parse;
+        let (text, from) = (line.bytes(), settled.first().map_or(0, |first| first.end as usize));
         let found = fragments.find((&self.trie, self.fragments), text, from, settled, fragment_search);
-        spans.extend(found.filter(|span| admits(span)).map(|span| RawSpan { score: FRAGMENT_SCORE, ..span }));
+        fragment_spans
+            .extend(found.filter(|span| self.admits(text, span)).map(|span| RawSpan { score: FRAGMENT_SCORE, ..span }));
         fragments.shrink();
-        settled.extend(spans[known..].iter().map(|span| span.start..span.end));
+        settled.extend(fragment_spans.iter().map(|span| span.start..span.end));
         settled.retain(|range| !range.is_empty());
         settled.sort_unstable_by_key(|range| range.start);
-        let is_value =
-            |span: &RawSpan| text[span.start as usize..span.end as usize].iter().any(|byte| !DELIMITERS.contains(byte));
-        for guess in guesses.filter(is_value) {
-            let next = settled.get(settled.partition_point(|range| range.end <= guess.start));
-            if next.is_none_or(|next| next.start >= guess.end) && admits(&guess) {
-                spans.push(guess);
-            } else if next.is_none_or(|next| guess.start < next.start || next.end < guess.end) {
-                covered.push(RawSpan { label: guess.label | COVERED, ..guess });
-            }
-        }
-        spans.sort_unstable_by_key(|span| span.start);
+    }
+
+    /// Whether the tagger's `guess` may be a span: it lies in what patterns and fragments have not read, and is of its
+    /// label's kind. `None` if they have read all of it, or it is no value at all.
+    pub fn allows(&self, parse: &Parse, guess: &RawSpan) -> Option<bool> {
+        let (text, settled) = (parse.text(), &parse.settled);
+        let next = settled.get(settled.partition_point(|range| range.end <= guess.start));
+        let is_read = next.is_some_and(|next| next.start <= guess.start && guess.end <= next.end);
+        (!is_read && text[guess.bytes()].iter().any(|byte| !DELIMITERS.contains(byte)))
+            .then(|| next.is_none_or(|next| next.start >= guess.end) && self.admits(text, guess))
     }
 
     /// Hands `visit` every match of every fragment in the normalised `text`: the fragment's place, and its spans.
@@ -233,10 +236,7 @@ impl Parser {
         let mut search = Search::default();
         search.all = Some(Vec::new());
         Fragments::default().find((&self.trie, self.fragments), text, 0, &[], &mut search).for_each(drop);
-        let admits = |span: &RawSpan| {
-            self.patterns.labels[span.label as usize].admits(&text[span.start as usize..span.end as usize])
-        };
-        let matches = search.all.iter().flatten().filter(|(_, spans)| spans.iter().all(admits));
+        let matches = search.all.iter().flatten().filter(|(_, spans)| spans.iter().all(|span| self.admits(text, span)));
         matches.for_each(|(fragment, spans)| visit(*fragment as usize, spans));
     }
 

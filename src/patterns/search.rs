@@ -39,6 +39,8 @@ pub(super) struct Best {
     /// Where the header ends, and how far the line has been read.
     pub message_start: u32,
     pub end: u32,
+    /// Where the pattern ends, and key rules take over.
+    pub keys_start: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -201,7 +203,7 @@ impl Search {
             all.push((trie.leaves[leaf as usize].index, self.spans.clone()));
         }
         if Some(rank) >= self.whole.rank && self.whole.offer(rank, &mut self.spans, is_exact) {
-            (self.whole.leaves, self.whole.end) = (leaves, text.len() as u32);
+            (self.whole.leaves, self.whole.end, self.whole.keys_start) = (leaves, text.len() as u32, state.at);
             self.whole.message_start = state.header.map_or(0, |(_, end)| end);
         }
     }

@@ -23,8 +23,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::document::Document;
 use crate::error::fail;
-use crate::find::without_possessive;
-use crate::text::{RawSpan, as_str};
+use crate::find::{Candidate, without_possessive};
+use crate::text::{DOCUMENT_VERSION, RawSpan, as_str};
 use crate::{Engine, Profile, Result, SpansRef, Table};
 
 /// Values are easy to guess, so a pseudonym is only as good as its key.
@@ -38,7 +38,7 @@ const WITHHELD: &str = "<withheld: unfamiliar>";
 const WITHHELD_INEXACT: &str = "<withheld: not exact>";
 
 /// Replaces each span, with the rest of the word or address that it touches, by `<label>`. It leans to
-/// recall, and so replaces more than the spans: what a rule displaced, near misses, doubtful words, and every mention of
+/// recall, and so replaces more than the spans: what a rule displaced, near misses, low-confidence words, and every mention of
 /// a name. A value that the table misses passes.
 #[derive(Clone, Default)]
 pub struct Redactor {
@@ -119,7 +119,6 @@ impl Redactor {
     }
 
     /// How many values [`Self::write`] finds to replace.
-    #[doc(hidden)]
     pub fn count(&self, text: &[u8], spans: SpansRef<'_>) -> usize {
         self.pieces(text, spans).count()
     }
@@ -137,10 +136,11 @@ impl Redactor {
         spans: SpansRef<'a>,
     ) -> impl Iterator<Item = (Range<usize>, &'a str)> + use<'a> {
         let label = move |span: &RawSpan| &*spans.table().labels()[span.label as usize];
-        let chosen = move |all: &'a [RawSpan]| all.iter().copied().filter(move |span| self.redacts(label(span)));
-        let (alone, joined) = match spans.covered {
-            [] => (spans.raw, Vec::new()),
-            covered => (&[][..], pieces::union(text, &Vec::from_iter(chosen(spans.raw)), chosen(covered))),
+        let chosen =
+            move |all: &'a [Candidate]| all.iter().map(|one| one.span).filter(move |span| self.redacts(label(span)));
+        let (alone, joined) = match spans.others {
+            [] => (spans.spans, Vec::new()),
+            others => (&[][..], pieces::union(text, &Vec::from_iter(chosen(spans.spans)), chosen(others))),
         };
         chosen(alone).chain(joined).map(move |span| (span.bytes(), label(&span)))
     }
@@ -187,7 +187,7 @@ fn hash(key: &[u8; 32], value: &str) -> blake3::Hash {
 /// A text as [`cover`] sees it, byte for byte. In a document, markup is a part of no word, unless it stands for a letter.
 fn as_words<'a>(text: &'a [u8], table: &Table) -> Cow<'a, str> {
     let mut words = as_str(text);
-    if table.metadata().conventions.is_some() {
+    if table.text_version() == DOCUMENT_VERSION {
         Document::markup_of(text, |bytes, meaning| {
             let filler = if meaning.starts_with(char::is_alphanumeric) { "x" } else { " " };
             words.to_mut().replace_range(bytes.clone(), &filler.repeat(bytes.len()));

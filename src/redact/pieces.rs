@@ -5,16 +5,16 @@ use crate::text::RawSpan;
 #[derive(Clone, Copy)]
 struct Piece {
     whole: RawSpan,
-    /// Whether it holds a span, and not only what is covered.
+    /// Whether it holds a span, and not only other candidates.
     has_span: bool,
 }
 
-/// `spans`, and all of `covered` that lies outside them and is not blank. Both are sorted, and so is the result.
+/// `spans`, and all of `others` that lies outside them and is not blank. Both are sorted, and so is the result.
 ///
 /// What touches a span of its own label becomes a part of it: the rest of a name, beside the surname that a rule found.
-/// Covered words of one label that stand side by side become one piece.
-pub(super) fn union(text: &[u8], spans: &[RawSpan], covered: impl Iterator<Item = RawSpan>) -> Vec<RawSpan> {
-    let (pieces, mut joined) = (cut_apart(spans, covered), Vec::<Piece>::new());
+/// Other words of one label that stand side by side become one piece.
+pub(super) fn union(text: &[u8], spans: &[RawSpan], others: impl Iterator<Item = RawSpan>) -> Vec<RawSpan> {
+    let (pieces, mut joined) = (cut_apart(spans, others), Vec::<Piece>::new());
     for (at, &Piece { whole, has_span }) in pieces.iter().enumerate() {
         let span_before = joined.last().is_some_and(|last| last.has_span && last.whole.end == whole.start);
         let span_after = pieces.get(at + 1).is_some_and(|next| next.has_span && next.whole.start == whole.end);
@@ -43,20 +43,20 @@ pub(super) fn union(text: &[u8], spans: &[RawSpan], covered: impl Iterator<Item 
     joined.into_iter().map(trimmed).collect()
 }
 
-/// The spans, and the stretches of `covered` that no span and no earlier one has, in order.
-fn cut_apart(spans: &[RawSpan], covered: impl Iterator<Item = RawSpan>) -> Vec<Piece> {
+/// The spans, and the stretches of `others` that no span and no earlier one has, in order.
+fn cut_apart(spans: &[RawSpan], others: impl Iterator<Item = RawSpan>) -> Vec<Piece> {
     let mut pieces = Vec::from_iter(spans.iter().map(|&whole| Piece { whole, has_span: true }));
     let (mut done, mut next) = (0, 0);
-    for cover in covered {
-        let mut start = cover.start.max(done);
-        while start < cover.end {
+    for other in others {
+        let mut start = other.start.max(done);
+        while start < other.end {
             next += spans[next..].iter().take_while(|span| span.end <= start).count();
-            let (end, resume) = spans.get(next).map_or((cover.end, cover.end), |span| (span.start, span.end));
-            let whole = RawSpan { start, end: end.min(cover.end), ..cover };
+            let (end, resume) = spans.get(next).map_or((other.end, other.end), |span| (span.start, span.end));
+            let whole = RawSpan { start, end: end.min(other.end), ..other };
             pieces.extend((whole.start < whole.end).then_some(Piece { whole, has_span: false }));
             start = resume;
         }
-        done = done.max(cover.end);
+        done = done.max(other.end);
     }
     pieces.sort_unstable_by_key(|piece| piece.whole.start);
     pieces

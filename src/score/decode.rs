@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use crate::Method;
 use crate::table::{Columns, Head};
-use crate::text::{COVERED, RawSpan, Tokens};
+use crate::text::{RawSpan, Tokens};
 use crate::util::simd::softmax;
 
 /// A long text is settled when this many tokens wait, but for the last [`LAG`]. Paths agree long before that far back.
@@ -59,9 +58,9 @@ pub(crate) struct Decoder {
     /// Whether to track `min_confidence`, which takes a softmax for every token.
     track_confidence: bool,
     pub found: Vec<TokenSpan>,
-    /// The probability from which a label that a token is not given goes into `doubts`.
-    pub doubt_from: Option<f32>,
-    pub doubts: Vec<TokenSpan>,
+    /// The probability from which a label that a token is not given goes into `unsure`.
+    pub unsure_from: Option<f32>,
+    pub unsure: Vec<TokenSpan>,
     /// The lowest probability of any chosen tag.
     pub min_confidence: f32,
 }
@@ -82,7 +81,7 @@ fn best_of(values: &[f32]) -> usize {
 /// Whether tags depend on their neighbours.
 #[inline(always)]
 fn has_paths(head: &Head<'_>) -> bool {
-    head.method == Method::Fitted || head.transitions.begin != 0.0
+    head.columns.is_bio || head.transitions.begin != 0.0
 }
 
 /// With IO tags, the tag from which `tag` is best reached, and that path's score. `best` is the best of `before`.
@@ -98,7 +97,7 @@ fn way_to(tag: usize, before: &[f32], best: usize, head: &Head<'_>) -> (usize, f
 
 /// The labels that token number `at` may have, other than its `tag`'s: each that has a probability of `least`, and the
 /// likeliest if it has none. That one's score is the probability of any label.
-fn doubts(probabilities: &[f32], tag: usize, least: f32, at: u32) -> impl Iterator<Item = TokenSpan> {
+fn other_labels(probabilities: &[f32], tag: usize, least: f32, at: u32) -> impl Iterator<Item = TokenSpan> {
     let labels = probabilities.len() / 2;
     let of = move |label: usize| probabilities[1 + label] + probabilities[1 + labels + label];
     let likeliest = (0..labels).max_by(|&a, &b| of(a).total_cmp(&of(b))).filter(|_| tag == 0);
@@ -106,7 +105,7 @@ fn doubts(probabilities: &[f32], tag: usize, least: f32, at: u32) -> impl Iterat
     let others =
         (0..labels).filter(move |&label| Some(label) != given && (of(label) >= least || Some(label) == likeliest));
     let score = move |label| if Some(label) == likeliest { 1.0 - probabilities[0] } else { of(label) };
-    others.map(move |label| TokenSpan { start: at, end: at + 1, label: label as u32 | COVERED, score: score(label) })
+    others.map(move |label| TokenSpan { start: at, end: at + 1, label: label as u32, score: score(label) })
 }
 
 impl Decoder {
@@ -114,7 +113,7 @@ impl Decoder {
         self.logits.clear();
         self.from_span.clear();
         self.found.clear();
-        self.doubts.clear();
+        self.unsure.clear();
         self.paths.clear();
         self.paths.resize(head.columns.tags, MASKED);
         self.paths[0] = 0.0;
@@ -128,7 +127,7 @@ impl Decoder {
         while !logits.is_empty() {
             let (now, later) = logits.split_at(logits.len().min(MAX_WAITING * columns - self.logits.len()));
             self.logits.extend_from_slice(now);
-            if head.method == Method::Fitted {
+            if head.columns.is_bio {
                 self.extend_paths(head, now);
             } else if has_paths(head) {
                 self.extend_io_paths(head, now);
@@ -148,7 +147,7 @@ impl Decoder {
 
     #[inline(always)]
     fn extend_paths(&mut self, head: &Head<'_>, logits: &[f32]) {
-        let (Columns { labels, tags, len }, moves) = (head.columns, head.transitions);
+        let (Columns { labels, tags, len, .. }, moves) = (head.columns, head.transitions);
         let mut at = self.paths.len();
         self.paths.resize(at + logits.len() / len * tags, 0.0);
         let mut in_span = self.paths[at - tags + 1..at].iter().copied().fold(MASKED, f32::max);
@@ -190,14 +189,14 @@ impl Decoder {
     /// Fills `tags` with the best path through all waiting tokens.
     #[inline(always)]
     fn trace(&mut self, head: &Head<'_>) {
-        let Columns { labels, tags, len } = head.columns;
+        let Columns { labels, tags, len, .. } = head.columns;
         self.tags.clear();
         if !has_paths(head) {
             return self.tags.extend(self.logits.chunks_exact(len).map(|logits| best_of(&logits[..tags]) as u32));
         }
         self.tags.resize(self.logits.len() / len, 0);
         let mut tag = best_of(&self.paths[self.paths.len() - tags..]);
-        if head.method != Method::Fitted {
+        if !head.columns.is_bio {
             for (chosen, before) in self.tags.iter_mut().zip(self.paths.chunks_exact(tags)).rev() {
                 (*chosen, tag) = (tag as u32, way_to(tag, before, best_of(before), head).0);
             }
@@ -219,14 +218,14 @@ impl Decoder {
     #[inline(always)]
     fn settle<S: Simd>(&mut self, simd: S, head: &Head<'_>, count: usize) {
         self.trace(head);
-        let Columns { labels, tags, len } = head.columns;
+        let Columns { labels, tags, len, .. } = head.columns;
         // The tag that continues label 0.
         let inside = tags - labels;
-        // The other methods' logits are distances, and their softmax is no probability.
-        let doubt_from = self.doubt_from.filter(|_| head.method == Method::Fitted);
+        // The logits of IO tags are distances, and their softmax is no probability.
+        let unsure_from = self.unsure_from.filter(|_| head.columns.is_bio);
         for token in 0..count {
             let tag = self.tags[token] as usize;
-            if tag == 0 && !self.open && !self.track_confidence && doubt_from.is_none() {
+            if tag == 0 && !self.open && !self.track_confidence && unsure_from.is_none() {
                 continue;
             }
             let row = &mut self.logits[token * len..][..len];
@@ -236,8 +235,8 @@ impl Decoder {
             let (chosen, stopped) = (row[tag], going_on.map_or(1.0, |tag| 1.0 - row[tag]));
             self.min_confidence = self.min_confidence.min(chosen);
             let at = self.settled + token as u32;
-            if let Some(least) = doubt_from.filter(|least| 1.0 - row[0] >= *least) {
-                self.doubts.extend(doubts(&row[..tags], tag, least, at));
+            if let Some(least) = unsure_from.filter(|least| 1.0 - row[0] >= *least) {
+                self.unsure.extend(other_labels(&row[..tags], tag, least, at));
             }
             match self.found.last_mut() {
                 Some(span) if going_on == Some(tag) => (span.end, span.score) = (at + 1, span.score * chosen),
@@ -274,6 +273,7 @@ mod tests {
     use fearless_simd::{Level, dispatch};
 
     use super::*;
+    use crate::Method;
     use crate::table::OwnedHead;
 
     #[test]

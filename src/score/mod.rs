@@ -5,6 +5,8 @@ mod counts;
 mod decode;
 pub(crate) mod familiar;
 pub(crate) mod features;
+mod fitted;
+mod margin;
 
 use std::ops::Range;
 
@@ -13,18 +15,17 @@ use fearless_simd::{Level, Simd, dispatch};
 pub use self::counts::Counts;
 use self::decode::Decoder;
 pub(crate) use self::decode::{MASKED, TokenSpan};
-use self::features::{Feature, Features, Sink};
+use self::features::Features;
+use self::fitted::RowSums;
 use crate::table::{Head, Role};
 use crate::text::Normalised;
-use crate::util::simd::{LANES, Matrix, Sizes, add_scaled, dot, load, product, store};
+use crate::util::simd::{Matrix, Sizes, add_scaled, dot, product};
 use crate::{Method, Profile, Table};
 
 /// The tokens that are scored at a time when there is no encoder, and so no windows.
 pub(crate) const STRETCH: usize = 2048;
 /// The probability of every tag at which a log line does without the encoder.
 const MIN_CONFIDENCE: f32 = 0.9;
-/// How steeply `margin` scores fall from a label's prototype to the edge of its ball.
-const MARGIN_STEEPNESS: f32 = 8.0;
 
 /// The tokens whose vectors the scorer needs for `tokens`: those and their neighbours.
 pub(crate) fn with_neighbours(tokens: &Range<usize>, text_len: usize) -> Range<usize> {
@@ -71,8 +72,8 @@ impl Scorer {
     }
 
     /// From now on, notes each token that has a label with this probability and is not given it.
-    pub fn doubt_from(&mut self, probability: Option<f32>) {
-        self.decoder.doubt_from = probability;
+    pub fn note_unsure_from(&mut self, probability: Option<f32>) {
+        self.decoder.unsure_from = probability;
     }
 
     /// Takes the last text's spans, and their memory with them.
@@ -80,9 +81,9 @@ impl Scorer {
         std::mem::take(&mut self.decoder.found)
     }
 
-    /// The doubtful tokens of the last text, flagged [`COVERED`](crate::text::COVERED).
-    pub fn doubts(&self) -> &[TokenSpan] {
-        &self.decoder.doubts
+    /// The low-confidence tokens of the last text.
+    pub fn unsure(&self) -> &[TokenSpan] {
+        &self.decoder.unsure
     }
 
     /// Takes the text's next `tokens`.
@@ -155,22 +156,37 @@ impl Scorer {
         tokens: Range<usize>,
         encoded: Encoded<'_>,
     ) {
-        let columns = head.columns.len;
+        let (columns, count) = (head.columns.len, head.products());
         self.logits.resize(tokens.len() * columns, 0.0);
-        if head.method == Method::Fitted {
-            self.field.clear();
-            self.field.extend_from_slice(head.bias);
-            let mut sink = RowSums { simd, head, field: &mut self.field, rest: &mut self.logits };
-            self.features.extract(profile, text, tokens.clone(), &mut sink);
-        } else {
-            self.logits.chunks_exact_mut(columns).for_each(|row| row.copy_from_slice(head.bias));
-        }
-        if !head.rows.is_empty() {
-            let products = match encoded {
-                Encoded::Vectors(vectors) => multiply(simd, head, vectors, &mut self.products),
-                Encoded::Products(products) => products,
-            };
-            add_products(head, products, usize::from(tokens.start > 0), &mut self.logits);
+        let products = match encoded {
+            _ if head.rows.is_empty() => &[][..],
+            Encoded::Vectors(vectors) => multiply(simd, head, vectors, &mut self.products),
+            Encoded::Products(products) => products,
+        };
+        // The first row of the products may be that of the token before.
+        let rows = usize::from(tokens.start > 0)..products.len() / count;
+        match head.method {
+            Method::Fitted => {
+                self.field.clear();
+                self.field.extend_from_slice(head.bias);
+                let mut sink = RowSums { simd, head, field: &mut self.field, rest: &mut self.logits };
+                self.features.extract(profile, text, tokens, &mut sink);
+                for (logits, row) in self.logits.chunks_exact_mut(columns).zip(rows) {
+                    fitted::add_products(head, products, row, logits);
+                }
+            }
+            Method::Prototype => {
+                for (logits, row) in self.logits.chunks_exact_mut(columns).zip(rows) {
+                    logits.copy_from_slice(head.bias);
+                    add_scaled(logits, 1.0, &products[row * count..]);
+                }
+            }
+            Method::Margin => {
+                for (logits, row) in self.logits.chunks_exact_mut(columns).zip(rows) {
+                    logits.copy_from_slice(head.bias);
+                    margin::ball_logits(head, &products[row * count..][..count], logits);
+                }
+            }
         }
         self.decoder.push(simd, head, &self.logits);
     }
@@ -189,81 +205,4 @@ fn multiply<'a, S: Simd>(simd: S, head: &Head<'_>, vectors: &mut [f32], out: &'a
     let (left, right) = (Matrix { data: vectors, stride: depth }, Matrix { data: head.rows, stride: columns });
     product::<S, false>(simd, left, right, Sizes { rows, depth, columns }, out, columns);
     out
-}
-
-/// Adds the vectors' part to `logits`, whose first token has row `first` of `all`.
-#[inline(always)]
-fn add_products(head: &Head<'_>, all: &[f32], first: usize, logits: &mut [f32]) {
-    let (columns, count) = (head.columns.len, head.products());
-    for (logits, row) in logits.chunks_exact_mut(columns).zip(first..) {
-        let products = &all[row * count..];
-        if head.method == Method::Margin {
-            ball_logits(head, &products[..count], logits);
-            continue;
-        }
-        add_scaled(logits, 1.0, products);
-        if head.method == Method::Fitted && row > 0 {
-            add_scaled(logits, 1.0, &all[(row - 1) * count + columns..]);
-        }
-        if head.method == Method::Fitted && products.len() > count {
-            add_scaled(logits, 1.0, &products[count + 2 * columns..]);
-        }
-    }
-}
-
-/// MeTNet's inference (section 4.3): of the labels whose ball holds the point, the nearest alone outscores "other".
-#[inline(always)]
-fn ball_logits(head: &Head<'_>, point: &[f32], logits: &mut [f32]) {
-    let mut nearest = None;
-    let length = dot(point, point);
-    for (label, (prototype, radius)) in head.prototypes.chunks_exact(point.len()).zip(head.radii).enumerate() {
-        let distance = (length - 2.0 * dot(point, prototype) + dot(prototype, prototype)).max(0.0).sqrt();
-        let depth = MARGIN_STEEPNESS * (1.0 - distance / radius) + logits[1 + label];
-        if depth > 0.0 && nearest.is_none_or(|(_, min, _)| distance < min) {
-            nearest = Some((label, distance, depth));
-        }
-        logits[1 + label] = depth.min(0.0);
-    }
-    if let Some((label, _, depth)) = nearest {
-        logits[1 + label] = depth;
-    }
-}
-
-/// Writes each token's bias and sparse feature weights into `rest`.
-struct RowSums<'a, S> {
-    simd: S,
-    head: &'a Head<'a>,
-    /// The bias and the current field's rows.
-    field: &'a mut [f32],
-    rest: &'a mut [f32],
-}
-
-#[inline(always)]
-fn sum_rows<S: Simd, const N: usize>(simd: S, head: &Head<'_>, features: [Feature; N], base: &[f32], out: &mut [f32]) {
-    let (surface, per_row) = (head.surface.as_chunks::<LANES>().0, head.columns.len / LANES);
-    let mut rows = [0; N];
-    for (row, feature) in rows.iter_mut().zip(features) {
-        *row = head.index.row(feature.key) * per_row;
-    }
-    for part in 0..per_row {
-        let mut sum = load(simd, base, part * LANES);
-        for row in rows {
-            sum += load(simd, &surface[row + part], 0);
-        }
-        store(sum, out, part * LANES);
-    }
-}
-
-impl<S: Simd> Sink for RowSums<'_, S> {
-    #[inline(always)]
-    fn field<const N: usize>(&mut self, features: [Feature; N]) {
-        sum_rows(self.simd, self.head, features, self.head.bias, self.field);
-    }
-
-    #[inline(always)]
-    fn token<const N: usize>(&mut self, features: [Feature; N]) {
-        let (row, rest) = std::mem::take(&mut self.rest).split_at_mut(self.field.len());
-        sum_rows(self.simd, self.head, features, self.field, row);
-        self.rest = rest;
-    }
 }

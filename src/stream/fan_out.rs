@@ -94,9 +94,7 @@ impl<P: Job> FanOut<P> {
         {
             let (batch, outcome) = early.swap_remove(next);
             let Task { model, workspace, jobs, .. } = task;
-            let scored = outcome.and_then(|encoded| {
-                contain(|| workspace.score(model, &shared.options, jobs, encoded.map(|()| &batch)))
-            });
+            let scored = outcome.and_then(|encoded| contain(|| workspace.score(model, jobs, encoded.map(|()| &batch))));
             if scored.is_err() || workspace.is_done() {
                 unfinished.take().map(|task| task.finish(scored, shared, completed));
             } else {

@@ -30,7 +30,7 @@ impl<P: Job> Task<P> {
     /// Hands on each job. A panic in the `stages` costs one text, and one in a job's own work stops the stream.
     pub fn finish(mut self, stages: Result<()>, shared: &Shared, completed: &Completed<P>) -> Jobs<P> {
         if stages.is_err() {
-            self.workspace.recover(&self.model, &shared.options, &mut self.jobs);
+            self.workspace.recover(&self.model, &mut self.jobs);
         }
         shared.put_workspace(self.workspace);
         let outcome = self.died.map_or_else(|| contain(|| self.jobs.iter_mut().for_each(Job::after)), Err);

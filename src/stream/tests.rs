@@ -100,8 +100,8 @@ fn engine_on(running: FakeEncoder, threads: usize) -> Engine {
     let examples = lines.map(|line| Example::from_markup(line).unwrap());
     let table = Learner::new().learn_with(&examples, |_| Ok(Some(encoder.clone()))).unwrap().0;
     Engine(Shared::new(
-        Model::new(table, Some(Arc::new(running)), &Options::new()).unwrap(),
-        Options::new().threads(threads).cache(false),
+        Model::new(table, Some(Arc::new(running)), &Options::new().cache(false)).unwrap(),
+        Options::new().threads(threads),
     ))
 }
 

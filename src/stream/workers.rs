@@ -113,7 +113,7 @@ impl<P: Job> Worker<P> {
     fn start(&mut self, first: Numbered<P>) -> usize {
         let mut task = Task::new(&self.shared, std::mem::take(&mut self.spare));
         let batched = contain(|| self.batch(&mut task, first));
-        let (batches, Shared { threads, options, .. }) = (task.workspace.batches(&task.model), &*self.shared);
+        let (batches, Shared { threads, .. }) = (task.workspace.batches(&task.model), &*self.shared);
         let others_may_idle = *threads > 1 && self.to_batch.is_empty();
         if let (Ok(()), Some(shares)) = (&batched, &self.shares)
             && !task.workspace.is_done()
@@ -123,7 +123,7 @@ impl<P: Job> Worker<P> {
             return 0;
         }
         let Task { model, workspace, jobs, .. } = &mut task;
-        let outcome = batched.and_then(|()| contain(|| workspace.encode_and_score(model, options, jobs, |_| {})));
+        let outcome = batched.and_then(|()| contain(|| workspace.encode_and_score(model, jobs, |_| {})));
         self.spare = task.finish(outcome, &self.shared, &self.completed);
         batches
     }
@@ -143,6 +143,6 @@ impl<P: Job> Worker<P> {
                 _ => {}
             }
         }
-        task.workspace.batch(&task.model, &self.shared.options, &mut task.jobs);
+        task.workspace.batch(&task.model, &mut task.jobs);
     }
 }

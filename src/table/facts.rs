@@ -1,7 +1,8 @@
 //! What a table tells of itself: its name, labels, settings, encoder and rules.
 
 use super::{FieldType, PublicKey, Table};
-use crate::{Method, Profile, Recogniser, Speed};
+use crate::find::NameStyle;
+use crate::{LabelKind, Method, Profile, Recogniser, Speed};
 
 impl Table {
     /// The name that the table's revisions share.
@@ -28,6 +29,17 @@ impl Table {
     pub fn descriptions(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
         let all = self.0.metadata.descriptions.iter().map(|(label, description)| (&**label, &**description));
         all.filter(|(_, description)| !description.is_empty())
+    }
+
+    /// The kind of each of [`Self::labels`]. Only a table of text version 2 has any but [`LabelKind::Other`].
+    pub fn kinds(&self) -> Vec<LabelKind> {
+        let styles = self.0.metadata.conventions.as_ref().map_or(&[][..], |conventions| &conventions.names);
+        let kind = |label| match styles.get(label) {
+            Some(Some(NameStyle { is_person: true, .. })) => LabelKind::Person,
+            Some(Some(_)) => LabelKind::Name,
+            _ => LabelKind::Other,
+        };
+        (0..self.labels().len()).map(kind).collect()
     }
 
     /// How the table was learnt.

@@ -39,6 +39,8 @@ pub(crate) struct Transitions {
 #[derive(Clone, Copy)]
 pub(crate) struct Columns {
     pub labels: usize,
+    /// Whether the tags are B, I and O, and not I and O alone.
+    pub is_bio: bool,
     /// The number of tags, and so the place of the boundary logit.
     pub tags: usize,
     /// With padding.
@@ -47,8 +49,9 @@ pub(crate) struct Columns {
 
 impl Columns {
     pub fn new(method: Method, labels: usize) -> Self {
-        let (tags, extra) = if method == Method::Fitted { (1 + 2 * labels, 1) } else { (1 + labels, 0) };
-        Self { labels, tags, len: (tags + extra).next_multiple_of(LANES) }
+        let is_bio = method == Method::Fitted;
+        let (tags, extra) = if is_bio { (1 + 2 * labels, 1) } else { (1 + labels, 0) };
+        Self { labels, is_bio, tags, len: (tags + extra).next_multiple_of(LANES) }
     }
 }
 
@@ -200,11 +203,10 @@ impl<'a> Head<'a> {
 
     /// Checks all that the scorer relies on, for vectors of `hidden_size`; that is 0 for a surface head.
     pub(super) fn check(&self, hidden_size: usize) -> Result<()> {
-        let Columns { labels, len, .. } = self.columns;
-        let fitted = self.method == Method::Fitted;
+        let Columns { labels, len, is_bio, .. } = self.columns;
         let shaped = self.bias.len() == len
             && Some(self.rows.len()) == hidden_size.checked_mul(self.products())
-            && self.centre.len() == if fitted { hidden_size } else { 0 }
+            && self.centre.len() == if is_bio { hidden_size } else { 0 }
             && match self.method {
                 Method::Fitted => {
                     self.surface.len().is_multiple_of(len) && self.index.is_sound(self.surface.len() / len)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::FieldType;
 use crate::find::Conventions;
 use crate::find::rules::RuleTexts;
-use crate::{Example, Mark, Method, Profile, Recogniser, Result, Speed};
+use crate::{Example, LabelKind, Mark, Method, Profile, Recogniser, Result, Speed};
 
 /// Which encoder a table's rows hold for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,6 +62,9 @@ pub(crate) struct Metadata {
     /// The labels that the user gave a recogniser, or none.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub chosen_recognisers: BTreeMap<String, Option<Recogniser>>,
+    /// The labels whose kinds were set and not guessed. What a kind does is in `conventions`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub chosen_kinds: BTreeMap<String, LabelKind>,
     /// The most surface features that a refit keeps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_features: Option<usize>,

@@ -70,7 +70,7 @@ struct Inner {
     /// Where each part of each head lies, ready for the way of a text.
     heads: [[Range<usize>; PARTS.len()]; 2],
     familiar: Range<usize>,
-    parser: Option<Parser>,
+    parser: Option<Arc<Parser>>,
     recognisers: Vec<LabelRecogniser>,
 }
 
@@ -169,7 +169,7 @@ impl Table {
         if patterns.as_ref().is_some_and(|patterns| !patterns.is_sound(metadata.labels.len())) {
             return Err(malformed("its patterns do not fit its labels"));
         }
-        let parser = patterns.map(Parser::new);
+        let parser = patterns.map(Parser::new).map(Arc::new);
         let recognisers: Vec<LabelRecogniser> = json_in(&bytes[directory.range(RECOGNISERS)])?.unwrap_or_default();
         if !recognisers.is_sorted_by(|a, b| a.label < b.label)
             || recognisers.last().is_some_and(|last| last.label as usize >= metadata.labels.len())
@@ -273,7 +273,7 @@ impl Table {
     }
 
     /// The patterns of a log table, unless it is from before there were any.
-    pub(crate) fn parser(&self) -> Option<&Parser> {
+    pub(crate) fn parser(&self) -> Option<&Arc<Parser>> {
         self.0.parser.as_ref()
     }
 

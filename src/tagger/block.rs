@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Weak;
 
 use crate::error::fail;
+use crate::find::Candidate;
 use crate::spans::{SpansRef, Verdict};
-use crate::text::{self, RawSpan};
+use crate::text;
 use crate::util::memory::check_room;
 use crate::{Error, Result, Spans, Table};
 
@@ -13,10 +14,10 @@ use crate::{Error, Result, Spans, Table};
 const KEPT_BYTES: usize = 1 << 20;
 
 pub(super) enum Answer {
-    /// Ranges of the block's `spans` and `covered`.
+    /// A range of the block's candidates, of which the first `spans` are spans.
     Found {
-        spans: Range<usize>,
-        covered: Range<usize>,
+        candidates: Range<usize>,
+        spans: usize,
         verdict: Verdict,
     },
     Failed(Box<Error>),
@@ -25,26 +26,21 @@ pub(super) enum Answer {
 impl Answer {
     #[inline]
     fn nothing() -> Self {
-        Self::Found { spans: 0..0, covered: 0..0, verdict: Verdict::default() }
+        Self::Found { candidates: 0..0, spans: 0, verdict: Verdict::default() }
     }
 }
 
 /// Texts, and once [tagged](crate::Engine::tag_block) their results, all from one table. Its buffers can be used again.
 #[derive(Default)]
 pub struct Block {
-    pub(super) bytes: Vec<u8>,
+    bytes: Vec<u8>,
     /// Where each text lies in `bytes`.
-    pub(super) texts: Vec<Range<usize>>,
+    texts: Vec<Range<usize>>,
     pub(super) answers: Vec<Answer>,
-    pub(super) spans: Vec<RawSpan>,
-    pub(super) covered: Vec<RawSpan>,
-    pub(super) table: Option<Table>,
-    /// While the block is tagged: each text of several lines, and where its lines have been added to `texts`.
-    split: Vec<(usize, Range<usize>)>,
-    /// For each of those lines, whether it continues an event.
-    continues: Vec<bool>,
-    /// The labels of an event's first line, sorted.
-    taken: Vec<u32>,
+    candidates: Vec<Candidate>,
+    table: Option<Table>,
+    /// While the block is tagged: how many of the last `texts` are lines of the others.
+    parts: usize,
     owner: Option<Weak<()>>,
 }
 
@@ -63,10 +59,7 @@ impl Block {
         self.bytes.clear();
         self.texts.clear();
         self.answers.clear();
-        self.spans.clear();
-        self.covered.clear();
-        self.split.clear();
-        self.continues.clear();
+        self.candidates.clear();
         (self.table, self.owner) = (None, None);
     }
 
@@ -101,8 +94,34 @@ impl Block {
         self.owner = Some(owner);
     }
 
-    pub(super) fn is_wanted(&self) -> bool {
-        self.owner.as_ref().is_none_or(|owner| owner.strong_count() > 0)
+    pub(super) fn check_wanted(&self) -> Result<()> {
+        if self.owner.as_ref().is_some_and(|owner| owner.strong_count() == 0) {
+            fail!(Stopped, "the text is no longer wanted");
+        }
+        Ok(())
+    }
+
+    /// Makes ready for the answers of `table`.
+    pub(super) fn begin(&mut self, table: &Table) {
+        self.drop_parts();
+        self.candidates.clear();
+        self.table = Some(table.clone());
+    }
+
+    /// Gives a text its resolved candidates, of which the first `spans` are spans.
+    #[inline]
+    pub(super) fn answer(&mut self, text: usize, candidates: &[Candidate], spans: usize, verdict: Verdict) {
+        let start = self.candidates.len();
+        self.candidates.extend_from_slice(candidates);
+        self.answers[text] = Answer::Found { candidates: start..self.candidates.len(), spans, verdict };
+    }
+
+    pub(super) fn has_failed(&self, text: usize) -> bool {
+        matches!(self.answers[text], Answer::Failed(_))
+    }
+
+    pub(super) fn candidate_count(&self) -> usize {
+        self.candidates.len()
     }
 
     pub(super) fn fail(&mut self, text: usize, error: Error) {
@@ -144,101 +163,51 @@ impl Block {
     pub fn result(&self, index: usize) -> Result<SpansRef<'_>, &Error> {
         let table = self.table.as_ref().expect("results are read after tagging");
         match &self.answers[index] {
-            Answer::Found { spans, covered, verdict } => Ok(SpansRef {
-                raw: &self.spans[spans.clone()],
-                covered: &self.covered[covered.clone()],
-                verdict: *verdict,
-                table,
-            }),
+            Answer::Found { candidates, spans, verdict } => {
+                let (spans, others) = self.candidates[candidates.clone()].split_at(*spans);
+                Ok(SpansRef { spans, others, verdict: *verdict, table })
+            }
             Answer::Failed(error) => Err(error),
         }
     }
 
-    /// Adds the bytes `part` of text number `index` as a text of its own, until [`Self::join_parts`].
-    pub(super) fn add_part(&mut self, index: usize, part: Range<usize>, continues: bool) -> usize {
-        let (start, added) = (self.texts[index].start, self.texts.len());
+    /// Adds the bytes `part` of text number `index` as a text of its own, until [`Self::drop_parts`].
+    pub(super) fn add_part(&mut self, index: usize, part: Range<usize>) -> usize {
+        let start = self.texts[index].start;
         self.texts.push(start + part.start..start + part.end);
         self.answers.push(Answer::nothing());
-        self.continues.push(continues);
-        match self.split.last_mut().filter(|(last, _)| *last == index) {
-            Some((_, parts)) => parts.end += 1,
-            None => self.split.push((index, added..added + 1)),
-        }
-        added
+        self.parts += 1;
+        self.texts.len() - 1
     }
 
-    /// Gives each text that was split the spans of its parts. It is exact if all of them are. A later line of an event
-    /// gets no guess of a label that `is_single` and that the first line has.
-    pub(super) fn join_parts(&mut self, is_single: impl Fn(u32) -> bool) {
-        let Some(count) = self.split.first().map(|(_, parts)| parts.start) else { return };
-        for (index, parts) in self.split.drain(..) {
-            let (first, mut joined) = (self.spans.len(), Verdict { exact: Some(true), unfamiliar: false });
-            let (first_covered, mut failure) = (self.covered.len(), None);
-            for part in parts {
-                let (spans, covered, verdict) = match &self.answers[part] {
-                    Answer::Found { spans, covered, verdict } => (spans.clone(), covered.clone(), *verdict),
-                    Answer::Failed(error) => {
-                        failure = failure.or(Some(error.clone()));
-                        continue;
-                    }
-                };
-                let (shift, continues) =
-                    (self.texts[part].start - self.texts[index].start, self.continues[part - count]);
-                if !continues {
-                    self.taken.clear();
-                    self.taken.extend(self.spans[spans.clone()].iter().map(|span| span.label));
-                    self.taken.sort_unstable();
-                }
-                for at in spans {
-                    let span = self.spans[at];
-                    let is_taken = || self.taken.binary_search(&span.label).is_ok();
-                    let is_out = continues && span.score < 1.0 && is_single(span.label) && is_taken();
-                    if is_out { &mut self.covered } else { &mut self.spans }.push(span.shifted(shift));
-                }
-                covered.for_each(|at| self.covered.push(self.covered[at].shifted(shift)));
-                joined.exact = joined.exact.min(verdict.exact);
-                joined.unfamiliar |= verdict.unfamiliar;
-            }
-            self.covered[first_covered..].sort_unstable_by_key(|span| span.start);
-            let found = Answer::Found {
-                spans: first..self.spans.len(),
-                covered: first_covered..self.covered.len(),
-                verdict: joined,
-            };
-            self.answers[index] = failure.map_or(found, Answer::Failed);
-        }
-        self.texts.truncate(count);
-        self.answers.truncate(count);
-        self.continues.clear();
+    /// Where the text `part` starts in the text `whole`.
+    pub(super) fn offset(&self, part: usize, whole: usize) -> usize {
+        self.texts[part].start - self.texts[whole].start
+    }
+
+    #[inline]
+    pub(super) fn drop_parts(&mut self) {
+        let len = self.texts.len() - std::mem::take(&mut self.parts);
+        self.texts.truncate(len);
+        self.answers.truncate(len);
     }
 
     /// Answers each text anew by `tag`, in a block of its own. The block may have been left at any stage.
     pub(super) fn tag_singly(&mut self, table: &Table, mut tag: impl FnMut(&mut Self) -> Result<()>) {
-        let count = self.texts.len() - self.continues.len();
-        self.texts.truncate(count);
-        self.answers.truncate(count);
-        (self.spans, self.covered, self.split, self.continues) = Default::default();
-        self.table = Some(table.clone());
-        for index in 0..count {
-            if matches!(self.answers[index], Answer::Failed(_)) {
+        self.begin(table);
+        for index in 0..self.len() {
+            if self.has_failed(index) {
                 continue;
             }
             let mut alone = Self { owner: self.owner.clone(), ..Self::default() };
             alone.push(self.text(index));
             match tag(&mut alone).and_then(|()| alone.result(0).map_err(Error::clone)) {
-                Ok(found) => self.answer(index, found.raw, found.covered, found.verdict),
+                Ok(SpansRef { spans, others, verdict, .. }) => {
+                    self.answer(index, &[spans, others].concat(), spans.len(), verdict)
+                }
                 Err(error) => self.fail(index, error),
             }
         }
-    }
-
-    pub(super) fn answer(&mut self, text: usize, spans: &[RawSpan], covered: &[RawSpan], verdict: Verdict) {
-        let append = |all: &mut Vec<RawSpan>, more: &[RawSpan]| {
-            all.extend_from_slice(more);
-            all.len() - more.len()..all.len()
-        };
-        let (spans, covered) = (append(&mut self.spans, spans), append(&mut self.covered, covered));
-        self.answers[text] = Answer::Found { spans, covered, verdict };
     }
 
     pub(crate) fn owned_result(&self, index: usize) -> Result<Spans> {

@@ -1,12 +1,12 @@
 //! Tagging of a block of texts with one table, on one thread.
 
-mod answers;
 mod block;
-mod documents;
+mod finish;
+mod guesser;
 mod job;
-mod line_cache;
 mod long_text;
 mod model;
+mod reader;
 mod shared;
 mod stats;
 mod workspace;

@@ -1,11 +1,12 @@
 //! The model: a table, its compiled rules and its encoder, which are swapped as one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::reader::Reader;
 use crate::encoder::{Batch, Encoder};
 use crate::error::fail;
-use crate::find::Conventions;
 use crate::find::rules::Rules;
 use crate::table::Role;
 use crate::{Options, Result, Table};
@@ -17,27 +18,47 @@ pub(crate) struct Model {
     /// Differs for each model of the process, so that a cache knows when it is stale.
     pub number: u64,
     pub table: Table,
+    pub(super) reader: Reader,
     pub rules: Rules,
     /// The labels that the options leave out of the answers.
     pub hidden_labels: Vec<u32>,
+    pub min_score: f32,
+    pub uses_cache: bool,
     pub encoder: Option<Arc<dyn Encoder>>,
+    /// The vectors of texts that need not be encoded again, by their normalised tokens. The learner has its examples'.
+    pub known_vectors: HashMap<Vec<u8>, Vec<f32>>,
 }
 
 impl Model {
     pub fn new(table: Table, encoder: Option<Arc<dyn Encoder>>, options: &Options) -> Result<Self> {
-        static COUNT: AtomicU64 = AtomicU64::new(1);
         let rules = Rules::compile(&table.metadata().rules, table.labels())?;
+        Self::with_rules(table, rules, encoder, options)
+    }
+
+    /// For a table whose `rules` are compiled already.
+    pub fn with_rules(
+        table: Table,
+        rules: Rules,
+        encoder: Option<Arc<dyn Encoder>>,
+        options: &Options,
+    ) -> Result<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
         if let Some(label) = options.labels.iter().find(|label| !table.labels().contains(label)) {
             fail!(Options, "the table has no label {label:?}; it has {}", table.labels().join(", "));
         }
         let is_hidden = |label| !options.labels.is_empty() && !options.labels.contains(label);
         let hidden_labels = (0..).zip(table.labels()).filter(|(_, label)| is_hidden(label)).map(|(n, _)| n).collect();
-        Ok(Self { number: COUNT.fetch_add(1, Ordering::Relaxed), table, rules, hidden_labels, encoder })
-    }
-
-    /// How the table reads documents, unless it takes each text as it is.
-    pub fn conventions(&self) -> Option<&Conventions> {
-        self.table.metadata().conventions.as_ref()
+        Ok(Self {
+            number: COUNT.fetch_add(1, Ordering::Relaxed),
+            reader: Reader::of(&table, options),
+            table,
+            rules,
+            hidden_labels,
+            min_score: options.min_score,
+            uses_cache: options.cache,
+            encoder,
+            known_vectors: HashMap::new(),
+        })
     }
 
     pub fn encode(&self, batch: &mut Batch) -> Result<()> {

@@ -1,5 +1,7 @@
 //! The counts of what an engine has tagged.
 
+use super::guesser::Source;
+
 /// Counts since an engine was opened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -17,6 +19,13 @@ pub struct Stats {
 }
 
 impl Stats {
+    /// Counts a text or a line whose guess came from `source`.
+    #[inline]
+    pub(super) fn count(&mut self, source: Source) {
+        self.cache_hits += u64::from(source == Source::Cache);
+        self.encoded += u64::from(source == Source::Encoder);
+    }
+
     pub(super) fn add(&mut self, more: Self) {
         self.texts += more.texts;
         self.exact += more.exact;

@@ -20,7 +20,6 @@ pub(crate) use chars::{first_char, is_inside_char, is_unspaced};
 pub(crate) use detect::profile_of;
 pub(crate) use labels::plain_words;
 pub(crate) use logs::{MONTHS, WEEKDAYS};
-pub(crate) use span::COVERED;
 pub use span::RawSpan;
 pub(crate) use split::Cursor;
 

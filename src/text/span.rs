@@ -2,10 +2,6 @@
 
 use std::ops::Range;
 
-/// Set in the label of a span that is no part of the answer, and that only redaction covers. It lets both kinds go
-/// through one list or cache.
-pub(crate) const COVERED: u32 = 1 << 31;
-
 /// A span with its label as an index.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RawSpan {

@@ -8,41 +8,43 @@ use xxhash_rust::xxh3::xxh3_64;
 const BYTES_PER_SLOT: usize = 96;
 
 #[derive(Clone, Copy, Default)]
-struct Slot {
+struct Slot<N> {
     /// The high half of the key's hash, with its lowest bit set; 0 in an empty slot.
     check: u32,
     key_at: u32,
     value_at: u32,
     key_len: u16,
     value_len: u16,
+    note: N,
 }
 
 /// A map from byte strings to short lists that forgets everything when it is full. Frequent keys are back at once, and
 /// no lookup pays for bookkeeping. A key is compared whole, so a hit is never another key's value; it has only two
 /// places, so no choice of keys makes a lookup slow.
-pub(crate) struct Cache<T> {
-    slots: Vec<Slot>,
+/// Beside each list stands a small note, `N`.
+pub(crate) struct Cache<T, N = ()> {
+    slots: Vec<Slot<N>>,
     keys: Vec<u8>,
     values: Vec<T>,
     budget: usize,
 }
 
-impl<T: Copy> Cache<T> {
+impl<T: Copy, N: Copy + Default> Cache<T, N> {
     /// `budget`, a power of two, bounds the bytes of keys and values. Nothing is allocated until the first insertion.
     pub fn new(budget: usize) -> Self {
         Self { slots: Vec::new(), keys: Vec::new(), values: Vec::new(), budget }
     }
 
-    pub fn get(&self, key: &[u8]) -> Option<&[T]> {
+    pub fn get(&self, key: &[u8]) -> Option<(&[T], N)> {
         let (check, places) = self.places(key)?;
         let slot = self.slots[places..places + 2].iter().find(|slot| {
             slot.check == check && self.keys[slot.key_at as usize..][..usize::from(slot.key_len)] == *key
         })?;
-        Some(&self.values[slot.value_at as usize..][..usize::from(slot.value_len)])
+        Some((&self.values[slot.value_at as usize..][..usize::from(slot.value_len)], slot.note))
     }
 
     /// Remembers `value`, unless it would take more than a small share of the budget.
-    pub fn insert(&mut self, key: &[u8], value: &[T]) {
+    pub fn insert(&mut self, key: &[u8], value: &[T], note: N) {
         let bytes = key.len() + size_of_val(value);
         if bytes > (self.budget / 64).min(usize::from(u16::MAX)) {
             return;
@@ -61,6 +63,7 @@ impl<T: Copy> Cache<T> {
             value_at: self.values.len() as u32,
             key_len: key.len() as u16,
             value_len: value.len() as u16,
+            note,
         };
         self.keys.extend_from_slice(key);
         self.values.extend_from_slice(value);
@@ -93,10 +96,10 @@ mod tests {
         let mut cache = Cache::new(1 << 14);
         let mut max = 0;
         for n in 0..50_000u32 {
-            cache.insert(n.to_string().as_bytes(), &[n, n + 1]);
-            assert_eq!(cache.get(n.to_string().as_bytes()), Some(&[n, n + 1][..]));
+            cache.insert(n.to_string().as_bytes(), &[n, n + 1], n);
+            assert_eq!(cache.get(n.to_string().as_bytes()), Some((&[n, n + 1][..], n)));
             let old = n / 2;
-            assert!(cache.get(old.to_string().as_bytes()).is_none_or(|value| value == [old, old + 1]));
+            assert!(cache.get(old.to_string().as_bytes()).is_none_or(|found| found == (&[old, old + 1], old)));
             max = max.max(cache.bytes());
         }
         assert!(((1 << 14) - 16..=1 << 14).contains(&max));
@@ -105,7 +108,7 @@ mod tests {
     #[test]
     fn an_outsize_entry_is_not_kept() {
         let mut cache = Cache::<u8>::new(1 << 14);
-        cache.insert(&[7; 1000], &[]);
+        cache.insert(&[7; 1000], &[], ());
         assert_eq!(cache.get(&[7; 1000]), None);
     }
 }

@@ -95,10 +95,10 @@ impl Subwords {
             let end = (start + 1..limit).find(|&token| text.token(token).gap != Gap::None).unwrap_or(limit);
             let field = text.slice(start..end);
             match cache.get(field.key()) {
-                Some(subwords) => out.push_field(field.len(), subwords),
+                Some((subwords, ())) => out.push_field(field.len(), subwords),
                 None => {
                     outcome = self.tokenise(field).map(|subwords| {
-                        cache.insert(field.key(), &subwords);
+                        cache.insert(field.key(), &subwords, ());
                         out.push_field(field.len(), &subwords);
                     });
                 }

@@ -1,7 +1,7 @@
 //! Recognisers: code that finds the values that have a syntax or a checksum, with no example.
 //!
 //! A recogniser is sure of a value that passes its checks, which becomes a span. A near miss, such as a card number with
-//! a wrong digit, is only covered in redaction.
+//! a wrong digit, is for redaction alone.
 
 #[cfg(feature = "recognisers")]
 mod accounts;
@@ -21,7 +21,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::Recogniser;
-use crate::find::Findings;
+use crate::find::{Candidate, Finder, Findings};
 use crate::text::RawSpan;
 
 /// All of them. Where two find the same text, the earlier one wins.
@@ -46,7 +46,7 @@ pub(crate) struct Hit {
 pub(crate) struct LabelRecogniser {
     pub label: u32,
     pub recogniser: Recogniser,
-    /// Whether other labels have it too. The tagger then tells them apart, and the hits are only covered in redaction.
+    /// Whether other labels have it too. The tagger then tells them apart, and the hits are for redaction alone.
     pub is_shared: bool,
 }
 
@@ -100,42 +100,30 @@ impl Recogniser {
     }
 }
 
-/// Drops the doubtful `tokens` that have no digit, if their label is for a kind of number.
-pub(crate) fn drop_unlike(recognisers: &[LabelRecogniser], text: &str, tokens: &mut Vec<RawSpan>) {
+/// Drops the low-confidence tokens that have no digit, if their label is for a kind of number.
+pub(crate) fn drop_unlike(recognisers: &[LabelRecogniser], text: &str, findings: &mut Findings) {
     let is_number =
         |one: &LabelRecogniser| matches!(one.recogniser, Recogniser::Card | Recogniser::Ssn | Recogniser::Phone);
-    tokens.retain(|token| {
+    findings.retain_others(|token, _| {
         text[token.bytes()].contains(char::is_numeric)
             || !recognisers.iter().any(|one| one.label == token.label && is_number(one))
     });
 }
 
-/// Lays the hits of a table's recognisers over what the tagger has found in `text`.
-pub(crate) fn apply(recognisers: &[LabelRecogniser], text: &str, findings: &mut Findings, hits: &mut Vec<Hit>) {
-    let (first_displaced, mut near_misses) = (findings.covered.len(), Vec::new());
+/// Adds the hits of a table's recognisers in `text`. A guess that is then nothing like its label's values is no span.
+pub(crate) fn find(recognisers: &[LabelRecogniser], text: &str, findings: &mut Findings, hits: &mut Vec<Hit>) {
     for recogniser in ALL.iter().rev() {
         for &LabelRecogniser { label, is_shared, .. } in recognisers.iter().filter(|one| one.recogniser == *recogniser)
         {
             recogniser.find(text, hits);
-            let is_span = |hit: &&Hit| hit.is_sure && !is_shared;
-            let span =
-                |hit: &Hit| RawSpan::new(hit.bytes.clone(), label, if hit.is_sure { 1.0 } else { NEAR_MISS_SCORE });
-            findings.overlay(text.as_bytes(), hits.iter().filter(is_span).map(span));
-            near_misses.extend(hits.iter().filter(|hit| !is_span(hit)).map(span));
+            findings.extend(hits.drain(..).map(|Hit { bytes, is_sure }| Candidate {
+                span: RawSpan::new(bytes, label, if is_sure { 1.0 } else { NEAR_MISS_SCORE }),
+                finder: Finder::Recogniser,
+                is_span: is_sure && !is_shared,
+            }));
         }
     }
-    // A bracket or a word that a guess took in is no part of the value, nor of its pseudonym.
-    for at in first_displaced..findings.covered.len() {
-        let guess = findings.covered[at];
-        let Some(value) = text.get(guess.bytes()).filter(|_| guess.score < 1.0) else { continue };
-        let mut words = value.split_whitespace().filter_map(|word| {
-            let start = word.as_ptr().addr() - text.as_ptr().addr();
-            RawSpan::new(start..start + word.len(), guess.label, guess.score).without_punctuation(text.as_bytes())
-        });
-        findings.covered[at] = words.next().unwrap_or(guess);
-        findings.covered.extend(words);
-    }
-    findings.covered.append(&mut near_misses);
+    findings.resolve(text.as_bytes());
     findings.demote(|span| {
         let mut own = recognisers.iter().filter(|one| one.label == span.label && span.score < 1.0);
         own.any(|one| !text.get(span.bytes()).is_none_or(|value| one.recogniser.could_be(value)))

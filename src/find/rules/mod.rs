@@ -11,7 +11,7 @@ use regex_automata::{Input, Match};
 use serde::{Deserialize, Serialize};
 
 use self::prefilter::{Candidates, Prefilter};
-use crate::find::Findings;
+use crate::find::{Candidate, Finder, Findings};
 use crate::text::{RawSpan, is_inside_char};
 use crate::{Error, ErrorKind, Result};
 
@@ -95,13 +95,15 @@ impl Rules {
         self.rules.is_empty()
     }
 
-    /// Rewrites what has been found in `text`.
+    /// Drops the candidates that `never` rules free in `text`, and adds those of `always` rules.
     pub fn apply(&self, text: &[u8], findings: &mut Findings, search: &mut RuleSearch) {
         let RuleSearch { candidates, values } = search;
         for rule in candidates.find(self.prefilter.as_ref(), self.rules.len(), text).map(|rule| &self.rules[rule]) {
             rule.find(text, values);
             match rule.label {
-                Some(label) => findings.overlay(text, values.drain(..).map(|value| RawSpan::new(value, label, 1.0))),
+                Some(label) => findings.extend(
+                    values.drain(..).map(|value| Candidate::proposed(RawSpan::new(value, label, 1.0), Finder::Rule)),
+                ),
                 // Only a span wholly inside a match goes: `127\.0\.0\.1` must not free 127.0.0.15 from redaction.
                 None => findings.retain(|span| {
                     let next = values.get(values.partition_point(|value| value.end < span.end as usize));
@@ -109,6 +111,7 @@ impl Rules {
                 }),
             }
         }
+        findings.resolve(text);
     }
 }
 
