@@ -64,11 +64,20 @@ echo "Calls, under the address and leak sanitizers"
 cc -std=c99 "${strict[@]}" "${sanitize[@]}" "$here/tests/calls.c" "${fsner[@]}" -o calls
 c++ -std=c++17 "${strict[@]}" "${sanitize[@]}" "$here/tests/wrapper.cpp" "${fsner[@]}" -o wrapper
 cc -std=c99 "${strict[@]}" "${sanitize[@]}" "$here/tests/products.c" "${fsner[@]}" -o products
+c++ -std=c++17 "${strict[@]}" "${sanitize[@]}" "$here/tests/host.cpp" "${fsner[@]}" -o host
 quietly ./calls
+quietly ./host
 if [ -f "$card" ]; then quietly ./products builtin; else quietly ./products; fi
 quietly ./wrapper
 cc -std=c99 "${strict[@]}" "$here/tests/reloads.c" "${fsner[@]}" -o reloads
 ./reloads "${2:-500}"
+
+echo "C++ without exceptions"
+echo '#include <fsner.h>' | c++ -std=c++17 "${strict[@]}" -fno-exceptions -I "$prefix/include" -fsyntax-only -x c++ -
+if c++ -std=c++17 -fno-exceptions -I "$prefix/include" -fsyntax-only -x c++ - <<<'#include <fsner.hpp>' 2>said; then
+    fail "fsner.hpp has no way to report a failure without exceptions"
+fi
+[ "$(grep -c ' error: ' said)" = 1 ] || fail "fsner.hpp should give one clear error: $(cat said)"
 
 echo "A program that was compiled against the first release's header"
 cc -std=c99 "${strict[@]}" -I "$here/tests/released" "$here/samples/tag.c" "${fsner[@]}" -o released

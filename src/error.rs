@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Untrusted,
     /// The text is longer than can be tagged.
     TextTooLong,
+    /// A line is not a record that holds a text where one was asked for. Other lines may still be tagged.
+    Record,
     /// The stream has stopped: its other end is gone, or a stage died.
     Stopped,
     /// The memory for a long text, or for many examples, cannot be had. Other texts may still be tagged.
@@ -61,8 +63,8 @@ impl Error {
     }
 
     /// Keeps the message of a panic that was caught.
-    #[doc(hidden)]
-    pub fn from_panic(kind: ErrorKind, what: &str, panic: &(dyn std::any::Any + Send)) -> Self {
+    #[cfg(feature = "onnx")]
+    pub(crate) fn from_panic(kind: ErrorKind, what: &str, panic: &(dyn std::any::Any + Send)) -> Self {
         let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
         Self::new(kind, format!("{what}: {}", text.unwrap_or("a panic with no message")))
     }

@@ -14,17 +14,16 @@ pub mod cli {
     #[cfg(feature = "onnx")]
     pub use crate::encoder::{fetched_gpu_runtime, fingerprint_of};
     pub use crate::formats::decode;
+    pub use crate::output::batch::{Batch, Narrowing};
     pub use crate::stream::{JobReceiver, JobSender, Order};
-    pub use crate::syntax::json::{ADDED_KEY, FieldError, Located, locate, unescape};
-    pub use crate::syntax::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
+    pub use crate::syntax::json::{ADDED_KEY, FieldError, read_field, unescape, write_string, write_verbatim};
     pub use crate::tagger::Job;
-    pub use crate::text::for_each_token;
     pub use crate::util::fs::replace_for;
     pub use crate::util::memory::{check_room, is_asking, try_reserve};
     pub use crate::util::readers::Readers;
 
-    /// Starts the engine's threads on a stream of jobs.
-    pub fn job_stream<P: Job>(engine: &crate::Engine, order: Order) -> crate::Result<(JobSender<P>, JobReceiver<P>)> {
+    /// Starts the engine's threads on a stream of jobs, such as batches or blocks.
+    pub fn stream<P: Job>(engine: &crate::Engine, order: Order) -> crate::Result<(JobSender<P>, JobReceiver<P>)> {
         crate::stream::jobs(&engine.0, order)
     }
 }

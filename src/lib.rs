@@ -22,6 +22,8 @@
 //!
 //! [`Engine::stream`] tags on several threads, and [`Engine::reload`] takes a new table while text flows.
 //! [`redact`] hides what was found, [`fields`] writes it as typed JSON, and [`eval`] scores a table.
+//! [`output`] reads JSON records and writes answers as the program does, [`EventJoiner`] joins a stack trace to its log line,
+//! and [`suggest`] chooses the lines that are most worth marking.
 //! Offsets count the caller's bytes. Warnings go to the `log` crate; nothing is printed.
 //!
 //! | Feature | Adds |
@@ -29,7 +31,7 @@
 //! | `recognisers` | [`Recogniser`]s. Every other feature brings it. |
 //! | `onnx` | Encoders, through ONNX Runtime, which is loaded when first needed |
 //! | `builtin-encoder` | All the English encoders, 56 MB |
-//! | `builtin-accurate`, `builtin-fast`, `builtin-best`, `builtin-en-1` | One of them: 18, 14, 12 or 24 MB. The first two share 12. |
+//! | `builtin-accurate`, `builtin-fast`, `builtin-best`, `builtin-en-1` | One of them: 19, 15, 12 or 24 MB. The first two share 12. |
 //! | `builtin-tables` | The ready-made tables `builtin:names` and `builtin:pii` |
 //! | `cli`, `serve`, `nats` | The `fsner` program. A library's user wants `default-features = false`. |
 
@@ -39,6 +41,7 @@ mod encoder;
 mod engine;
 mod error;
 pub mod eval;
+mod events;
 mod example;
 pub mod fields;
 mod find;
@@ -47,11 +50,13 @@ mod formats;
 pub mod internal;
 mod learn;
 mod options;
+pub mod output;
 mod patterns;
 pub mod redact;
 mod score;
 mod spans;
 mod stream;
+pub mod suggest;
 mod syntax;
 mod table;
 mod tagger;
@@ -61,6 +66,7 @@ mod util;
 pub use choices::{Device, LabelKind, Method, Offsets, Precision, Profile, Recogniser, Speed};
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
+pub use events::EventJoiner;
 pub use example::{Example, Mark};
 pub use formats::{ExampleReader, Format, Reading, read_examples};
 pub use learn::{EncoderChoice, LabelCount, Learner, Report};

@@ -66,7 +66,7 @@ impl<'a> SpansRef<'a> {
     }
 
     /// A copy with only the spans that `keep` passes.
-    pub fn narrowed(self, keep: impl Fn(Span<'_>) -> bool) -> Spans {
+    pub(crate) fn narrowed(self, keep: impl Fn(Span<'_>) -> bool) -> Spans {
         let spans =
             Vec::from_iter(self.spans.iter().zip(self.iter()).filter(|(_, span)| keep(*span)).map(|(one, _)| *one));
         SpansRef { spans: &spans, ..self }.to_spans()

@@ -46,6 +46,7 @@ typedef int32_t fsner_status;
 #define FSNER_END 15             /* a finished stream has no more results; no error is made */
 #define FSNER_BAD_EXAMPLES 16    /* malformed, or there is nothing to learn from them */
 #define FSNER_OUT_OF_MEMORY 17   /* the memory for a long text, or for many examples, cannot be had */
+#define FSNER_BAD_RECORD 18      /* a line is not a JSON object with a text in the field that was named */
 
 typedef struct fsner_error fsner_error;
 
@@ -223,7 +224,55 @@ fsner_status fsner_fields_options_set_zone(fsner_fields_options *options, const 
 fsner_status fsner_engine_fields(const fsner_engine *engine, const char *text, size_t len,
                                  const fsner_fields_options *options, fsner_bytes **out, fsner_error **error);
 
+/* ---- JSON records, and answers as the program prints them ---- */
+
+typedef struct fsner_render_options fsner_render_options;
+
+/* Each line is one text, and its answer is a JSON object with its spans. Offsets count code points. Never NULL. */
+fsner_render_options *fsner_render_options_new(void);
+void fsner_render_options_free(fsner_render_options *options);
+/* The last of these three decides what an answer holds: spans, whose `offsets` count "chars", "bytes" or "utf16"; typed
+ * fields; or the redaction. `fields` and `redaction` are copied, and may be NULL for the defaults. */
+fsner_status fsner_render_options_set_spans(fsner_render_options *options, const char *offsets, fsner_error **error);
+fsner_status fsner_render_options_set_fields(fsner_render_options *options, const fsner_fields_options *fields,
+                                             fsner_error **error);
+fsner_status fsner_render_options_set_redaction(fsner_render_options *options, const fsner_redact_options *redaction,
+                                                fsner_error **error);
+/* Each line is a JSON object, whose text is under the key or dotted path `name`. The object comes back as it was spelt,
+ * with the answer under the key `into`, or under "fsner" if that is NULL. */
+fsner_status fsner_render_options_set_field(fsner_render_options *options, const char *name, const char *into,
+                                            fsner_error **error);
+/* Whether a log line that is not exact gets no spans, and under redaction is withheld. */
+fsner_status fsner_render_options_set_strict(fsner_render_options *options, bool strict, fsner_error **error);
+
+/* The line that `fsner tag` prints for `line`, with no line end. `options` may be NULL. */
+fsner_status fsner_engine_render(const fsner_engine *engine, const char *line, size_t len,
+                                 const fsner_render_options *options, fsner_bytes **out, fsner_error **error);
+
+/* ---- Events ---- */
+
+/* Joins a stack trace or a wrapped statement to the log line that starts its event. To tag an event as one text, open
+ * the engine with fsner_options_set_multiline. */
+typedef struct fsner_events fsner_events;
+
+/* An event starts at each line that the regular expression `start` matches, and `engine` may then be NULL. If `start` is
+ * NULL, it starts at each line that begins as the examples of the engine's table do. A line that would make an event
+ * longer than `max_bytes` starts another; 0 stands for 1 MiB. The result may outlive the engine. */
+fsner_status fsner_events_open(const fsner_engine *engine, const char *start, size_t max_bytes, fsner_events **out,
+                               fsner_error **error);
+/* Takes a line, with or without its line end. If that starts an event, *out becomes the one before; otherwise NULL. */
+fsner_status fsner_events_push(fsner_events *events, const char *line, size_t len, fsner_bytes **out,
+                               fsner_error **error);
+/* *out becomes the event that is under way, or NULL. Call it at the end, and when input has paused for long enough. */
+fsner_status fsner_events_flush(fsner_events *events, fsner_bytes **out, fsner_error **error);
+void fsner_events_free(fsner_events *events);
+
 /* ---- Learning ---- */
+
+/* Chooses at most `count` of the raw `lines` that are most worth marking, as `fsner suggest` does. *markup becomes a line
+ * of typed markup for each. With an engine, it prefers what the table cannot yet do, and marks it as the table would. */
+fsner_status fsner_suggest(const char *lines, size_t len, size_t count, const fsner_engine *or_null,
+                           fsner_bytes **markup, fsner_error **error);
 
 /* Each setter does what the like-named flag of `fsner learn` does, and takes the same words. */
 typedef struct fsner_learn_options fsner_learn_options;
@@ -258,6 +307,9 @@ fsner_status fsner_learn_options_add_always(fsner_learn_options *options, const 
 fsner_status fsner_learn_options_add_never(fsner_learn_options *options, const char *regex, fsner_error **error);
 fsner_status fsner_learn_options_add_recogniser(fsner_learn_options *options, const char *label, const char *kind,
                                                 fsner_error **error);
+/* "person", "name" or "other". */
+fsner_status fsner_learn_options_set_kind(fsner_learn_options *options, const char *label, const char *kind,
+                                          fsner_error **error);
 /* How the examples are read: --from, --field, --tag-names and --encoding. */
 fsner_status fsner_learn_options_set_format(fsner_learn_options *options, const char *format, fsner_error **error);
 fsner_status fsner_learn_options_set_field(fsner_learn_options *options, const char *field, fsner_error **error);
@@ -271,6 +323,15 @@ fsner_status fsner_learn(const char *examples, size_t len, const fsner_learn_opt
 /* Verifies a table, and writes it by a rename, so that a crash leaves the old file or the new one. The file gets the
  * permissions of the one that it replaces, or else those of the umask. It holds the examples' text. */
 fsner_status fsner_save(const void *table, size_t len, const char *table_path, fsner_error **error);
+
+/* ---- Signing ---- */
+
+/* A new secret key, as the text that `fsner keygen` writes. */
+fsner_status fsner_keygen(fsner_bytes **secret_key, fsner_error **error);
+/* The text that fsner_options_trust takes. */
+fsner_status fsner_public_key(const char *secret_key, fsner_bytes **public_key, fsner_error **error);
+/* A copy of a table with a signature, in place of any that it had. */
+fsner_status fsner_sign(const void *table, size_t len, const char *secret_key, fsner_bytes **out, fsner_error **error);
 
 /* ---- Tables ---- */
 
@@ -305,6 +366,12 @@ fsner_status fsner_stream_finish(fsner_stream *stream, fsner_error **error);
 /* The next text's spans; or FSNER_AGAIN, if they are not ready; or FSNER_END, after the last of a finished stream.
  * FSNER_STOPPED ends the stream. Any other failure is that one text's answer. */
 fsner_status fsner_stream_receive(fsner_stream *stream, int32_t timeout_ms, fsner_spans **out, fsner_error **error);
+/* The same, but they give what fsner_engine_redact and fsner_engine_fields would for the next text. It is made on the
+ * caller's thread. `options` may be NULL. */
+fsner_status fsner_stream_receive_redacted(fsner_stream *stream, int32_t timeout_ms,
+                                           const fsner_redact_options *options, fsner_bytes **out, fsner_error **error);
+fsner_status fsner_stream_receive_fields(fsner_stream *stream, int32_t timeout_ms, const fsner_fields_options *options,
+                                         fsner_bytes **out, fsner_error **error);
 /* For poll or epoll: it is readable while a result waits, or the stream has ended. Do not read or close it. It is -1 for
  * NULL, in a forked child, or if no descriptor can be had. */
 int fsner_stream_fd(const fsner_stream *stream);

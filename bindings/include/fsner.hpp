@@ -3,6 +3,10 @@
 #ifndef FSNER_HPP
 #define FSNER_HPP
 
+#if !defined(__cpp_exceptions) && !defined(__EXCEPTIONS)
+#error "fsner.hpp reports failures by exceptions. Without them, include fsner.h, whose functions return a status."
+#else
+
 #include <fsner.h>
 
 #include <algorithm>
@@ -50,12 +54,24 @@ template <class Function, class... Arguments> fsner_status call(Function functio
     return check(status, error);
 }
 
-// Calls a function whose last arguments are its bytes and the error.
-template <class Function, class... Arguments> std::string bytes_from(Function function, Arguments... arguments) {
+inline std::optional<std::string> take(fsner_bytes *raw) {
+    const Owned<fsner_bytes, fsner_bytes_free> bytes(raw);
+    if (!raw) {
+        return std::nullopt;
+    }
+    return std::string(reinterpret_cast<const char *>(fsner_bytes_data(raw)), fsner_bytes_len(raw));
+}
+
+// Calls a function whose last arguments are its bytes, which may be NULL, and the error.
+template <class Function, class... Arguments>
+std::optional<std::string> any_bytes_from(Function function, Arguments... arguments) {
     fsner_bytes *raw = nullptr;
     call(function, arguments..., &raw);
-    const Owned<fsner_bytes, fsner_bytes_free> bytes(raw);
-    return std::string(reinterpret_cast<const char *>(fsner_bytes_data(raw)), fsner_bytes_len(raw));
+    return take(raw);
+}
+
+template <class Function, class... Arguments> std::string bytes_from(Function function, Arguments... arguments) {
+    return any_bytes_from(function, arguments...).value();
 }
 
 inline int32_t timeout(std::optional<std::chrono::milliseconds> patience) {
@@ -160,6 +176,7 @@ public:
     FSNER_PAIR_SETTER(label, fsner_learn_options_add_label)
     FSNER_PAIR_SETTER(always, fsner_learn_options_add_always)
     FSNER_PAIR_SETTER(recogniser, fsner_learn_options_add_recogniser)
+    FSNER_PAIR_SETTER(kind, fsner_learn_options_set_kind)
 
     const fsner_learn_options *get() const noexcept { return options_.get(); }
 
@@ -197,6 +214,24 @@ private:
     detail::Owned<fsner_fields_options, fsner_fields_options_free> options_{fsner_fields_options_new()};
 };
 
+// See the fsner_render_options_* functions.
+class RenderOptions {
+    using Self = RenderOptions;
+
+public:
+    FSNER_SETTER(spans, const std::string &, fsner_render_options_set_spans, value.c_str())
+    FSNER_SETTER(fields, const FieldsOptions &, fsner_render_options_set_fields, value.get())
+    FSNER_SETTER(redaction, const RedactOptions &, fsner_render_options_set_redaction, value.get())
+    FSNER_SETTER(field, const std::string &, fsner_render_options_set_field, value.c_str(), nullptr)
+    FSNER_PAIR_SETTER(field, fsner_render_options_set_field)
+    FSNER_SETTER(strict, bool, fsner_render_options_set_strict, value)
+
+    const fsner_render_options *get() const noexcept { return options_.get(); }
+
+private:
+    detail::Owned<fsner_render_options, fsner_render_options_free> options_{fsner_render_options_new()};
+};
+
 #undef FSNER_SETTER
 #undef FSNER_PAIR_SETTER
 
@@ -207,6 +242,17 @@ inline std::string learn(std::string_view examples, const LearnOptions &options 
 
 inline void save(std::string_view table, const std::string &path) {
     detail::call(fsner_save, table.data(), table.size(), path.c_str());
+}
+
+// A new secret key.
+inline std::string keygen() { return detail::bytes_from(fsner_keygen); }
+
+inline std::string public_key(const std::string &secret_key) {
+    return detail::bytes_from(fsner_public_key, secret_key.c_str());
+}
+
+inline std::string sign(std::string_view table, const std::string &secret_key) {
+    return detail::bytes_from(fsner_sign, table.data(), table.size(), secret_key.c_str());
 }
 
 // What an engine's table was when it was asked for.
@@ -255,7 +301,30 @@ public:
         return spans ? std::optional<Spans>(std::in_place, spans) : std::nullopt;
     }
 
+    // The same for the next text's redaction, and for its fields.
+    std::optional<std::string> receive_redacted(const RedactOptions &options,
+                                                std::optional<std::chrono::milliseconds> patience = std::nullopt,
+                                                bool *ended = nullptr) {
+        return receive_bytes(fsner_stream_receive_redacted, detail::timeout(patience), options.get(), ended);
+    }
+
+    std::optional<std::string> receive_fields(const FieldsOptions &options,
+                                              std::optional<std::chrono::milliseconds> patience = std::nullopt,
+                                              bool *ended = nullptr) {
+        return receive_bytes(fsner_stream_receive_fields, detail::timeout(patience), options.get(), ended);
+    }
+
 private:
+    template <class Function, class Given>
+    std::optional<std::string> receive_bytes(Function function, int32_t timeout, const Given *options, bool *ended) {
+        fsner_bytes *raw = nullptr;
+        const auto status = detail::call(function, stream_.get(), timeout, options, &raw);
+        if (ended) {
+            *ended = status == FSNER_END;
+        }
+        return detail::take(raw);
+    }
+
     detail::Owned<fsner_stream, fsner_stream_free> stream_;
 };
 
@@ -314,6 +383,11 @@ public:
         return detail::bytes_from(fsner_engine_fields, get(), text.data(), text.size(), options.get());
     }
 
+    // The line that `fsner tag` prints.
+    std::string render(std::string_view line, const RenderOptions &options = RenderOptions()) const {
+        return detail::bytes_from(fsner_engine_render, get(), line.data(), line.size(), options.get());
+    }
+
     Stream stream() const {
         fsner_stream *stream = nullptr;
         detail::call(fsner_stream_open, get(), &stream);
@@ -340,6 +414,34 @@ private:
     detail::Owned<fsner_engine, fsner_engine_free> engine_;
 };
 
+// The lines that are most worth marking, as typed markup.
+inline std::string suggest(std::string_view lines, size_t count, const Engine *engine = nullptr) {
+    return detail::bytes_from(fsner_suggest, lines.data(), lines.size(), count, engine ? engine->get() : nullptr);
+}
+
+// See the fsner_events_* functions.
+class Events {
+public:
+    explicit Events(const Engine &engine, size_t max_bytes = 0) : Events(engine.get(), nullptr, max_bytes) {}
+    explicit Events(const std::string &start, size_t max_bytes = 0) : Events(nullptr, start.c_str(), max_bytes) {}
+
+    std::optional<std::string> push(std::string_view line) {
+        return detail::any_bytes_from(fsner_events_push, events_.get(), line.data(), line.size());
+    }
+
+    std::optional<std::string> flush() { return detail::any_bytes_from(fsner_events_flush, events_.get()); }
+
+private:
+    Events(const fsner_engine *engine, const char *start, size_t max_bytes) {
+        fsner_events *events = nullptr;
+        detail::call(fsner_events_open, engine, start, max_bytes, &events);
+        events_.reset(events);
+    }
+
+    detail::Owned<fsner_events, fsner_events_free> events_;
+};
+
 } // namespace fsner
 
+#endif // exceptions
 #endif

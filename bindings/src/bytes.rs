@@ -2,14 +2,27 @@
 
 use std::ptr::null;
 
+use crate::arguments::{Out, cleared};
+use crate::error::{Result, fsner_error, guard};
+
 /// It ends in a NUL, which its length leaves out.
 pub struct fsner_bytes(Vec<u8>);
 
-impl fsner_bytes {
-    pub fn new(mut bytes: Vec<u8>) -> Box<Self> {
-        bytes.push(0);
-        Box::new(Self(bytes))
-    }
+/// Runs the body of an entry point that gives bytes, or NULL for `None`.
+#[inline]
+pub fn give<T: Into<Option<Vec<u8>>>>(
+    out: Out<'_, fsner_bytes>,
+    error: Out<'_, fsner_error>,
+    body: impl FnOnce() -> Result<T>,
+) -> i32 {
+    guard(error, || {
+        let out = cleared(out)?;
+        *out = body()?.into().map(|mut bytes| {
+            bytes.push(0);
+            Box::new(fsner_bytes(bytes))
+        });
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

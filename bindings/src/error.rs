@@ -35,6 +35,7 @@ statuses! {
     END = 15,
     BAD_EXAMPLES = 16,
     OUT_OF_MEMORY = 17,
+    BAD_RECORD = 18,
 }
 
 pub struct fsner_error {
@@ -73,6 +74,7 @@ impl From<fsner::Error> for Failure {
             ErrorKind::Runtime => RUNTIME,
             ErrorKind::Device => DEVICE,
             ErrorKind::TextTooLong => TEXT_TOO_LONG,
+            ErrorKind::Record => BAD_RECORD,
             ErrorKind::Stopped => STOPPED,
             ErrorKind::OutOfMemory => OUT_OF_MEMORY,
             _ => INTERNAL,

@@ -8,7 +8,8 @@ use std::ptr::NonNull;
 
 use crate::arguments::Shared;
 use crate::{
-    bytes::*, engine::*, error::*, learn::*, library::*, options::*, output::*, spans::*, stream::*, table::*,
+    bytes::*, engine::*, error::*, events::*, learn::*, library::*, options::*, output::*, render::*, signing::*,
+    spans::*, stream::*, suggest::*, table::*,
 };
 
 trait Spelt {
@@ -26,6 +27,7 @@ spell! {
     () => "void", c_void => "void", c_char => "char", bool => "bool", f32 => "float", i32 => "int32_t", u32 => "uint32_t",
     u8 => "uint8_t", fsner_bytes => "fsner_bytes", fsner_learn_options => "fsner_learn_options",
     fsner_redact_options => "fsner_redact_options", fsner_fields_options => "fsner_fields_options",
+    fsner_events => "fsner_events", fsner_render_options => "fsner_render_options",
     u64 => "uint64_t", usize => "size_t", fsner_engine => "fsner_engine", fsner_error => "fsner_error",
     fsner_options => "fsner_options", fsner_span => "fsner_span", fsner_spans => "fsner_spans",
     fsner_stream => "fsner_stream", fsner_table => "fsner_table", fsner_log_callback => "fsner_log_callback";
@@ -86,6 +88,12 @@ fn the_header_declares_every_function_status_and_field_as_rust_has_it() {
         fsner_redact_options_set_withhold_unfamiliar(_ _ _) fsner_engine_redact(_ _ _ _ _ _)
         fsner_fields_options_new() fsner_fields_options_free(_) fsner_fields_options_set_year(_ _ _)
         fsner_fields_options_set_zone(_ _ _) fsner_engine_fields(_ _ _ _ _ _)
+        fsner_render_options_new() fsner_render_options_free(_) fsner_render_options_set_spans(_ _ _)
+        fsner_render_options_set_fields(_ _ _) fsner_render_options_set_redaction(_ _ _)
+        fsner_render_options_set_field(_ _ _ _) fsner_render_options_set_strict(_ _ _) fsner_engine_render(_ _ _ _ _ _)
+        fsner_events_open(_ _ _ _ _) fsner_events_push(_ _ _ _ _) fsner_events_flush(_ _ _) fsner_events_free(_)
+        fsner_suggest(_ _ _ _ _ _) fsner_keygen(_ _) fsner_public_key(_ _ _) fsner_sign(_ _ _ _ _)
+        fsner_stream_receive_redacted(_ _ _ _ _) fsner_stream_receive_fields(_ _ _ _ _) fsner_learn_options_set_kind(_ _ _ _)
     };
     let header = include_str!("../include/fsner.h");
     let before_brackets = header.split('(').filter_map(|before| before.rsplit([' ', '*', '\n']).next());

@@ -1,15 +1,14 @@
 //! `fsner_learn`, its options, and saving what it gives.
 
 use std::ffi::{c_char, c_void};
-use std::path::Path;
 use std::sync::Arc;
 
-use fsner::{EncoderChoice, ErrorKind, ExampleReader, Format, Learner, Method, Profile, Recogniser, Speed, Table};
+use fsner::{EncoderChoice, ErrorKind, ExampleReader, LabelKind, Learner, Method, Profile, Recogniser, Speed, Table};
 
-use crate::arguments::{Out, cleared, path, slice, string};
-use crate::bytes::fsner_bytes;
+use crate::arguments::{Out, path, slice, string};
+use crate::bytes::{fsner_bytes, give};
 use crate::engine::table_in;
-use crate::error::{BAD_EXAMPLES, Failure, INVALID_ARGUMENT, Result, fsner_error, guard};
+use crate::error::{BAD_EXAMPLES, Failure, Result, fsner_error, guard};
 use crate::library;
 use crate::options::fsner_options;
 use crate::settings::{Settings, copy_of, functions};
@@ -47,24 +46,6 @@ impl Plan {
     }
 }
 
-fn encoder(name: &Path) -> EncoderChoice {
-    match name.to_str() {
-        Some("builtin") => EncoderChoice::Builtin,
-        Some("none") => EncoderChoice::None,
-        _ => EncoderChoice::Folder { path: name.into(), name: None },
-    }
-}
-
-fn format(name: &str) -> Result<Format> {
-    let names = || Vec::from_iter(Format::NAMES.iter().map(|(name, _)| *name)).join(", ");
-    let format = Format::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, format)| format);
-    format.ok_or_else(|| Failure::new(INVALID_ARGUMENT, format!("{name:?} is not one of {}", names())))
-}
-
-fn recogniser(kind: &str) -> Result<Option<Recogniser>> {
-    Ok((kind != "none").then(|| kind.parse()).transpose()?)
-}
-
 /// # Safety
 /// As for [`string`].
 unsafe fn owned(name: &str, text: *const c_char) -> Result<String> {
@@ -80,11 +61,11 @@ functions! {
     fsner_learn_options_set_name(name: *const c_char) => old.then(owned("name", name)?, Learner::name),
     fsner_learn_options_set_revision(revision: u64) => old.then(revision, Learner::revision),
     fsner_learn_options_set_profile(name: *const c_char) =>
-        old.then(string("profile", name)?.parse::<Profile>()?, Learner::profile),
+        old.then(Profile::or_auto(string("profile", name)?)?, |learner, one| one.into_iter().fold(learner, Learner::profile)),
     fsner_learn_options_set_method(name: *const c_char) =>
         old.then(string("method", name)?.parse::<Method>()?, Learner::method),
     fsner_learn_options_set_speed(name: *const c_char) => old.then(string("speed", name)?.parse::<Speed>()?, Learner::speed),
-    fsner_learn_options_set_encoder(name: *const c_char) => old.then(encoder(path("encoder", name)?), Learner::encoder),
+    fsner_learn_options_set_encoder(name: *const c_char) => old.then(EncoderChoice::named(path("encoder", name)?), Learner::encoder),
     fsner_learn_options_set_engine_options(engine: Option<&fsner_options>) => old.then(copy_of(engine), Learner::options),
     fsner_learn_options_set_keep_examples(keep: bool) => old.then(keep, Learner::keep_examples),
     fsner_learn_options_set_strict(is_strict: bool) => Ok(Plan { is_strict, ..old }),
@@ -96,11 +77,15 @@ functions! {
         old.then((owned("label", label)?, owned("regex", regex)?), |learner, (label, regex)| learner.always(label, regex)),
     fsner_learn_options_add_never(regex: *const c_char) => old.then(owned("regex", regex)?, Learner::never),
     fsner_learn_options_add_recogniser(label: *const c_char, kind: *const c_char) => old.then(
-        (owned("label", label)?, recogniser(string("kind", kind)?)?),
+        (owned("label", label)?, Recogniser::or_none(string("kind", kind)?)?),
         |learner, (label, kind)| learner.recognise(label, kind),
     ),
+    fsner_learn_options_set_kind(label: *const c_char, kind: *const c_char) => old.then(
+        (owned("label", label)?, string("kind", kind)?.parse::<LabelKind>()?),
+        |learner, (label, kind)| learner.kind(label, kind),
+    ),
     fsner_learn_options_set_format(name: *const c_char) =>
-        old.reading(|reader| Ok(reader.format(format(string("format", name)?)?))),
+        old.reading(|reader| Ok(reader.format(string("format", name)?.parse()?))),
     fsner_learn_options_set_field(name: *const c_char) => old.reading(|reader| Ok(reader.field(string("field", name)?))),
     fsner_learn_options_set_tag_names(names: *const c_char) =>
         old.reading(|reader| Ok(reader.tag_names(string("names", names)?.split(',')))),
@@ -116,9 +101,9 @@ pub unsafe extern "C" fn fsner_learn(
     table: Out<'_, fsner_bytes>,
     error: Out<'_, fsner_error>,
 ) -> i32 {
-    guard(error, || {
+    give(table, error, || {
         library::prepare();
-        let (out, plan) = (cleared(table)?, copy_of(options));
+        let plan = copy_of(options);
         // SAFETY: the header asks for `len` bytes.
         let learnt = plan.learn(unsafe { slice("examples", examples.cast(), len) }?);
         let (table, warnings) = learnt.map_err(|error| match error.kind() {
@@ -129,8 +114,7 @@ pub unsafe extern "C" fn fsner_learn(
             return Err(Failure::new(BAD_EXAMPLES, warnings.join("\n")));
         }
         warnings.iter().for_each(|warning| log::warn!("{warning}"));
-        *out = Some(fsner_bytes::new(table.as_bytes().to_vec()));
-        Ok(())
+        Ok(table.as_bytes().to_vec())
     })
 }
 

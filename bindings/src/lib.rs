@@ -9,13 +9,17 @@ mod arguments;
 mod bytes;
 mod engine;
 mod error;
+mod events;
 #[cfg(test)]
 mod header;
 mod learn;
 mod library;
 mod options;
 mod output;
+mod render;
 mod settings;
+mod signing;
 mod spans;
 mod stream;
+mod suggest;
 mod table;

@@ -7,10 +7,10 @@ use fsner::fields::FieldWriter;
 use fsner::internal::ffi::tag_with;
 use fsner::redact::Redactor;
 
-use crate::arguments::{Out, cleared, required, slice, string};
-use crate::bytes::fsner_bytes;
+use crate::arguments::{Out, required, slice, string};
+use crate::bytes::{fsner_bytes, give};
 use crate::engine::fsner_engine;
-use crate::error::{fsner_error, guard};
+use crate::error::fsner_error;
 use crate::settings::{Settings, copy_of, functions};
 
 pub type fsner_redact_options = Settings<Redaction>;
@@ -19,7 +19,7 @@ pub type fsner_fields_options = Settings<Arc<FieldWriter>>;
 
 #[derive(Clone, Default)]
 pub struct Redaction {
-    redactor: Redactor,
+    pub redactor: Redactor,
     labels: Vec<String>,
 }
 
@@ -51,12 +51,11 @@ pub unsafe extern "C" fn fsner_engine_redact(
     out: Out<'_, fsner_bytes>,
     error: Out<'_, fsner_error>,
 ) -> i32 {
-    guard(error, || {
-        let (out, engine) = (cleared(out)?, &required("engine", engine)?.inner);
+    give(out, error, || {
+        let engine = &required("engine", engine)?.inner;
         // SAFETY: the header asks for `len` bytes.
         let text: &[u8] = unsafe { slice("text", text.cast(), len) }?;
-        *out = Some(fsner_bytes::new(copy_of(options).redactor.redact(engine, text)?.into()));
-        Ok(())
+        Ok(copy_of(options).redactor.redact(engine, text)?.into_bytes())
     })
 }
 
@@ -69,15 +68,14 @@ pub unsafe extern "C" fn fsner_engine_fields(
     out: Out<'_, fsner_bytes>,
     error: Out<'_, fsner_error>,
 ) -> i32 {
-    guard(error, || {
-        let (out, engine, mut json) = (cleared(out)?, required("engine", engine)?, Vec::new());
+    give(out, error, || {
+        let (engine, mut json) = (required("engine", engine)?, Vec::new());
         // SAFETY: the header asks for `len` bytes.
         let text = unsafe { slice("text", text.cast(), len) }?;
         let chosen = options.map(|options| copy_of(Some(options)));
         tag_with(&engine.inner, text, |spans| {
             chosen.as_deref().unwrap_or(&engine.fields).write(text, spans, &mut json)
         })?;
-        *out = Some(fsner_bytes::new(json));
-        Ok(())
+        Ok(json)
     })
 }

@@ -7,13 +7,17 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use fsner::fields::FieldWriter;
 use fsner::internal::ffi::Notifier;
-use fsner::{Receiver, Sender};
+use fsner::{Receiver, Sender, SpansRef};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::arguments::{Out, Shared, cleared, required, slice};
+use crate::bytes::{fsner_bytes, give};
 use crate::engine::fsner_engine;
 use crate::error::{AGAIN, END, Failure, Result, STOPPED, free, fsner_error, guard};
+use crate::output::{fsner_fields_options, fsner_redact_options};
+use crate::settings::copy_of;
 use crate::spans;
 
 pub struct fsner_stream {
@@ -21,6 +25,8 @@ pub struct fsner_stream {
     sender: Mutex<Option<Arc<Mutex<Sender>>>>,
     receiver: Mutex<Receiver>,
     notifier: Arc<Notifier>,
+    /// For calls that give no options of their own.
+    fields: FieldWriter,
     /// The process that has its threads.
     process: u32,
 }
@@ -39,6 +45,16 @@ fn take<T>(end: &Mutex<T>, timeout_ms: i32) -> Result<(MutexGuard<'_, T>, Durati
     Ok((end, deadline.saturating_duration_since(Instant::now())))
 }
 
+/// Lends the next text and its spans to `keep`.
+fn receive<T>(stream: &fsner_stream, timeout_ms: i32, keep: impl FnOnce(&[u8], SpansRef<'_>) -> T) -> Result<T> {
+    let (mut receiver, timeout) = take(&stream.receiver, timeout_ms)?;
+    match receiver.next_with(Some(timeout), keep) {
+        Poll::Ready(Some(result)) => Ok(result?),
+        Poll::Pending => Err(Failure::quiet(AGAIN)),
+        Poll::Ready(None) => Err(Failure::quiet(END)),
+    }
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn fsner_stream_open(
     engine: Option<&fsner_engine>,
@@ -50,7 +66,13 @@ pub extern "C" fn fsner_stream_open(
         let (sender, receiver) = required("engine", engine)?.inner.stream()?;
         let notifier = receiver.notifier();
         let (sender, receiver) = (Mutex::new(Some(Arc::new(Mutex::new(sender)))), Mutex::new(receiver));
-        *out = Some(Box::new(fsner_stream { sender, receiver, notifier, process: std::process::id() }));
+        *out = Some(Box::new(fsner_stream {
+            sender,
+            receiver,
+            notifier,
+            fields: FieldWriter::new(),
+            process: std::process::id(),
+        }));
         Ok(())
     })
 }
@@ -90,13 +112,42 @@ pub extern "C" fn fsner_stream_receive(
 ) -> i32 {
     guard(error, || {
         let out = cleared(out)?;
-        let (mut receiver, timeout) = take(&usable(stream)?.receiver, timeout_ms)?;
-        match receiver.next_timeout(timeout) {
-            Poll::Ready(Some(result)) => *out = Some(spans::new(result?.view())),
-            Poll::Pending => return Err(Failure::quiet(AGAIN)),
-            Poll::Ready(None) => return Err(Failure::quiet(END)),
-        }
+        *out = Some(receive(usable(stream)?, timeout_ms, |_, spans| spans::new(spans))?);
         Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn fsner_stream_receive_redacted(
+    stream: Shared<'_, fsner_stream>,
+    timeout_ms: i32,
+    options: Option<&fsner_redact_options>,
+    out: Out<'_, fsner_bytes>,
+    error: Out<'_, fsner_error>,
+) -> i32 {
+    give(out, error, || {
+        let (redactor, mut redacted) = (copy_of(options).redactor, Vec::new());
+        receive(usable(stream)?, timeout_ms, |text, spans| {
+            redactor.check(spans.table()).map(|()| redactor.write(text, spans, &mut redacted))
+        })??;
+        Ok(redacted)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn fsner_stream_receive_fields(
+    stream: Shared<'_, fsner_stream>,
+    timeout_ms: i32,
+    options: Option<&fsner_fields_options>,
+    out: Out<'_, fsner_bytes>,
+    error: Out<'_, fsner_error>,
+) -> i32 {
+    give(out, error, || {
+        let (stream, chosen, mut json) = (usable(stream)?, options.map(|options| copy_of(Some(options))), Vec::new());
+        receive(stream, timeout_ms, |text, spans| {
+            chosen.as_deref().unwrap_or(&stream.fields).write(text, spans, &mut json)
+        })?;
+        Ok(json)
     })
 }
 

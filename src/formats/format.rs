@@ -40,3 +40,17 @@ impl Format {
         ("webanno", Self::WebAnno),
     ];
 }
+
+impl std::str::FromStr for Format {
+    type Err = crate::Error;
+
+    fn from_str(name: &str) -> crate::Result<Self> {
+        match Self::NAMES.iter().find(|(known, _)| *known == name) {
+            Some(&(_, format)) => Ok(format),
+            None => {
+                let names = Vec::from_iter(Self::NAMES.iter().map(|(name, _)| *name)).join(", ");
+                crate::error::fail!(Options, "there is no format {name:?}; the formats are {names}")
+            }
+        }
+    }
+}

@@ -42,7 +42,7 @@ impl<'a> Marks<'a> {
         all
     }
 
-    /// Whether most values pass the `test`, as none do.
+    /// Whether most values pass the `test`. With no values, that holds.
     fn are_mostly(&self, test: impl Fn(&str) -> bool) -> bool {
         10 * self.values.iter().filter(|value| test(value)).count() >= 7 * self.values.len()
     }
@@ -51,11 +51,11 @@ impl<'a> Marks<'a> {
         let is_plain = |value: &str| !value.contains(char::is_numeric);
         let are_names = self.are_mostly(|value| value.starts_with(char::is_uppercase) && is_plain(value));
         let (subject, head) = subject_of(name);
-        if is_among(subject, PEOPLE)
-            && (subject != name || subject.starts_with("per") || subject.ends_with("name"))
-            && self.are_mostly(is_plain)
-            || are_names && (is_among(head, ROLES) || 5 * self.after_titles > self.values.len())
-        {
+        // Alone, "first" and "family" say nothing of people, as they do before "name".
+        let is_said = subject != name || subject.starts_with("per") || subject.ends_with("name");
+        let is_named_for_people = is_said && is_among(subject, PEOPLE) && self.are_mostly(is_plain);
+        let often_follow_titles = 5 * self.after_titles > self.values.len();
+        if is_named_for_people || are_names && (is_among(head, ROLES) || often_follow_titles) {
             return LabelKind::Person;
         }
         let is_name = if self.values.is_empty() {
@@ -77,7 +77,8 @@ impl<'a> Marks<'a> {
     }
 }
 
-/// What a label's name in plain words is the name of, and the word of that which says what it is, if one does.
+/// The subject of a label's name, and the subject's head word. For "name of the head nurse" they are "head nurse" and
+/// "nurse". A subject that holds a preposition has no head word.
 fn subject_of(name: &str) -> (&str, &str) {
     let of =
         ["name of the ", "name of an ", "name of a ", "name of "].iter().find_map(|start| name.strip_prefix(start));

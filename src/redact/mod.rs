@@ -35,7 +35,7 @@ const KEY_CONTEXT: &str = "fsner redact pseudonym 1";
 const PSEUDONYM_DIGITS: usize = 16;
 
 const WITHHELD: &str = "<withheld: unfamiliar>";
-const WITHHELD_INEXACT: &str = "<withheld: not exact>";
+pub(crate) const WITHHELD_INEXACT: &str = "<withheld: not exact>";
 
 /// Replaces each span, with the rest of the word or address that it touches, by `<label>`. It leans to
 /// recall, and so replaces more than the spans: what a rule displaced, near misses, low-confidence words, and every mention of
@@ -119,7 +119,7 @@ impl Redactor {
     }
 
     /// How many values [`Self::write`] finds to replace.
-    pub fn count(&self, text: &[u8], spans: SpansRef<'_>) -> usize {
+    pub(crate) fn count(&self, text: &[u8], spans: SpansRef<'_>) -> usize {
         self.pieces(text, spans).count()
     }
 

@@ -8,7 +8,8 @@ use std::time::Duration;
 use super::Notifier;
 use super::jobs::{JobReceiver, JobSender, Order, jobs};
 use crate::tagger::{Block, Shared};
-use crate::{Result, Spans};
+use crate::util::panics::contain;
+use crate::{Error, Result, Spans, SpansRef};
 
 pub(crate) fn texts(shared: &Arc<Shared>) -> Result<(Sender, Receiver)> {
     let (sender, receiver) = jobs(shared, Order::AsSent)?;
@@ -60,13 +61,19 @@ impl Receiver {
 
     /// Like [`Iterator::next`], but gives [`Poll::Pending`] if nothing comes within `timeout`.
     pub fn next_timeout(&mut self, timeout: Duration) -> Poll<Option<Result<Spans>>> {
-        self.next_or_give_up(Some(timeout))
+        self.next_with(Some(timeout), |_, spans| spans.to_spans())
     }
 
-    fn next_or_give_up(&mut self, timeout: Option<Duration>) -> Poll<Option<Result<Spans>>> {
+    /// Lends the next text and its spans to `keep`, which may redact it or write its fields. With no `timeout`, it waits.
+    pub fn next_with<T>(
+        &mut self,
+        timeout: Option<Duration>,
+        keep: impl FnOnce(&[u8], SpansRef<'_>) -> T,
+    ) -> Poll<Option<Result<T>>> {
         match self.receiver.recv_timeout(timeout) {
             Ok(Poll::Ready(Some(mut block))) => {
-                let result = block.owned_result(0);
+                let result =
+                    block.result(0).map_err(Error::clone).and_then(|spans| contain(|| keep(block.text(0), spans)));
                 block.clear();
                 self.receiver.recycle(block);
                 Poll::Ready(Some(result))
@@ -83,7 +90,7 @@ impl Iterator for Receiver {
 
     /// Waits for the next result. The stream ends when its [`Sender`] is gone and all results are out.
     fn next(&mut self) -> Option<Self::Item> {
-        if let Poll::Ready(result) = self.next_or_give_up(None) { result } else { None }
+        if let Poll::Ready(result) = self.next_with(None, |_, spans| spans.to_spans()) { result } else { None }
     }
 }
 

@@ -68,6 +68,15 @@ impl FromStr for SecretKey {
 }
 
 impl SecretKey {
+    /// A new key, from the system's random numbers.
+    pub fn generate() -> Result<Self> {
+        let mut seed = [0; 32];
+        if let Err(cause) = getrandom::fill(&mut seed) {
+            fail!(Io, "the system gives no random numbers: {cause}");
+        }
+        Ok(Self::from_seed(seed))
+    }
+
     /// `seed` must come from the system's source of randomness.
     pub fn from_seed(seed: [u8; 32]) -> Self {
         Self(SigningKey::from_bytes(&seed))

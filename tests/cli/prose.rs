@@ -76,11 +76,38 @@ fn names_alone_find_most_mentions() {
 }
 
 #[test]
+fn a_kind_is_shown_set_and_kept() {
+    let dir = TestDir::new();
+    let examples = "We sent the bill to [Ida Berg](customer) today.\nThe order of [Tom Reyes](customer) cost [90 euros](price_per_night).";
+    dir.run("learn - -o guessed", examples).ok().says("customer: name, price_per_night: other");
+    dir.run("learn - --kind customer=person -o set", examples).ok();
+    dir.run("learn --add set - -o added", "Please ring [Ana Moss](customer).").ok();
+    assert_eq!(
+        dir.run("inspect added --json", "").row()["kinds"],
+        serde_json::json!({"customer": "person", "price_per_night": "other"})
+    );
+    let letter = "We sent the bill to Kim Stone today. Stone walls";
+    assert_eq!(spans(&dir.run("tag set", letter).row()), [("customer", "Kim Stone"), ("customer", "Stone")]);
+    dir.run("learn - --kind client=person -o t", examples).fails(2, "no label \"client\"");
+    dir.run("learn - --kind customer=human -o t", examples).fails(2, "person, name, other");
+    dir.run("learn examples/ssh.txt --kind user=person -o t", "").fails(2, "no effect");
+}
+
+#[test]
 fn a_ready_made_table_stands_wherever_a_path_does() {
     let dir = TestDir::new();
     assert_eq!(dir.run("inspect builtin:pii --json", "").row()["recognisers"]["iban"], "iban");
     assert!(dir.run("convert builtin:names", "").rows().len() > 1000);
-    assert!(dir.run("eval builtin:names examples/names.txt --json", "").row()["f1"].as_f64().unwrap() > 0.85);
+    let unseen = [
+        "[Marta Oyelaran](person) joined [Brightwater Foods](organisation) after six years in [Lisbon](place).",
+        "The ferry from [Tallinn](place) was late, so [Henrik](person) missed his talk at [Aalto University](organisation).",
+        "According to [Priya Nair](person), [Siemens](organisation) will close its plant near [Pune](place) in May.",
+        "We drove through [Wales](place) with [Tom Whitlock](person) and his dog.",
+    ];
+    let (scores, held) =
+        (dir.run("eval builtin:names - --json", unseen.join("\n")).row(), dir.run("convert builtin:names", "").rows());
+    assert!(scores["f1"].as_f64().unwrap() > 0.85, "{scores}");
+    assert!(held.iter().all(|row| !row["text"].as_str().unwrap().contains("Oyelaran")));
     dir.run("tag examples/news.txt builtin:names", "").fails(2, "the table comes first");
     dir.run("install builtin:pii live", "").ok();
     dir.run("learn --add builtin:names --speed fast -o mine -", "I took [warfarin](drug).").ok();

@@ -11,7 +11,7 @@ const LAYERS: [(&str, &str, &str); 3] = [
         "src",
         "",
         "error choices util example text syntax document patterns find table spans options score encoder formats \
-         tagger learn stream engine fields redact eval internal",
+         tagger learn stream engine events suggest fields redact output eval internal",
     ),
     (
         "src/encoder",

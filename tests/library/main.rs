@@ -3,6 +3,7 @@
 mod characters;
 mod documents;
 mod encoders;
+mod hosts;
 mod invented;
 mod layers;
 mod learning;

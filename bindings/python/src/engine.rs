@@ -97,9 +97,24 @@ pub struct Engine {
     fields: FieldWriter,
 }
 
+pub fn redactor(labels: Vec<String>, key: Option<&[u8]>, withhold_unfamiliar: bool) -> PyResult<Redactor> {
+    let redactor = Redactor::new().labels(labels).withhold_unfamiliar(withhold_unfamiliar);
+    key.into_iter().try_fold(redactor, Redactor::secret).map_err(raised)
+}
+
+pub fn field_writer(year: Option<&str>, zone: Option<&str>) -> PyResult<FieldWriter> {
+    let writer = year.into_iter().try_fold(FieldWriter::new(), FieldWriter::year);
+    writer.and_then(|writer| zone.into_iter().try_fold(writer, FieldWriter::zone)).map_err(raised)
+}
+
 impl Engine {
+    /// Whether `text` is tagged so soon that Ctrl-C can wait.
+    pub fn is_quick(&self, text: &str) -> bool {
+        text.len() <= MAX_DIRECT_BLOCKS * self.inner.block_bytes()
+    }
+
     fn find(&self, py: Python<'_>, text: &str) -> PyResult<fsner::Spans> {
-        if text.len() <= MAX_DIRECT_BLOCKS * self.inner.block_bytes() {
+        if self.is_quick(text) {
             return py.detach(|| self.inner.tag(text)).map_err(raised);
         }
         let (engine, mut block, waiting) = (self.inner.clone(), Block::default(), Arc::new(()));
@@ -162,8 +177,7 @@ impl Engine {
         strict: bool,
         withhold_unfamiliar: bool,
     ) -> PyResult<(String, Vec<(usize, usize)>)> {
-        let redactor = Redactor::new().labels(labels).strict(strict).withhold_unfamiliar(withhold_unfamiliar);
-        let redactor = key.into_iter().try_fold(redactor, Redactor::secret).map_err(raised)?;
+        let redactor = redactor(labels, key, withhold_unfamiliar)?.strict(strict);
         let (py, text, mut out) = (text.py(), utf8(&text)?, Vec::new());
         let found = self.find(py, &text)?;
         redactor.check(found.view().table()).map_err(raised)?;
@@ -175,8 +189,7 @@ impl Engine {
 
     /// As JSON.
     fn fields(&self, text: Bound<'_, PyString>, year: Option<&str>, zone: Option<&str>) -> PyResult<String> {
-        let own = year.into_iter().try_fold(FieldWriter::new(), FieldWriter::year);
-        let own = own.and_then(|writer| zone.into_iter().try_fold(writer, FieldWriter::zone)).map_err(raised)?;
+        let own = field_writer(year, zone)?;
         let (py, text, mut json) = (text.py(), utf8(&text)?, Vec::new());
         if year.or(zone).is_some() { &own } else { &self.fields }.write(
             text.as_bytes(),

@@ -16,7 +16,7 @@ pub fn raised(error: fsner::Error) -> PyErr {
         ErrorKind::Examples => "ExamplesError",
         ErrorKind::Table => "TableError",
         ErrorKind::Untrusted => "UntrustedError",
-        ErrorKind::TextTooLong | ErrorKind::OutOfMemory | ErrorKind::Internal => "TextError",
+        ErrorKind::TextTooLong | ErrorKind::Record | ErrorKind::OutOfMemory | ErrorKind::Internal => "TextError",
         ErrorKind::Stopped => "Error",
         _ => "EncoderError",
     };

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use fsner::internal::cli::{BEST_BASE, cached_best_path};
-use fsner::{EncoderChoice, Example, ExampleReader, Format, Learner, Reading};
-use pyo3::exceptions::PyValueError;
+use fsner::{EncoderChoice, Example, ExampleReader, Format, Learner, Profile, Reading, Recogniser};
 use pyo3::prelude::*;
 
 use crate::engine::{Held, Options, Source};
@@ -32,11 +31,8 @@ impl Examples {
         tag_names: Vec<String>,
         encoding: Option<&str>,
     ) -> PyResult<Self> {
-        let named = |name: &str| {
-            let format = Format::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, format)| format);
-            format.ok_or_else(|| PyValueError::new_err(format!("there is no format {name:?}")))
-        };
-        let reader = format.map(named).transpose()?.into_iter().fold(ExampleReader::new(), ExampleReader::format);
+        let format = format.map(str::parse).transpose().map_err(raised)?;
+        let reader = format.into_iter().fold(ExampleReader::new(), ExampleReader::format);
         let reader = field.into_iter().fold(reader.tag_names(tag_names), ExampleReader::field);
         Ok(Self(Vec::new(), encoding.into_iter().try_fold(reader, ExampleReader::encoding).map_err(raised)?))
     }
@@ -67,6 +63,7 @@ pub struct Plan {
     always: Vec<(String, String)>,
     never: Vec<String>,
     recognise: Vec<(String, Option<String>)>,
+    kinds: Vec<(String, String)>,
     method: Option<String>,
     profile: Option<String>,
     speed: Option<String>,
@@ -83,7 +80,7 @@ impl Plan {
         let mut learner = learner.options(options.clone()).keep_examples(self.keep_examples);
         learner = self.method.iter().try_fold(learner, |learner, name| name.parse().map(|one| learner.method(one)))?;
         learner =
-            self.profile.iter().try_fold(learner, |learner, name| name.parse().map(|one| learner.profile(one)))?;
+            self.profile.as_deref().map_or(Ok(None), Profile::or_auto)?.into_iter().fold(learner, Learner::profile);
         learner = self.speed.iter().try_fold(learner, |learner, name| name.parse().map(|one| learner.speed(one)))?;
         learner = self.name.into_iter().fold(learner, Learner::name);
         learner = self.revision.into_iter().fold(learner, Learner::revision);
@@ -92,14 +89,12 @@ impl Plan {
         learner = self.always.into_iter().fold(learner, |learner, (label, regex)| learner.always(label, regex));
         learner = self.never.into_iter().fold(learner, Learner::never);
         for (label, kind) in self.recognise {
-            learner = learner.recognise(label, kind.as_deref().map(str::parse).transpose()?);
+            learner = learner.recognise(label, kind.as_deref().map_or(Ok(None), Recogniser::or_none)?);
         }
-        let choice = |path: PathBuf| match path.to_str() {
-            Some("builtin") => EncoderChoice::Builtin,
-            Some("none") => EncoderChoice::None,
-            _ => EncoderChoice::Folder { path, name: None },
-        };
-        Ok(self.encoder.map(choice).into_iter().fold(learner, Learner::encoder))
+        for (label, kind) in self.kinds {
+            learner = learner.kind(label, kind.parse()?);
+        }
+        Ok(self.encoder.map(EncoderChoice::named).into_iter().fold(learner, Learner::encoder))
     }
 }
 

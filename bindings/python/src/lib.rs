@@ -3,6 +3,7 @@
 mod engine;
 mod errors;
 mod learn;
+mod lines;
 mod many;
 mod spans;
 mod text;
@@ -18,11 +19,14 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<engine::Held>()?;
     module.add_class::<engine::Options>()?;
     module.add_class::<learn::Examples>()?;
+    module.add_class::<lines::Events>()?;
+    module.add_class::<lines::Renderer>()?;
     module.add_class::<many::Results>()?;
     module.add_class::<spans::Span>()?;
     module.add_class::<spans::Spans>()?;
     module.add_function(wrap_pyfunction!(engine::fetched_gpu_runtime, module)?)?;
     module.add_function(wrap_pyfunction!(errors::take_warnings, module)?)?;
+    module.add_function(wrap_pyfunction!(lines::suggest, module)?)?;
     module.add_function(wrap_pyfunction!(learn::best, module)?)?;
     module.add_function(wrap_pyfunction!(learn::learn, module)?)?;
     module.add_function(wrap_pyfunction!(learn::write_best, module)?)

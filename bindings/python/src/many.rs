@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use fsner::internal::cli::{JobReceiver, JobSender, Order, job_stream};
+use fsner::internal::cli::{JobReceiver, JobSender, Order, stream};
 use fsner::{Block, Engine};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
@@ -45,7 +45,7 @@ pub struct Results {
 
 impl Results {
     pub fn new(engine: &Engine, source: Bound<'_, PyIterator>) -> PyResult<Self> {
-        let stream = ManuallyDrop::new(job_stream(engine, Order::AsSent).map_err(raised)?.into());
+        let stream = ManuallyDrop::new(stream(engine, Order::AsSent).map_err(raised)?.into());
         let (block_bytes, process) = (engine.block_bytes(), std::process::id());
         let (failure, texts, blocks, ready, alive) = Default::default();
         let (source, max_ahead) = (Some(source.unbind()), (2 * engine.threads() + 1) * block_bytes);

@@ -44,7 +44,7 @@ enum Command {
     /// Mark raw lines on a local page, while a table is learnt from them
     #[cfg(feature = "serve")]
     Label(services::label::Args),
-    /// Tag over HTTP, relay log shippers' batches, and show a page for correcting spans
+    /// Tag over HTTP, relay log shippers' batches, and show a page that shows results
     #[cfg(feature = "serve")]
     Serve(services::http::Args),
     /// Tag messages for rsyslog's mmexternal

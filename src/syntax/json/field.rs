@@ -29,6 +29,12 @@ pub enum FieldError {
     Repeated,
 }
 
+impl From<FieldError> for crate::Error {
+    fn from(cause: FieldError) -> Self {
+        Self::new(crate::ErrorKind::Record, cause.to_string())
+    }
+}
+
 /// Byte positions in a line that is a JSON object.
 #[derive(Clone, Debug)]
 pub struct Located {
@@ -60,6 +66,14 @@ pub fn locate(line: &str, field: &str, added: &str) -> Result<Located, FieldErro
         Some((range(value), items.into_iter().map(range).collect()))
     });
     Ok(Located { field: string.map(range), list, added: found.added.map(range) })
+}
+
+/// [Locates](locate) `field`, and sets `text` to its text, if it has one.
+pub fn read_field(line: &str, field: &str, added: &str, text: &mut Vec<u8>) -> Result<Located, FieldError> {
+    text.clear();
+    let located = locate(line, field, added)?;
+    located.field.iter().for_each(|quoted| unescape(&line[quoted.clone()], text));
+    Ok(located)
 }
 
 /// Appends the text of a JSON string that [`locate`] found, as UTF-8. Half a surrogate pair becomes U+FFFD.

@@ -3,5 +3,5 @@
 mod field;
 mod write;
 
-pub use self::field::{ADDED_KEY, FieldError, Located, locate, unescape};
+pub use self::field::{ADDED_KEY, FieldError, Located, locate, read_field, unescape};
 pub use self::write::{is_plain, write_part, write_string, write_unquoted, write_verbatim};

@@ -6,7 +6,7 @@
 """
 
 from ._best import fetch_best
-from ._learn import learn
+from ._learn import learn, suggest
 from ._native import Span, Spans, __version__
 from ._tagger import Tagger, open
 from .errors import (
@@ -38,4 +38,5 @@ __all__ = [
     "fetch_best",
     "learn",
     "open",
+    "suggest",
 ]

@@ -74,6 +74,61 @@ class Tagger:
         fields: dict[str, Any] = json.loads(self._engine.fields(text, None if year is None else str(year), zone))
         return fields
 
+    def tag_record(self, record: str, field: str, *, into: str = "fsner", strict: bool = False) -> str:
+        """`record` is a JSON object, whose text is under the key or dotted path `field`.
+
+        It comes back as it was spelt, with the spans under the key `into`. With `strict`, a log line that is not exact
+        gets none. A record that lacks the field raises `TextError`.
+        """
+        return _native.Renderer.spans().render(self._engine, record, field, into, strict)
+
+    def record_fields(
+        self,
+        record: str,
+        field: str,
+        *,
+        into: str = "fsner",
+        strict: bool = False,
+        year: int | str | None = None,
+        zone: str | None = None,
+    ) -> str:
+        """As `tag_record`, with the typed values of `fields` under `into`."""
+        renderer = _native.Renderer.fields(None if year is None else str(year), zone)
+        return renderer.render(self._engine, record, field, into, strict)
+
+    def redact_record(
+        self,
+        record: str,
+        field: str,
+        *,
+        into: str = "fsner",
+        labels: Sequence[str] = (),
+        key: str | bytes | None = None,
+        strict: bool = False,
+        withhold_unfamiliar: bool = False,
+    ) -> str:
+        """As `tag_record`, with the field redacted as `redact` does it. The record's other values stay as they are."""
+        secret = key.encode() if isinstance(key, str) else key
+        renderer = _native.Renderer.redaction(words(labels), secret, withhold_unfamiliar)
+        return renderer.render(self._engine, record, field, into, strict)
+
+    def events(self, lines: Iterable[str], *, start: str | None = None, max_bytes: int | None = None) -> Iterator[str]:
+        """Joins a stack trace or a wrapped statement to the log line that starts its event.
+
+        An event starts at each line that begins as the examples do, or that the regular expression `start` matches. A
+        line that would make it longer than `max_bytes` (1 MiB) starts another. A tagger that was opened with
+        `multiline=True` tags an event as one text.
+        """
+        if isinstance(lines, str):
+            raise TypeError("events takes many lines, such as an open file or text.splitlines()")
+        joiner = _native.Events(self._engine, start, max_bytes)
+
+        def pushed() -> Iterator[bytes | None]:
+            yield from (joiner.push(line.encode(errors="surrogatepass")) for line in lines)
+            yield joiner.flush()
+
+        return (event.decode(errors="surrogatepass") for event in pushed() if event is not None)
+
     def evaluate(self, examples: Examples) -> dict[str, Any]:
         """`precision`, `recall`, `f1` and `leaked`, from 0 to 1: in all, and for each of `labels`."""
         reader = _native.Examples(None, None, [], None)

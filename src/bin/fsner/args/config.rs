@@ -20,7 +20,7 @@ const MAX_BYTES: usize = 1 << 20;
 /// not take the key, it must not pass over it.
 const SAFEGUARDS: [(&[&str], &[&str]); 3] = [
     (
-        &["always", "never", "recognise", "label"],
+        &["always", "never", "recognise", "label", "kind"],
         &["tag", "serve", "rsyslog", "worker", "eval", "label", "install", "upgrade"],
     ),
     (&["no-examples"], &["label", "upgrade"]),

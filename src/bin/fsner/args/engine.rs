@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueHint;
+use fsner::output::Renderer;
 use fsner::{Device, EncoderChoice, Engine, Options, Precision, Table};
 
 use super::config::ConfigArgs;
@@ -13,7 +14,6 @@ use super::values::{one_of, share, size};
 use crate::files::fetch::hub;
 use crate::files::runtime::{provide_encoder, with_runtime};
 use crate::files::watch::WatchArgs;
-use crate::output::{Renderer, Style};
 
 /// What learning and tagging both take.
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct EngineArgs {
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Where the encoder runs; nothing falls back to the CPU [default: cpu]
-    #[arg(long, value_parser = one_of::<Device>(&["cpu", "cuda", "tensorrt"]))]
+    #[arg(long, value_parser = one_of::<Device>(Device::NAMES))]
     device: Option<Device>,
     /// Which GPU, counted from 0 [default: 0]
     #[arg(long, value_name = "N")]
@@ -39,7 +39,7 @@ pub struct EngineArgs {
     #[arg(long)]
     no_cuda_graphs: bool,
     /// The encoder's arithmetic [default: auto, which is fp16 on a GPU, else int8 unless its vectors stray]
-    #[arg(long, value_parser = one_of::<Precision>(&["auto", "int8", "fp16", "fp32"]))]
+    #[arg(long, value_parser = one_of::<Precision>(Precision::NAMES))]
     precision: Option<Precision>,
     /// ONNX Runtime's library, or its folder [default: $FSNER_RUNTIME, else found or fetched]
     #[arg(long, value_name = "PATH")]
@@ -109,12 +109,11 @@ impl EngineArgs {
     /// What `--encoder` names, downloaded if need be.
     pub fn encoder(&self) -> Result<Option<EncoderChoice>> {
         let Some(path) = &self.encoder else { return Ok(None) };
-        Ok(Some(match path.to_str() {
-            Some("builtin") => EncoderChoice::Builtin,
-            Some("none") => EncoderChoice::None,
+        Ok(Some(match (EncoderChoice::named(path), path.to_str()) {
+            (choice @ (EncoderChoice::Builtin | EncoderChoice::None), _) => choice,
             _ if !cfg!(feature = "onnx") => bail!("this build of fsner runs no encoders"),
-            _ if path.exists() => EncoderChoice::Folder { path: path.clone(), name: None },
-            Some(name) if hub::is_name(name) => {
+            (folder, _) if path.exists() => folder,
+            (_, Some(name)) if hub::is_name(name) => {
                 EncoderChoice::Folder { path: hub::folder(name)?, name: Some(name.into()) }
             }
             _ => bail!("the encoder {} is neither a folder here nor a Hugging Face name", path.display()),
@@ -172,7 +171,7 @@ impl EngineArgs {
 impl TaggerArgs {
     /// Says what the flags do to the text that `renderer` redacts, if it does.
     pub fn warn_of_redaction(&self, renderer: &Renderer) {
-        let redacts = matches!(renderer.style, Style::Redact(_));
+        let redacts = renderer.redacts();
         if redacts && self.score.min_score > 0.0 {
             log::warn!("--min-score leaves in clear what scores under {}", self.score.min_score);
         }

@@ -31,9 +31,7 @@ pub struct ExampleArgs {
 }
 
 fn format() -> impl TypedValueParser<Value = Format> {
-    let find = |name: String| Format::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, format)| format);
-    PossibleValuesParser::new(Format::NAMES.iter().map(|(name, _)| name))
-        .try_map(move |name| find(name).ok_or("no such format"))
+    PossibleValuesParser::new(Format::NAMES.iter().map(|(name, _)| name)).try_map(|name| name.parse::<Format>())
 }
 
 impl ExampleArgs {

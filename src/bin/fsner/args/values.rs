@@ -37,7 +37,8 @@ pub fn size(text: &str) -> Result<u64, &'static str> {
 pub struct ProfileChoice(pub Option<Profile>);
 
 pub fn profile() -> impl TypedValueParser<Value = ProfileChoice> {
-    PossibleValuesParser::new(["auto", "prose", "logs"]).map(|name| ProfileChoice(name.parse().ok()))
+    PossibleValuesParser::new([&["auto"], Profile::NAMES].concat())
+        .try_map(|name| Profile::or_auto(&name).map(ProfileChoice))
 }
 
 #[cfg(test)]

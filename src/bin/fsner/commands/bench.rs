@@ -1,10 +1,10 @@
 //! `fsner bench`: measures throughput, latency, memory and the time of each stage.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
+use fsner::output::Renderer;
 use fsner::{Block, Engine, Table};
 use serde_json::json;
 
@@ -12,7 +12,7 @@ use crate::args::engine::{CacheArgs, EngineArgs};
 use crate::io::decode::EncodingArgs;
 use crate::io::lines::{Line, Lines};
 use crate::io::terminal::{Counting, progress};
-use crate::output::{Renderer, Style, batch};
+use crate::output;
 
 /// The most of the file that is held and used.
 const MAX_BYTES: usize = 64 << 20;
@@ -98,7 +98,7 @@ fn count_words(texts: &Block, lines: usize) -> usize {
 /// A first pass records the encoder's answers. Later ones replay them, each with an engine whose caches are empty.
 fn measure_host(args: &Args, texts: &Block) -> Result<()> {
     let open = || args.engine.open(Table::open(&args.table)?, args.engine.options().cache(false).replaying());
-    let renderer = Arc::new(Renderer { style: Style::Json(Default::default()), field: None, strict: false });
+    let renderer = Renderer::default();
     let (bar, recorder) = (progress("Recording", Counting::Time), open()?);
     stream(&recorder, texts, WHOLE_FILE, None)?;
     drop(bar);
@@ -142,8 +142,8 @@ fn next_block<'a>(engine: &Engine, texts: &'a Block, next: &mut usize, deadline:
 }
 
 /// Tags on all the engine's threads, and returns how many texts that was. With a renderer, the answers are written too.
-fn stream(engine: &Engine, texts: &Block, timeout: Duration, renderer: Option<&Arc<Renderer>>) -> Result<usize> {
-    let (mut sender, receiver) = batch::stream(engine, batch::Order::AsSent)?;
+fn stream(engine: &Engine, texts: &Block, timeout: Duration, renderer: Option<&Renderer>) -> Result<usize> {
+    let (mut sender, receiver) = output::stream::<output::Batch>(engine, output::Order::AsSent)?;
     std::thread::scope(|scope| {
         let feeding = scope.spawn(move || -> fsner::Result<usize> {
             let (mut next, deadline) = (0, Instant::now() + timeout);

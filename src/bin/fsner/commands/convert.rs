@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::args::examples::{ExampleArgs, FILES_HELP};
-use crate::output::json;
 
 const BLOCK_BYTES: usize = 64 << 10;
 
@@ -20,7 +19,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut out = Vec::new();
     for example in args.reading.read(&args.examples)? {
-        json::write_example(&mut out, &example);
+        fsner::output::write_example(&mut out, &example);
         out.push(b'\n');
         if out.len() >= BLOCK_BYTES {
             crate::io::print(out.drain(..))?;

@@ -42,6 +42,7 @@ pub fn run(args: Args) -> Result<()> {
             "labels": table.labels(),
             "descriptions": described.clone().map(|(label, text)| (label.to_owned(), json!(text))).collect::<serde_json::Map<_, _>>(),
             "fields": types.clone().map(|(label, of_type)| (label.clone(), json!(of_type))).collect::<serde_json::Map<_, _>>(),
+            "kinds": table.labels().iter().zip(table.kinds()).map(|(label, kind)| (label.to_owned(), json!(kind))).collect::<serde_json::Map<_, _>>(),
             "patterns": patterns,
             "method": table.method(),
             "profile": table.profile(),
@@ -71,6 +72,7 @@ pub fn run(args: Args) -> Result<()> {
         ("revision", table.revision().to_string()),
         ("labels", table.labels().join(", ")),
         ("fields", Vec::from_iter(types.map(|(label, of_type)| format!("{label}: {of_type}"))).join(", ")),
+        ("kinds", kinds_of(&table)),
         ("patterns", patterns.map_or("none".into(), |count| count.to_string())),
         ("method", table.method().to_string()),
         ("profile", format!("{}, text version {}", table.profile(), table.text_version())),
@@ -89,6 +91,11 @@ pub fn run(args: Args) -> Result<()> {
     let never = never.map(|regex| ("never", regex.to_owned()));
     let facts = facts.into_iter().chain(described).chain(recognised).chain(always).chain(never);
     crate::io::print(facts.map(|(name, value)| format!("{name:9} {}\n", escape_controls(&value))).collect::<String>())
+}
+
+/// Such as `city: name, patient: person`.
+pub fn kinds_of(table: &Table) -> String {
+    Vec::from_iter(table.labels().iter().zip(table.kinds()).map(|(label, kind)| format!("{label}: {kind}"))).join(", ")
 }
 
 fn print_patterns(table: &Table, as_json: bool) -> Result<()> {

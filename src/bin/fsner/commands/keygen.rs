@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use fsner::SecretKey;
 
 #[derive(clap::Args)]
@@ -19,9 +19,7 @@ pub fn run(args: Args) -> Result<()> {
     for path in [&args.file, &public_file] {
         ensure!(path.symlink_metadata().is_err(), "{} exists, and a key is never overwritten", path.display());
     }
-    let mut seed = [0; 32];
-    getrandom::fill(&mut seed).map_err(|cause| anyhow!("the system gives no random numbers: {cause}"))?;
-    let key = SecretKey::from_seed(seed);
+    let key = SecretKey::generate()?;
     let public = format!("{}\n", key.public());
     create(&args.file, &format!("{}\n", key.to_text()), 0o600)?;
     create(&public_file, &public, 0o644).inspect_err(|_| _ = std::fs::remove_file(&args.file))?;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use fsner::{EncoderChoice, Example, Learner, Method, Recogniser, Report, Speed, Table};
+use fsner::{EncoderChoice, Example, LabelKind, Learner, Method, Profile, Recogniser, Report, Speed, Table};
 
 use crate::args::engine::EngineArgs;
 use crate::args::examples::{ExampleArgs, FILES_HELP};
@@ -28,13 +28,13 @@ pub struct Args {
     #[arg(long, value_name = "NAME[=DESCRIPTION]")]
     label: Vec<String>,
     /// How to learn [default: fitted]
-    #[arg(long, value_parser = one_of::<Method>(&["fitted", "prototype", "margin"]))]
+    #[arg(long, value_parser = one_of::<Method>(Method::NAMES))]
     method: Option<Method>,
     /// What kind of text this is [default: auto]
     #[arg(long, value_parser = profile())]
     profile: Option<ProfileChoice>,
     /// Which built-in encoder to use; with --encoder, fast is its early exit [default: accurate]
-    #[arg(long, value_parser = one_of::<Speed>(&["accurate", "fast", "best"]))]
+    #[arg(long, value_parser = one_of::<Speed>(Speed::NAMES))]
     speed: Option<Speed>,
     /// The table's name, which its revisions share
     #[arg(long)]
@@ -45,6 +45,9 @@ pub struct Args {
     /// Find this label by syntax or checksum: email, url, ip, mac, iban, card, phone, ssn, secret or none; may be repeated
     #[arg(long, alias = "recognize", value_name = "LABEL=KIND", value_parser = recogniser)]
     recognise: Vec<(String, Option<Recogniser>)>,
+    /// Say what a label of prose stands for: person, name or other; may be repeated [default: guessed where there is no doubt]
+    #[arg(long, value_name = "LABEL=KIND", value_parser = kind)]
+    kind: Vec<(String, LabelKind)>,
     /// Give this label to every match, or to its first group; may be repeated
     #[arg(long, value_name = "LABEL=REGEX", value_parser = rule)]
     always: Vec<(String, String)>,
@@ -68,10 +71,15 @@ fn rule(text: &str) -> Result<(String, String), &'static str> {
     Ok((label.into(), regex.into()))
 }
 
+fn kind(text: &str) -> Result<(String, LabelKind)> {
+    let (label, kind) = text.rsplit_once('=').context("expected a label, = and person, name or other")?;
+    Ok((label.into(), kind.parse()?))
+}
+
 /// A kind alone is its own label.
 fn recogniser(text: &str) -> fsner::Result<(String, Option<Recogniser>)> {
     let (label, kind) = text.rsplit_once('=').unwrap_or((text, text));
-    Ok((label.into(), (kind != "none").then(|| kind.parse()).transpose()?))
+    Ok((label.into(), Recogniser::or_none(kind)?))
 }
 
 /// A warning, if the table that is overwritten has rules or recognisers that `new` lacks.
@@ -97,7 +105,7 @@ fn revision_after(overwritten: &Table, args: &Args, added: Option<&Table>) -> Op
 
 pub fn run(args: Args) -> Result<()> {
     tables::check_output(&args.output, &args.examples)?;
-    let (examples, doubts) = args.reading.read_counting(&args.examples)?;
+    let (examples, read_warnings) = args.reading.read_counting(&args.examples)?;
     let overwritten = tables::is_at(&args.output).then(|| Table::open(&args.output).ok()).flatten();
     let (table, mut report) = learn(&learner(&args, overwritten.as_ref())?, &examples)?;
     if let Some(old) = &overwritten {
@@ -105,7 +113,7 @@ pub fn run(args: Args) -> Result<()> {
         let changes = table.type_changes_since(old).filter(|changes| !report.warnings.contains(changes));
         report.warnings.extend(changes);
     }
-    let warnings = doubts + report.warnings.len() + report.unreproduced.len();
+    let warnings = read_warnings + report.warnings.len() + report.unreproduced.len();
     if args.strict && warnings > 0 {
         warn_of_report(&report);
         bail!(
@@ -183,6 +191,7 @@ fn learner(args: &Args, overwritten: Option<&Table>) -> Result<Learner> {
         }
     }
     let learner = args.recognise.iter().fold(learner, |learner, (label, one)| learner.recognise(label, *one));
+    let learner = args.kind.iter().fold(learner, |learner, (label, kind)| learner.kind(label, *kind));
     let learner = args.always.iter().fold(learner, |learner, (label, regex)| learner.always(label, regex));
     Ok(args.never.iter().fold(learner, |learner, regex| learner.never(regex)))
 }
@@ -200,6 +209,9 @@ fn tell(table: &Table, report: &Report, args: &Args) {
     );
     for label in &report.labels {
         let _ = write!(seen, "\n  {:wide$}  {:5}  {:8}", label.name, label.marks, label.examples);
+    }
+    if table.profile() == Profile::Prose {
+        let _ = write!(seen, "\nKinds, which --kind sets: {}.", super::inspect::kinds_of(table));
     }
     for (label, recogniser) in table.recognisers() {
         let _ = write!(seen, "\n{label} has the {recogniser} recogniser.");

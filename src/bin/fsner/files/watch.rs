@@ -14,6 +14,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use fsner::output::Renderer;
 use fsner::{Engine, Options, Table};
 use signal_hook::consts::SIGHUP;
 
@@ -67,18 +68,18 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// Keeps `engine` up to date until the result is dropped. `admit` may refuse a table that the caller could not
+    /// Keeps `engine` up to date until the result is dropped. `renderer` may refuse a table that the caller could not
     /// serve; it is asked about the first one too.
-    pub fn start(self, engine: &Engine, admit: impl Fn(&Table) -> Result<()> + Send + 'static) -> Result<Watcher> {
+    pub fn start(self, engine: &Engine, renderer: &Renderer) -> Result<Watcher> {
         let Self { path, opener, hangups, stamp, first } = self;
-        admit(&first)?;
+        renderer.check(&first)?;
         let reloads = Reloads::default();
         let serving = Content::of(&Ok(first));
         let follower = Follower {
             path,
             opener,
             engine: engine.clone(),
-            admit: Box::new(admit),
+            renderer: renderer.clone(),
             reloads: reloads.clone(),
             stamp,
             quiet_polls: 0,
@@ -178,13 +179,11 @@ impl Content {
     }
 }
 
-type Admit = Box<dyn Fn(&Table) -> Result<()> + Send>;
-
 struct Follower {
     path: PathBuf,
     opener: Options,
     engine: Engine,
-    admit: Admit,
+    renderer: Renderer,
     reloads: Reloads,
     stamp: Option<Stamp>,
     /// Since the stamp changed.
@@ -242,7 +241,7 @@ impl Follower {
             return log::info!("{path} is the running table, revision {revision}.");
         }
         match read
-            .and_then(|table| take(&self.engine, &self.admit, &table).map_err(|error| anyhow!("{path}: {error:#}")))
+            .and_then(|table| take(&self.engine, &self.renderer, &table).map_err(|error| anyhow!("{path}: {error:#}")))
         {
             Ok(()) => {
                 self.serving = content;
@@ -257,9 +256,9 @@ impl Follower {
     }
 }
 
-/// Swaps `table` in, if `admit` allows it and the engine can serve it.
-pub fn take(engine: &Engine, admit: &dyn Fn(&Table) -> Result<()>, table: &Table) -> Result<()> {
-    admit(table)?;
+/// Swaps `table` in, if `renderer` allows it and the engine can serve it.
+pub fn take(engine: &Engine, renderer: &Renderer, table: &Table) -> Result<()> {
+    renderer.check(table)?;
     let old = engine.table();
     with_runtime(|| engine.replace(table.clone()))?;
     let lost: Vec<&str> = old.labels().iter().filter(|old| !table.labels().contains(old)).map(|old| &**old).collect();

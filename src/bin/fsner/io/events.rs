@@ -1,12 +1,12 @@
-//! `--multiline`: joins a stack trace or a wrapped statement to the line that starts its event.
+//! `--multiline`: events from files and pipes. An event ends with its file, and waits only so long for its later lines.
 
+use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, RecvTimeoutError, bounded};
-use fsner::Engine;
-use regex::bytes::Regex;
+use fsner::{Engine, EventJoiner};
 
 use super::lines::{Line, Lines};
 
@@ -15,50 +15,53 @@ use super::lines::{Line, Lines};
 pub struct EventArgs {
     /// An event starts at each line that this matches; implies --multiline [default: at each line that starts as the
     /// examples do]
-    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
-    pub event_start: Option<Regex>,
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, value_parser = EventJoiner::starting_at)]
+    pub event_start: Option<EventJoiner>,
     /// A line that would make an event longer starts another
-    #[arg(long, value_name = "N", default_value = "1048576")]
+    #[arg(long, value_name = "N", default_value = EventJoiner::MAX_BYTES.to_string())]
     max_event_bytes: NonZeroUsize,
     /// How long an event from a pipe waits for its later lines
     #[arg(long, value_name = "MILLISECONDS", default_value = "1000")]
     event_timeout: u32,
 }
 
-/// The lines that one read gave, each with its file's number. `None` is a line that was too long.
+/// The lines that one read gave. `None` is a line that was too long.
 struct Chunk {
-    lines: Vec<(usize, Option<Vec<u8>>)>,
+    lines: Vec<Option<Vec<u8>>>,
+    file: usize,
     position: u64,
 }
 
 pub struct Events {
-    args: EventArgs,
-    engine: Engine,
+    joiner: EventJoiner,
     chunks: Receiver<Result<Chunk>>,
     /// Only a pipe can pause, so files give the same events however slow the disk is.
-    may_pause: bool,
-    lines: std::iter::Peekable<std::vec::IntoIter<(usize, Option<Vec<u8>>)>>,
+    timeout: Option<Duration>,
+    file: usize,
     position: u64,
-    /// The event under way: its text, its file, and when it began.
-    open: Option<(Vec<u8>, usize, Instant)>,
-    /// Whether it may take no more lines, and why no more will come.
-    is_due: bool,
+    /// When the event under way began.
+    began: Option<Instant>,
+    /// Whole events, and `None` for a line that was too long.
+    ready: VecDeque<Option<Vec<u8>>>,
     failure: Option<anyhow::Error>,
-    given: Vec<u8>,
+    given: Option<Vec<u8>>,
 }
 
 impl Events {
     /// Reads on a thread of its own, since a read cannot be given a timeout.
-    pub fn start(mut lines: Lines, args: EventArgs, engine: Engine) -> Result<Self> {
-        let ((sender, chunks), may_pause) = (bounded(2), lines.total_bytes().is_none());
+    pub fn start(mut lines: Lines, args: EventArgs, engine: &Engine) -> Result<Self> {
+        let joiner =
+            args.event_start.map_or_else(|| EventJoiner::new(engine).context("--event-start is needed"), Ok)?;
+        let timeout = lines.total_bytes().is_none().then_some(Duration::from_millis(args.event_timeout.into()));
         let mut read = move || -> Result<Option<Chunk>> {
             let (more, mut chunk) = (lines.wait()?, Vec::new());
             let file = lines.file_number();
             while let Some(line) = lines.next_ready() {
-                chunk.push((file, if let Line::Text(text) = line { Some(text.to_vec()) } else { None }));
+                chunk.push(if let Line::Text(text) = line { Some(text.to_vec()) } else { None });
             }
-            Ok(more.then(|| Chunk { lines: chunk, position: lines.position() }))
+            Ok(more.then(|| Chunk { lines: chunk, file, position: lines.position() }))
         };
+        let (sender, chunks) = bounded(2);
         std::thread::Builder::new().name("fsner-lines".into()).spawn(move || {
             while let Some(chunk) = read().transpose() {
                 let has_failed = chunk.is_err();
@@ -67,19 +70,8 @@ impl Events {
                 }
             }
         })?;
-        let lines = Vec::new().into_iter().peekable();
-        Ok(Self {
-            args,
-            engine,
-            chunks,
-            may_pause,
-            lines,
-            position: 0,
-            open: None,
-            is_due: false,
-            failure: None,
-            given: Vec::new(),
-        })
+        let (joiner, ready) = (joiner.max_bytes(args.max_event_bytes.get()), VecDeque::new());
+        Ok(Self { joiner, chunks, timeout, file: 0, position: 0, began: None, ready, failure: None, given: None })
     }
 
     /// How much input has been read.
@@ -89,17 +81,18 @@ impl Events {
 
     /// Waits until an event is ready. False when all input has ended.
     pub fn wait(&mut self) -> Result<bool> {
-        while !self.gather() {
+        while self.ready.is_empty() {
             if let Some(error) = self.failure.take() {
                 return Err(error);
             }
-            let timeout = Duration::from_millis(self.args.event_timeout.into());
-            let deadline = self.open.as_ref().filter(|_| self.may_pause).map(|(.., began)| *began + timeout);
+            let deadline = self.began.zip(self.timeout).map(|(began, timeout)| began + timeout);
             match deadline.map_or_else(|| Ok(self.chunks.recv()?), |deadline| self.chunks.recv_deadline(deadline)) {
-                Ok(Ok(chunk)) => (self.lines, self.position) = (chunk.lines.into_iter().peekable(), chunk.position),
-                Ok(Err(error)) => (self.failure, self.is_due) = (Some(anyhow!(error)), self.open.is_some()),
-                Err(RecvTimeoutError::Disconnected) if self.open.is_none() => return Ok(false),
-                Err(_) => self.is_due = true,
+                Ok(Ok(chunk)) => self.take(chunk),
+                Err(RecvTimeoutError::Disconnected) if self.began.is_none() => return Ok(false),
+                ended => {
+                    self.failure = ended.ok().and_then(Result::err);
+                    self.end_event();
+                }
             }
         }
         Ok(true)
@@ -107,42 +100,30 @@ impl Events {
 
     /// The next event, if it is known to be whole.
     pub fn next_ready(&mut self) -> Option<Line<'_>> {
-        if !self.gather() {
-            return None;
-        }
-        self.is_due = false;
-        let Some((text, ..)) = self.open.take() else { return self.lines.next().map(|_| Line::TooLong) };
-        self.given = text;
-        Some(Line::Text(&self.given))
+        self.given = self.ready.pop_front()?;
+        Some(self.given.as_deref().map_or(Line::TooLong, Line::Text))
     }
 
-    /// Takes lines into the open event until something is ready to give: that event, or a line that was too long.
-    fn gather(&mut self) -> bool {
-        while !self.is_due
-            && let Some((file, line)) = self.lines.peek_mut()
-        {
-            match (line, &mut self.open) {
-                (Some(line), None) => self.open = Some((std::mem::take(line), *file, Instant::now())),
-                (Some(line), Some((text, its_file, _)))
-                    if file == its_file && text.len() + line.len() < self.args.max_event_bytes.get() =>
-                {
-                    self.is_due = match &self.args.event_start {
-                        Some(start) => start.is_match(line),
-                        None => self.engine.starts_event(&line),
-                    };
-                    if self.is_due {
-                        break;
-                    }
-                    text.push(b'\n');
-                    text.append(line);
-                }
-                _ => {
-                    self.is_due = true;
-                    break;
-                }
-            }
-            self.lines.next();
+    fn take(&mut self, Chunk { lines, file, position }: Chunk) {
+        if file != self.file {
+            self.end_event();
         }
-        self.is_due
+        (self.file, self.position) = (file, position);
+        let now = Instant::now();
+        for line in lines {
+            let Some(line) = line else {
+                self.end_event();
+                self.ready.push_back(None);
+                continue;
+            };
+            let ended = self.joiner.push(line);
+            self.began = self.began.filter(|_| ended.is_none()).or(Some(now));
+            self.ready.extend(ended.map(Some));
+        }
+    }
+
+    fn end_event(&mut self) {
+        self.ready.extend(self.joiner.flush().map(Some));
+        self.began = None;
     }
 }

@@ -2,7 +2,10 @@
 
 use std::io::Write;
 
-use super::{Answer, Palette};
+use fsner::output::{Answer, Style};
+
+use super::Palette;
+use super::screen::lines_of;
 use crate::io::terminal::escape_controls;
 
 const HEAD: &str = r#"<!DOCTYPE html>
@@ -30,16 +33,20 @@ p.error::after { content: "error: " attr(data-error); color: #d33; }
 <body>
 "#;
 
-pub const CLOSING: &str = "</main>\n</body>\n</html>\n";
-
 /// Steps of this many degrees keep neighbouring hues far apart, however many labels there are.
 const GOLDEN_ANGLE: usize = 137;
 
 pub struct Html(pub Palette);
 
 impl Html {
-    /// Up to the first answer, with a key to the colours.
-    pub fn opening(&self) -> Vec<u8> {
+    fn open_mark(&self, out: &mut Vec<u8>, label: &str) {
+        _ = write!(out, r#"<mark style="--hue:{}""#, (50 + self.0.turn(label) * GOLDEN_ANGLE) % 360);
+    }
+}
+
+impl Style for Html {
+    /// The page opens with a key to the colours.
+    fn frame(&self) -> (String, String) {
         let mut out = Vec::from(HEAD);
         out.extend_from_slice(b"<header>");
         for label in &self.0.labels {
@@ -49,19 +56,15 @@ impl Html {
             out.extend_from_slice(b"</mark> ");
         }
         out.extend_from_slice(b"</header>\n<main>\n");
-        out
-    }
-
-    fn open_mark(&self, out: &mut Vec<u8>, label: &str) {
-        _ = write!(out, r#"<mark style="--hue:{}""#, (50 + self.0.turn(label) * GOLDEN_ANGLE) % 360);
+        (String::from_utf8_lossy(&out).into_owned(), "</main>\n</body>\n</html>\n".into())
     }
 
     /// Labels are attributes, so that what is copied or searched for is the text alone.
-    pub fn write(&self, out: &mut Vec<u8>, answer: &Answer) {
+    fn write(&self, out: &mut Vec<u8>, answer: &Answer) {
         out.extend_from_slice(br#"<p dir="auto""#);
         if let Some(error) = &answer.error {
             write_attribute(out, "class", "error");
-            write_attribute(out, "data-error", error);
+            write_attribute(out, "data-error", &error.to_string());
         } else if answer.is_unfamiliar() {
             write_attribute(out, "class", "unfamiliar");
         } else if answer.exact() == Some(false) {
@@ -81,12 +84,13 @@ impl Html {
         write_text(out, &answer.text[done..]);
         out.extend_from_slice(b"</p>");
     }
-}
 
-pub fn write_heading(out: &mut Vec<u8>, text: &str) {
-    out.extend_from_slice(b"<h2>");
-    write_text(out, text);
-    out.extend_from_slice(b"</h2>\n");
+    fn write_named(&self, out: &mut Vec<u8>, name: &str, written: &[u8]) {
+        out.extend_from_slice(b"<h2>");
+        write_text(out, name);
+        out.extend_from_slice(b"</h2>\n");
+        out.extend_from_slice(written);
+    }
 }
 
 fn write_attribute(out: &mut Vec<u8>, name: &str, value: &str) {
@@ -97,7 +101,7 @@ fn write_attribute(out: &mut Vec<u8>, name: &str, value: &str) {
 
 /// Safe between tags and inside quotes. An answer stays one line, so line ends are references too.
 fn write_text(out: &mut Vec<u8>, text: &str) {
-    for (index, line) in super::lines_of(text).enumerate() {
+    for (index, line) in lines_of(text).enumerate() {
         if index > 0 {
             out.extend_from_slice(b"&#10;");
         }

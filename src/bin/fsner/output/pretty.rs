@@ -4,8 +4,10 @@ use std::io::Write;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
+use fsner::output::Answer;
 
-use super::{Answer, Palette, Screen};
+use super::{Palette, Screen};
+use crate::io::terminal::escape_controls;
 
 /// Red is kept for errors.
 const COLOURS: [AnsiColor; 10] = {
@@ -25,8 +27,15 @@ impl Pretty {
         let coloured = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
         Self { palette: coloured.then_some(palette), screen: Screen { documents } }
     }
+}
 
-    pub fn write(&self, out: &mut Vec<u8>, answer: &Answer) {
+impl fsner::output::Style for Pretty {
+    fn write_named(&self, out: &mut Vec<u8>, name: &str, written: &[u8]) {
+        out.extend(format!("==> {} <==\n", escape_controls(name)).bytes());
+        out.extend_from_slice(written);
+    }
+
+    fn write(&self, out: &mut Vec<u8>, answer: &Answer) {
         let mut paint = |style: Style, text: &str| {
             let style = if self.palette.is_some() { style } else { Style::new() };
             write!(out, "{style}{}{style:#}", self.screen.show(text)).expect("a vector takes any write");

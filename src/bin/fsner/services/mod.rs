@@ -14,16 +14,15 @@ pub mod rsyslog;
 mod shared;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
+use fsner::output::Renderer;
 use fsner::{Engine, Table};
 
 use crate::args::engine::TaggerArgs;
 use crate::args::output::RenderArgs;
 use crate::files::watch::{WatchArgs, Watcher};
 use crate::io::decode::EncodingArgs;
-use crate::output::Renderer;
 
 #[derive(clap::Args)]
 #[command(mut_arg("format", |format| format.help("jsonl, fields or redact [default: jsonl]").hide_possible_values(true)))]
@@ -41,7 +40,7 @@ struct ServiceArgs {
 /// What turns a text into its answer.
 struct Service {
     engine: Engine,
-    renderer: Arc<Renderer>,
+    renderer: Renderer,
     encoding: EncodingArgs,
 }
 
@@ -50,13 +49,13 @@ impl ServiceArgs {
     fn open(&self, path: &Path) -> Result<(Service, Watcher)> {
         let (table, watch) = self.watch.open(path)?;
         let service = self.with_table(table)?;
-        let watcher = watch.start(&service.engine, service.renderer.admission())?;
+        let watcher = watch.start(&service.engine, &service.renderer)?;
         Ok((service, watcher))
     }
 
     fn with_table(&self, table: Table) -> Result<Service> {
-        let renderer = Arc::new(self.render.clone().renderer_for_programs(table.labels())?);
-        renderer.admission()(&table)?;
+        let renderer = self.render.clone().renderer_for_programs(table.labels())?;
+        renderer.check(&table)?;
         self.tagger.warn_of_redaction(&renderer);
         Ok(Service { engine: self.tagger.engine(table, &self.watch)?, renderer, encoding: self.encoding })
     }

@@ -9,13 +9,15 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 use clap::builder::NonEmptyStringValueParser;
+use fsner::Offsets;
 use fsner::fields::FieldWriter;
+use fsner::output::{Renderer, SpanWriter};
 use fsner::redact::Redactor;
 
+use super::values::one_of;
 use crate::files::keys;
 use crate::io::Usage;
-use crate::io::json::ADDED_KEY;
-use crate::output::{Field, Html, Offsets, Palette, Pretty, Redaction, Renderer, Screen, Style, json};
+use crate::output::{Html, Palette, Pretty, Screen, ShownRedaction};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Output")]
@@ -23,8 +25,8 @@ pub struct RenderArgs {
     /// What is printed for each line [default: pretty on a terminal, else jsonl]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// What JSON offsets count
-    #[arg(long, value_enum, default_value_t)]
+    /// What JSON offsets count: code points as in Python, the original bytes, or UTF-16 units as in JavaScript
+    #[arg(long, value_parser = one_of::<Offsets>(Offsets::NAMES), default_value_t)]
     offsets: Offsets,
     /// Print JSON, with the values by label: "fields": {"ip": ["10.2.3.4"]}
     #[arg(long)]
@@ -76,7 +78,7 @@ enum Format {
 }
 
 impl RenderArgs {
-    /// For a command that writes [`Renderer::opening`] and [`Renderer::closing`] too. With `documents`, its texts are
+    /// For a command that writes the style's frame too. With `documents`, its texts are
     /// whole files, and keep their line ends.
     pub fn for_files(self, documents: bool) -> Self {
         Self { can_make_page: true, documents, ..self }
@@ -94,7 +96,6 @@ impl RenderArgs {
 
     fn renderer_for(self, labels: &[impl AsRef<str>], on_terminal: bool) -> Result<Renderer> {
         let documents = self.documents || self.events;
-        let labels: Vec<&str> = labels.iter().map(AsRef::as_ref).collect();
         if !self.redact_labels.is_empty() || self.redact_key.is_some() || self.withhold_unfamiliar {
             let needs = "--redact-labels, --redact-key and --withhold-unfamiliar need --format redact";
             match self.format {
@@ -111,41 +112,29 @@ impl RenderArgs {
         if (self.year.is_some() || self.zone.is_some()) && format != Format::Fields {
             log::warn!("--year and --zone are left out: they are for --format fields");
         }
-        let style = match format {
+        let renderer = match format {
             Format::Fields => {
                 let writer = self.year.as_deref().into_iter().try_fold(FieldWriter::new(), FieldWriter::year)?;
-                Style::Fields(self.zone.as_deref().into_iter().try_fold(writer, FieldWriter::zone)?)
+                Renderer::new(self.zone.as_deref().into_iter().try_fold(writer, FieldWriter::zone)?)
             }
-            Format::Jsonl => Style::Json(json::Style { offsets: self.offsets, values: self.values }),
-            Format::Pretty => Style::Pretty(Pretty::new(Palette::new(&labels), documents)),
+            Format::Jsonl => Renderer::new(SpanWriter::new(self.offsets).values(self.values)),
+            Format::Pretty => Renderer::new(Pretty::new(Palette::new(labels), documents)),
             Format::Html if !self.can_make_page => Err(Usage("--format html is for `fsner tag`".into()))?,
-            Format::Html => Style::Html(Html(Palette::new(&labels))),
-            Format::Redact => Style::Redact(Redaction {
-                redactor: self.redactor()?,
-                screen: on_terminal.then_some(Screen { documents }),
-            }),
+            Format::Html => Renderer::new(Html(Palette::new(labels))),
+            Format::Redact if on_terminal => Renderer::new(ShownRedaction(self.redactor()?, Screen { documents })),
+            Format::Redact => Renderer::new(self.redactor()?),
         };
-        let field = match (self.field, self.into) {
-            (None, None) => None,
+        Ok(match (&self.field, self.into.as_deref()) {
+            (None, None) => renderer,
             (Some(_), _) if self.documents => Err(Usage("--field reads lines, and --documents whole files".into()))?,
             (None, Some(_)) => Err(Usage("--into needs --field".into()))?,
-            (Some(name), into) => Some(Field { name, into: into.unwrap_or_else(|| ADDED_KEY.into()) }),
-        };
-        if let Some(Field { name, into }) = &field
-            && name.strip_prefix(into).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        {
-            Err(Usage(format!(
-                "adding under {into:?} would overwrite the field {name:?}; name another key with --into"
-            )))?;
+            (Some(name), into) => renderer.field(name, into)?,
         }
-        Ok(Renderer { style, field, strict: self.strict })
+        .strict(self.strict))
     }
 
     fn redactor(&self) -> Result<Redactor> {
-        let redactor = Redactor::new()
-            .labels(&self.redact_labels)
-            .withhold_unfamiliar(self.withhold_unfamiliar)
-            .strict(self.strict);
+        let redactor = Redactor::new().labels(&self.redact_labels).withhold_unfamiliar(self.withhold_unfamiliar);
         let Some(path) = &self.redact_key else { return Ok(redactor) };
         redactor.secret(keys::read_bytes(path)?).map_err(|error| anyhow!("the key {}: {error}", path.display()))
     }

@@ -12,20 +12,19 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use fsner::Engine;
+use fsner::output::Renderer;
 use indicatif::ProgressBar;
 
 use self::tally::Tally;
 use crate::args::engine::TaggerArgs;
 use crate::args::output::RenderArgs;
 use crate::files::watch::WatchArgs;
-use crate::io::Usage;
 use crate::io::decode::EncodingArgs;
 use crate::io::events::{EventArgs, Events};
 use crate::io::input::{is_stdin, name_of, or_stdin};
 use crate::io::lines::{Line, Lines};
 use crate::io::terminal::{self, Counting};
-use crate::output::Renderer;
-use crate::output::batch::{self, Batch};
+use crate::output::{self, Batch};
 
 /// What a line weighs in a batch beyond its bytes, so that a run of empty ones is bounded too.
 const LINE_WEIGHT: usize = 16;
@@ -64,27 +63,25 @@ pub fn run(mut args: Args) -> Result<()> {
     args.tagger.multiline |= args.events.event_start.is_some();
     // A document or a field is one text already.
     let joins = args.tagger.multiline && !args.documents && args.render.field.is_none();
-    if joins && args.events.event_start.is_none() && !table.has_patterns() {
-        Err(Usage("this table has no patterns to tell where an event starts; give --event-start".into()))?;
-    }
-    let renderer = Arc::new(args.render.for_files(args.documents).for_events(joins).renderer(table.labels())?);
-    renderer.admission()(&table)?;
+    let renderer = args.render.for_files(args.documents).for_events(joins).renderer(table.labels())?;
+    renderer.check(&table)?;
     args.tagger.warn_of_redaction(&renderer);
     let limit = args.max_line_bytes.get();
     let lines = Lines::open(&args.files, limit, args.encoding)?;
     refuse_to_read_the_output(&args.files)?;
     let engine = args.tagger.engine(table, &args.watch)?;
-    let watcher = watch.start(&engine, renderer.admission())?;
+    let watcher = watch.start(&engine, &renderer)?;
     let bar = progress(&lines);
     let (documents, engine) = (args.documents, &engine);
     let source = match (documents, joins) {
         (true, _) => Source::Documents(lines),
-        (_, true) => Source::Events(Box::new(Events::start(lines, args.events, engine.clone())?)),
+        (_, true) => Source::Events(Box::new(Events::start(lines, args.events, engine)?)),
         _ => Source::Lines(lines),
     };
     let reader = Reader { source, limit, renderer: renderer.clone(), engine: engine.clone(), bar: bar.clone() };
 
-    crate::io::print(renderer.opening())?;
+    let (opening, closing) = renderer.style().frame();
+    crate::io::print(opening)?;
     let tally = Arc::new(Tally::new(
         engine,
         watcher.reloads(),
@@ -109,7 +106,7 @@ pub fn run(mut args: Args) -> Result<()> {
         writer.tally.report();
     }
     outcome?;
-    crate::io::print(writer.renderer.closing())?;
+    crate::io::print(closing)?;
     writer.tally.check()
 }
 
@@ -147,7 +144,7 @@ fn in_turns(engine: &Engine, mut reader: Reader, writer: &Writer) -> Result<()> 
 }
 
 fn side_by_side(engine: &Engine, mut reader: Reader, writer: &Writer) -> Result<()> {
-    let (mut sender, mut receiver) = batch::stream(engine, batch::Order::AsSent)?;
+    let (mut sender, mut receiver) = output::stream::<Batch>(engine, output::Order::AsSent)?;
     // Not scoped: when the output fails, this thread may be waiting for input that never comes.
     let reading = std::thread::Builder::new().name("fsner-read".into()).spawn(move || -> Result<()> {
         loop {
@@ -173,7 +170,7 @@ enum Source {
 struct Reader {
     source: Source,
     limit: usize,
-    renderer: Arc<Renderer>,
+    renderer: Renderer,
     engine: Engine,
     bar: ProgressBar,
 }
@@ -183,10 +180,15 @@ impl Reader {
     /// weight, or `None` at the end.
     fn fill(&mut self, batch: &mut Batch) -> Result<Option<usize>> {
         batch.start(&self.renderer);
-        let mut push = |line: Line| {
-            let weight = LINE_WEIGHT + if let Line::Text(text) = line { text.len() } else { 0 };
-            batch.push(line, self.limit);
-            weight
+        let mut push = |line: Line| match line {
+            Line::Text(text) => {
+                batch.push(text);
+                LINE_WEIGHT + text.len()
+            }
+            Line::TooLong => {
+                batch.push_too_long(self.limit);
+                LINE_WEIGHT
+            }
         };
         let mut bytes = 0;
         // A reload may bring an encoder, and so change how much a batch should hold.
@@ -226,7 +228,7 @@ impl Reader {
 }
 
 struct Writer {
-    renderer: Arc<Renderer>,
+    renderer: Renderer,
     tally: Arc<Tally>,
 }
 
@@ -235,7 +237,13 @@ impl Writer {
     fn write(&self, batch: &mut Batch) -> Result<()> {
         let name = Cell::new(batch.document.take());
         let print = |piece: &[u8]| match name.take() {
-            Some(name) => crate::io::print(self.renderer.name_document(&name, piece)),
+            Some(name) => {
+                // A document's own last line end serves.
+                let (piece, mut named) =
+                    (piece.strip_suffix(b"\n").filter(|rest| rest.ends_with(b"\n")).unwrap_or(piece), Vec::new());
+                self.renderer.style().write_named(&mut named, &name, piece);
+                crate::io::print(named)
+            }
             None => crate::io::print(piece),
         };
         batch.write_deferred(print)?;

@@ -14,7 +14,7 @@ use signal_hook::low_level::{emulate_default_handler, pipe};
 
 use crate::files::watch::Reloads;
 use crate::io::terminal::{self, count};
-use crate::output::batch::Batch;
+use crate::output::Batch;
 
 pub struct Tally {
     engine: Engine,
@@ -37,7 +37,7 @@ impl Tally {
     }
 
     pub fn add(&self, batch: &Batch) {
-        self.lines.fetch_add(batch.len(), Ordering::Relaxed);
+        self.lines.fetch_add(batch.lines(), Ordering::Relaxed);
         self.failed.fetch_add(batch.failed, Ordering::Relaxed);
         self.inexact.fetch_add(batch.inexact, Ordering::Relaxed);
     }

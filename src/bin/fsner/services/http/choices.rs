@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::reply::ApiError;
-use crate::output::batch::Narrowing;
+use crate::output::Narrowing;
 use crate::services::shared::tagger::Tagger;
 
 /// The most unknown keys that are named, and the most characters of each.

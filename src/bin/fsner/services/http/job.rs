@@ -129,7 +129,7 @@ impl Job {
 
     async fn top_up(&mut self) {
         let tagger = &self.server.tagger;
-        let (has_field, full) = (tagger.renderer.field().is_some(), tagger.engine.block_bytes());
+        let (has_field, full) = (tagger.renderer.has_field(), tagger.engine.block_bytes());
         // A long text keeps every thread busy by itself.
         while !self.records.is_empty()
             && self.under_way.len() < batches_at_once(tagger)
@@ -140,7 +140,7 @@ impl Job {
             batch.block.abandon_without(Arc::downgrade(&self.alive));
             while weight < full && !self.records.is_empty() {
                 self.records.push_next(&mut batch, has_field);
-                weight = before - self.records.bytes() + RECORD_WEIGHT * batch.len();
+                weight = before - self.records.bytes() + RECORD_WEIGHT * batch.lines();
             }
             self.under_way.push_back((tagger.submit(batch, weight, self.form).await, self.records.bytes()));
         }

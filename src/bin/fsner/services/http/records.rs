@@ -10,8 +10,7 @@ use serde_json::value::RawValue;
 use super::choices::Choices;
 use super::reply::ApiError;
 use crate::io::json::unescape;
-use crate::io::lines::Line;
-use crate::output::batch::Batch;
+use crate::output::Batch;
 
 /// Many parsers stop at 128 levels, and would refuse the whole batch that holds a deeper record.
 const MAX_DEPTH: usize = 100;
@@ -115,7 +114,7 @@ impl Records {
                 batch.push_refused(record, "the text is not a string".into());
             }
             _ if depth > MAX_DEPTH => batch.push_refused(record, format!("the record is {TOO_DEEP}")),
-            _ => batch.push(Line::Text(record.as_bytes()), usize::MAX),
+            _ => batch.push(record.as_bytes()),
         }
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use clap::ValueEnum;
+use fsner::Offsets;
+use fsner::output::Content;
 use futures_util::stream::{self, StreamExt};
 use hyper::body::{Body as _, Incoming};
 use hyper::header::{self, HeaderValue};
@@ -151,8 +152,8 @@ fn page_facts(server: &Server) -> Reply {
         "name": table.name(),
         "revision": table.revision(),
         "labels": table.labels(),
-        "offsets": renderer.offsets().to_possible_value().map(|value| value.get_name().to_owned()),
+        "offsets": if let Some(Content::Spans(offsets)) = renderer.content() { offsets } else { Offsets::default() },
         "redacts": renderer.redacts(),
-        "fields": renderer.gives_fields(),
+        "fields": renderer.content() == Some(Content::Fields),
     }))
 }

@@ -4,8 +4,6 @@ use anyhow::{Result, ensure};
 use fsner::{Example, Mark};
 use serde::Serialize;
 
-use crate::commands::suggest::is_markup_label;
-
 const MAX_LABELS: usize = 1000;
 const MAX_DESCRIPTION_BYTES: usize = 500;
 
@@ -48,7 +46,10 @@ impl Labels {
     pub fn with(mut self, old: Option<&str>, name: &str, description: &str) -> Result<Self> {
         if old != Some(name) {
             Example::new("x", vec![Mark { start: 0, end: 1, label: name.into() }])?;
-            ensure!(is_markup_label(name), "a label starts with a letter, and holds letters, digits and _ . - /");
+            ensure!(
+                fsner::suggest::is_markup_label(name),
+                "a label starts with a letter, and holds letters, digits and _ . - /"
+            );
             ensure!(self.get_mut(name).is_none(), "there is a label {name} already");
         }
         ensure!(description.len() <= MAX_DESCRIPTION_BYTES, "a description may have {MAX_DESCRIPTION_BYTES} bytes");

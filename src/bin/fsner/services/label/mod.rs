@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, value_parser = profile())]
     profile: Option<ProfileChoice>,
     /// Which built-in encoder to use for prose [default: the table's, else accurate]
-    #[arg(long, value_parser = one_of::<Speed>(&["accurate", "fast", "best"]))]
+    #[arg(long, value_parser = one_of::<Speed>(Speed::NAMES))]
     speed: Option<Speed>,
     #[command(flatten)]
     encoding: EncodingArgs,

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use fsner::output::write_example;
 use fsner::{Example, ExampleReader, Format};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-
-use crate::output::json::write_example;
 
 #[derive(Clone)]
 pub struct Record {

@@ -9,8 +9,8 @@ use encoding_rs::{Encoding, UTF_8};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Args;
-use crate::commands::suggest::candidate;
 use crate::io::input::{is_stdin, name_of};
+use crate::io::json::{ADDED_KEY, read_field};
 use crate::io::lines::{Line, Lines};
 
 /// The most that is held.
@@ -52,8 +52,12 @@ pub fn text_of(line: Line<'_>, field: Option<&str>) -> Result<Option<String>, St
         Line::Text(line) if line.len() <= MAX_LINE_BYTES => String::from_utf8_lossy(line),
         _ => return Err(format!("it is longer than {MAX_LINE_BYTES} bytes")),
     };
-    let (text, _) = candidate(&line, field).map_err(|cause| cause.to_string())?;
-    Ok(Some(text).filter(|text| !text.trim().is_empty()))
+    let (line, mut text) = (line.trim_start_matches('\u{FEFF}'), Vec::new());
+    let Some(field) = field else { return Ok(Some(line.into())) };
+    read_field(line, field, ADDED_KEY, &mut text)
+        .and_then(|located| located.field)
+        .map_err(|cause| cause.to_string())?;
+    Ok(Some(String::from_utf8_lossy(&text).into_owned()).filter(|text| !text.trim().is_empty()))
 }
 
 /// Hands `take` each line of a file and its number, until that says to stop. Returns whether the file ended first.

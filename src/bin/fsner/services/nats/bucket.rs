@@ -2,18 +2,17 @@
 //! cannot miss an update while the server or the connection is down.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use async_nats::jetstream::Context;
 use async_nats::jetstream::object_store::Object;
+use fsner::output::Renderer;
 use fsner::{Engine, Table};
 use tokio::io::AsyncReadExt;
 
 use super::WarnOnce;
 use crate::files::watch::{self, Reloads};
-use crate::output::Renderer;
 
 const POLL: Duration = Duration::from_secs(1);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
@@ -44,7 +43,7 @@ impl Bucket {
     }
 
     /// Keeps `engine` up to date, for ever.
-    pub async fn follow(mut self, engine: Engine, renderer: Arc<Renderer>, reloads: Reloads) {
+    pub async fn follow(mut self, engine: Engine, renderer: Renderer, reloads: Reloads) {
         let warnings = WarnOnce::default();
         loop {
             tokio::time::sleep(POLL).await;
@@ -52,8 +51,8 @@ impl Bucket {
                 Err(error) => warnings.report(format!("cannot look for a new {}: {error}", self.place())),
                 Ok(None) => warnings.end(),
                 Ok(Some(bytes)) => {
-                    let (own, admit) = (engine.clone(), renderer.admission());
-                    let take = move || watch::take(&own, &admit, &Table::from_bytes(&bytes)?);
+                    let (own, renderer) = (engine.clone(), renderer.clone());
+                    let take = move || watch::take(&own, &renderer, &Table::from_bytes(&bytes)?);
                     let taken = tokio::task::spawn_blocking(take).await.unwrap_or_else(|died| Err(died.into()));
                     let (place, revision) = (self.place(), engine.table().revision());
                     reloads.count(taken.is_ok());

@@ -97,7 +97,7 @@ async fn work(args: Args) -> Result<Option<Feeder>> {
             let mut bucket = Bucket::new(&jetstream, args.bucket.unwrap_or_default(), &args.table);
             let Some(table) = stop.or(bucket.first()).await.transpose()? else { return Ok(None) };
             let service = args.service.with_table(table)?;
-            tokio::spawn(bucket.follow(service.engine.clone(), Arc::clone(&service.renderer), reloads.clone()));
+            tokio::spawn(bucket.follow(service.engine.clone(), service.renderer.clone(), reloads.clone()));
             (service, None)
         }
     };

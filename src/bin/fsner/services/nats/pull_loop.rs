@@ -17,7 +17,6 @@ use tokio::time::{sleep, timeout};
 use super::Worker;
 use super::publish::Outgoing;
 use super::streams::RETRY;
-use crate::io::lines::Line;
 use crate::services::shared::tagger::{Form, RECORD_WEIGHT};
 
 /// The most that one pull takes: messages, bytes, and seconds of the engine's time. What a worker holds, no other can
@@ -134,11 +133,11 @@ impl Worker {
         let (mut rest, mut under_way) = (messages, Vec::new());
         while !rest.is_empty() {
             let (mut batch, mut bytes, full) = (self.tagger.batch(), 0, self.tagger.engine.block_bytes());
-            while let Some(message) = rest.get(batch.len()).filter(|_| bytes < full) {
-                batch.push(Line::Text(&self.tagger.encoding.message("a message", &message.payload)), usize::MAX);
+            while let Some(message) = rest.get(batch.lines()).filter(|_| bytes < full) {
+                batch.push(&self.tagger.encoding.message("a message", &message.payload));
                 bytes += weight(message);
             }
-            let (taken, later) = rest.split_at(batch.len());
+            let (taken, later) = rest.split_at(batch.lines());
             under_way.push((taken, self.tagger.submit(batch, bytes, Form::Printed).await));
             rest = later;
         }

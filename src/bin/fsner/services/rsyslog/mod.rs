@@ -7,8 +7,8 @@ mod reply;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use fsner::Block;
+use anyhow::{Context, Result};
+use fsner::output::Answer;
 
 pub use self::failure::explain_usage;
 use self::pipe::{MAX_LINE_BYTES, Pipe};
@@ -16,7 +16,6 @@ use self::reply::Replier;
 use super::{Service, ServiceArgs};
 use crate::io::json::{FieldError, read_field};
 use crate::io::lines::Line;
-use crate::output::Tagged;
 
 #[derive(clap::Args)]
 #[command(mut_arg("field", |field| field.help("The property to tag, of fulljson input: `rawmsg`, `$!text` [default: msg]")))]
@@ -51,25 +50,17 @@ pub fn run(mut args: Args) -> Result<()> {
 }
 
 fn answer(pipe: &mut Pipe, service: &Service, replier: &Replier, is_json: bool) -> Result<()> {
-    let (mut block, mut unescaped, mut out) = (Block::default(), Vec::new(), Vec::new());
+    let (mut unescaped, mut out) = (Vec::new(), Vec::new());
+    let style = service.renderer.style().as_json().context("the format has no JSON form")?;
     while let Some(line) = pipe.next()? {
         out.clear();
         let line = if let Line::Text(bytes) = line { Some(service.encoding.message("a message", bytes)) } else { None };
-        match text_of(line.as_deref(), replier.path(), is_json, &mut unescaped) {
-            Err(cause) => replier.write_failure(&mut out, &cause),
-            Ok(text) => {
-                block.clear();
-                block.push(text);
-                service.engine.tag_block(&mut block);
-                match block.result(0) {
-                    Err(error) => replier.write_failure(&mut out, &error.to_string()),
-                    Ok(spans) => {
-                        let mut tagged = Tagged::default();
-                        let answer = tagged.answer(text, Ok(spans), service.renderer.strict);
-                        replier.write(&mut out, &service.renderer, answer);
-                    }
-                }
-            }
+        let answered = text_of(line.as_deref(), replier.path(), is_json, &mut unescaped).and_then(|text| {
+            let reply = |answer: Answer| replier.write(&mut out, style, answer);
+            service.renderer.with_answer(&service.engine, text, reply).map_err(|error| error.to_string())
+        });
+        if let Err(cause) = answered {
+            replier.write_failure(&mut out, &cause);
         }
         pipe.reply(&out)?;
     }

@@ -1,10 +1,10 @@
 //! The reply to rsyslog: the properties to set, in one line that is never too long for it.
 
 use anyhow::Result;
+use fsner::output::{Answer, JsonStyle};
 
 use crate::io::Usage;
 use crate::io::json::{ADDED_KEY, write_string};
-use crate::output::{Answer, Renderer, json};
 
 /// Where `fulljson` keeps the message's variables, as the start of a dotted path.
 const VARIABLES: &str = "$!.";
@@ -49,17 +49,17 @@ impl Replier {
         Ok(())
     }
 
-    pub fn write(&self, out: &mut Vec<u8>, renderer: &Renderer, mut answer: Answer) {
+    pub fn write(&self, out: &mut Vec<u8>, style: &dyn JsonStyle, mut answer: Answer) {
         let found = answer.spans.len();
         loop {
             let write_findings = |out: &mut Vec<u8>| {
-                renderer.write_findings(out, &answer);
+                style.write_findings(out, &answer);
                 if answer.spans.len() < found {
                     out.pop();
                     out.extend_from_slice(format!(",\"omitted\":{}}}", found - answer.spans.len()).as_bytes());
                 }
             };
-            self.write_line(out, |out| renderer.write_text(out, &answer), write_findings);
+            self.write_line(out, |out| style.write_text(out, &answer), write_findings);
             if out.len() <= self.max_bytes {
                 return;
             }
@@ -77,7 +77,11 @@ impl Replier {
         self.write_line(
             out,
             |out| write_string(out, &format!("<error: {cause}>")),
-            |out| json::Style::default().write_findings(out, &Answer::failed("", cause.into())),
+            |out| {
+                out.extend_from_slice(b"{\"spans\":[],\"error\":");
+                write_string(out, cause);
+                out.push(b'}');
+            },
         );
     }
 

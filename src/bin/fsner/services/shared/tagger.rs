@@ -4,19 +4,18 @@
 //! A long text takes turns with others at the encoder, batch by batch. With no encoder there are no such turns, so it goes
 //! to a second stream, whose threads give way to the first's.
 
-use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel as ring;
 use fsner::Engine;
+use fsner::output::Renderer;
 use tokio::sync::{mpsc, oneshot};
 
 use super::throughput::{Throughput, Timing};
 use crate::io::decode::EncodingArgs;
-use crate::output::Renderer;
-use crate::output::batch::{self, Batch, BatchReceiver, BatchSender, Order};
+use crate::output::{self, Batch, BatchReceiver, BatchSender, Order};
 use crate::services::Service;
 
 /// What a record weighs beyond its bytes, so that a run of empty ones is bounded too.
@@ -53,7 +52,7 @@ pub type Pending = oneshot::Receiver<Answers>;
 
 pub struct Tagger {
     pub engine: Engine,
-    pub renderer: Arc<Renderer>,
+    pub renderer: Renderer,
     pub encoding: EncodingArgs,
     pub throughput: Throughput,
     /// For short batches, and for long ones.
@@ -79,7 +78,7 @@ impl Tagger {
         let start = |is_long: bool| {
             let ((queue, batches), own) = (mpsc::channel(engine.threads()), engine.clone());
             // Most services never see a long text, and need no threads for one.
-            let stream = (!is_long).then(|| batch::stream(&engine, Order::AsFinished)).transpose()?;
+            let stream = (!is_long).then(|| output::stream(&engine, Order::AsFinished)).transpose()?;
             let thread = std::thread::Builder::new().name("fsner-feed".into()).spawn(move || {
                 if is_long {
                     // SAFETY: no memory is involved. On Linux it holds for this thread, and for those that it starts.
@@ -135,7 +134,7 @@ fn feed(
             log::error!("{error}; starting the stages anew");
             stream = None;
         }
-        let running = stream.take().map_or_else(|| batch::stream(engine, Order::AsFinished), Ok)?;
+        let running = stream.take().map_or_else(|| output::stream(engine, Order::AsFinished), Ok)?;
         stream.insert(running).0.send(batch, weight)?;
     }
     Ok(())
@@ -166,18 +165,18 @@ struct Delivery {
 impl Delivery {
     fn deliver(self, batch: Batch) {
         let bytes = Vec::with_capacity(ANSWER_GROWTH * self.timing.weight);
-        let mut answers = Answers { bytes, ends: Vec::with_capacity(batch.len()), errors: Vec::new() };
-        batch.for_each_answer(|renderer, object, answer| {
+        let mut answers = Answers { bytes, ends: Vec::with_capacity(batch.lines()), errors: Vec::new() };
+        batch.for_each_answer(|renderer, record, answer| {
             answers.bytes.truncate(answers.ends.last().map_or(0, |end| end + 1));
-            match (self.form, object) {
+            match (self.form, record, renderer.style().as_json()) {
                 #[cfg(feature = "serve")]
-                (Form::Json, None) => {
-                    renderer.write_record(&mut answers.bytes, answer);
+                (Form::Json, None, Some(style)) => {
+                    style.write_object(&mut answers.bytes, answer);
                     answers.bytes.push(b'\n');
                 }
-                _ => renderer.write(&mut answers.bytes, object, answer),
+                _ => renderer.write(&mut answers.bytes, record, answer),
             }
-            answers.errors.extend(answer.error.clone().map(|error| (answers.ends.len(), error)));
+            answers.errors.extend(answer.error.as_ref().map(|error| (answers.ends.len(), error.to_string())));
             answers.ends.push(answers.bytes.len() - 1);
         });
         _ = self.spare.map(|spare| spare.try_send(batch).is_ok());

@@ -11,7 +11,7 @@ use super::pool::Group;
 const LONE_WEIGHT: f32 = 0.1;
 
 /// How much of its weight a feature keeps, in a line that the table is wholly unsure of, once an example has shown it.
-const DOUBTED_SHARE: f32 = 0.2;
+const UNCERTAIN_SHARE: f32 = 0.2;
 
 pub struct Chooser<'a> {
     groups: &'a [Group],
@@ -57,12 +57,12 @@ impl<'a> Chooser<'a> {
     }
 
     /// What marking a group's line would teach, for the effort. It never grows as more lines are chosen.
-    fn worth(&self, group: usize, doubt: f32) -> f32 {
+    fn worth(&self, group: usize, uncertainty: f32) -> f32 {
         let features = features_of(&self.groups[group].tokens);
         let weights = features.iter().map(|feature| match self.features[feature] {
             Feature { in_chosen: true, .. } => 0.0,
-            Feature { in_example: true, weight, .. } => weight * DOUBTED_SHARE * doubt,
-            Feature { weight, .. } => weight * (1.0 + doubt),
+            Feature { in_example: true, weight, .. } => weight * UNCERTAIN_SHARE * uncertainty,
+            Feature { weight, .. } => weight * (1.0 + uncertainty),
         });
         weights.fold(0.0, |sum, weight| sum + weight) / (features.len() as f32).sqrt()
     }
@@ -78,12 +78,12 @@ impl<'a> Chooser<'a> {
         list
     }
 
-    /// Chooses among groups, each with the table's doubt of it, and returns positions in `candidates`, best first.
+    /// Chooses among groups, each with the table's uncertainty about it, and returns positions in `candidates`, best first.
     pub fn choose(&mut self, candidates: &[(usize, f32)], max: usize) -> Vec<usize> {
         // The bits of a float that is not negative are ordered as it is.
         let rank = |chooser: &Self, at: usize| {
-            let (group, doubt) = candidates[at];
-            (chooser.worth(group, doubt).to_bits(), std::cmp::Reverse(at))
+            let (group, uncertainty) = candidates[at];
+            (chooser.worth(group, uncertainty).to_bits(), std::cmp::Reverse(at))
         };
         let mut queue: BinaryHeap<_> = (0..candidates.len()).map(|at| rank(self, at)).collect();
         let mut chosen = Vec::new();

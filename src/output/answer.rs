@@ -3,15 +3,14 @@
 
 use std::ops::Range;
 
-use fsner::SpansRef;
-
-use super::batch::check_room;
+use crate::util::memory::check_room;
+use crate::{Error, SpansRef};
 
 /// The answer for a longer text is not begun unless there is memory for it.
 const LONG_BYTES: usize = 128 << 10;
 
 /// Takes what has been written of an answer out of its buffer, so that a long one is never held whole.
-pub type Drain<'a> = &'a dyn Fn(&mut Vec<u8>);
+pub(super) type Drain<'a> = &'a dyn Fn(&mut Vec<u8>);
 
 /// About the most that an answer and its output take, in a buffer that doubles as it grows.
 #[cold]
@@ -24,33 +23,39 @@ fn bytes_for(text: &[u8], spans: usize, is_drained: bool) -> usize {
     spans * size_of::<Found>() + if output < text.len() + text.len() / 8 { 2 * output } else { 3 * output }
 }
 
+/// One text and what was found in it.
+#[derive(Clone)]
 pub struct Answer<'a> {
+    /// The text, with U+FFFD for invalid bytes.
     pub text: &'a str,
-    /// Sorted. None overlaps another, unless they are an example's marks on their way to JSON.
+    /// Sorted. None overlaps another, unless they are an example's marks.
     pub spans: &'a [Found<'a>],
-    /// The line's own bytes and the engine's result, if it was tagged.
-    pub tagged: Option<(&'a [u8], SpansRef<'a>)>,
-    /// Why the line could not be tagged.
-    pub error: Option<String>,
-    pub drain: Option<Drain<'a>>,
+    /// Why the text could not be tagged.
+    pub error: Option<Error>,
+    /// The text's own bytes and the engine's result, if it was tagged.
+    pub(super) tagged: Option<(&'a [u8], SpansRef<'a>)>,
+    /// Whether it has lost its spans for not being exact.
+    pub(super) is_withheld: bool,
+    pub(super) drain: Option<Drain<'a>>,
 }
 
 impl<'a> Answer<'a> {
     /// Spans that no table gave.
     pub fn untagged(text: &'a str, spans: &'a [Found<'a>]) -> Self {
-        Self { text, spans, tagged: None, error: None, drain: None }
+        Self { text, spans, error: None, tagged: None, is_withheld: false, drain: None }
     }
 
-    pub fn failed(text: &'a str, cause: String) -> Self {
+    pub(super) fn failed(text: &'a str, cause: Error) -> Self {
         Self { error: Some(cause), ..Self::untagged(text, &[]) }
     }
 
-    /// A table with no patterns says nothing of it.
+    /// Whether the text is exact. A table with no patterns says nothing of it.
     #[inline]
     pub fn exact(&self) -> Option<bool> {
         self.tagged.filter(|(_, spans)| spans.table().has_patterns()).map(|(_, spans)| spans.is_exact())
     }
 
+    /// Whether it is a log line that is unlike any example.
     #[inline]
     pub fn is_unfamiliar(&self) -> bool {
         self.tagged.is_some_and(|(_, spans)| spans.is_unfamiliar())
@@ -63,11 +68,13 @@ impl<'a> Answer<'a> {
     }
 }
 
+/// A span of an [`Answer`].
 pub struct Found<'a> {
     /// Bytes of the answer's text.
     pub shown: Range<usize>,
     /// Bytes of the input, which differ after invalid UTF-8.
     pub original: Range<usize>,
+    /// Its label's name.
     pub label: &'a str,
     /// `None` for a mark.
     pub score: Option<f32>,
@@ -75,20 +82,20 @@ pub struct Found<'a> {
 
 /// Buffers for making answers, to be used for many lines.
 #[derive(Default)]
-pub struct Tagged<'a> {
+pub(super) struct Buffers<'a> {
     spans: Vec<Found<'a>>,
     mended: String,
     drain: Option<Drain<'a>>,
 }
 
-impl<'a> Tagged<'a> {
+impl<'a> Buffers<'a> {
     pub fn new(drain: Option<Drain<'a>>) -> Self {
         Self { drain, ..Self::default() }
     }
 
     /// With `strict`, a line that is not exact gets no spans.
     #[inline]
-    pub fn answer(&mut self, text: &'a [u8], result: Result<SpansRef<'a>, &fsner::Error>, strict: bool) -> Answer<'_> {
+    pub fn answer(&mut self, text: &'a [u8], result: Result<SpansRef<'a>, &Error>, strict: bool) -> Answer<'_> {
         self.spans.clear();
         if text.len() > LONG_BYTES
             && let Err(error) = check_room(
@@ -96,9 +103,10 @@ impl<'a> Tagged<'a> {
                 text.len(),
             )
         {
-            return Answer::failed("", result.err().unwrap_or(&error).to_string());
+            return Answer::failed("", result.err().cloned().unwrap_or(error));
         }
-        let result = result.map(|spans| if strict && !spans.is_exact() { spans.truncated(0) } else { spans });
+        let is_withheld = strict && result.is_ok_and(|spans| !spans.is_exact());
+        let result = result.map(|spans| if is_withheld { spans.truncated(0) } else { spans });
         if let Ok(spans) = result {
             self.spans.extend(spans.iter().map(|span| Found {
                 shown: span.start..span.end,
@@ -115,10 +123,15 @@ impl<'a> Tagged<'a> {
             }
         };
         match result {
-            Ok(spans) => {
-                Answer { text: shown, spans: &self.spans, tagged: Some((text, spans)), error: None, drain: self.drain }
-            }
-            Err(error) => Answer::failed(shown, error.to_string()),
+            Ok(spans) => Answer {
+                text: shown,
+                spans: &self.spans,
+                tagged: Some((text, spans)),
+                error: None,
+                is_withheld,
+                drain: self.drain,
+            },
+            Err(error) => Answer::failed(shown, error.clone()),
         }
     }
 }

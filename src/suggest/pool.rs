@@ -2,17 +2,21 @@
 
 use std::collections::HashMap;
 
-use fsner::Profile;
-use fsner::internal::cli::for_each_token;
 use xxhash_rust::xxh3::xxh3_64;
+
+use crate::Profile;
+use crate::text::for_each_token;
 
 /// When the groups hold more than this, the rarer half goes.
 const MAX_BYTES: usize = 32 << 20;
 
+/// The profile is told from this many lines.
+const SAMPLE_LINES: usize = 200;
+
 pub struct Group {
     /// The first line of its kind.
     pub text: String,
-    /// Under `--field`, what stands before and after the text's string.
+    /// In a record, what stands before and after the text's string.
     pub around: Option<(String, String)>,
     /// A hash of each normalised token.
     pub tokens: Vec<u64>,
@@ -36,26 +40,23 @@ pub fn tokens_of(profile: Profile, text: &str) -> Vec<u64> {
     hashes
 }
 
+#[derive(Default)]
 pub struct Pool {
-    profile: Option<Profile>,
+    /// Unless it is given, it is told from the first lines.
+    pub profile: Option<Profile>,
     /// Lines that wait for the profile to be told from them.
     sample: Vec<(String, Option<(String, String)>)>,
-    sample_lines: usize,
     groups: HashMap<u64, Group>,
     bytes: usize,
     arrivals: u64,
 }
 
 impl Pool {
-    pub fn new(profile: Option<Profile>, sample_lines: usize) -> Self {
-        Self { profile, sample: Vec::new(), sample_lines, groups: HashMap::new(), bytes: 0, arrivals: 0 }
-    }
-
     pub fn add(&mut self, text: String, around: Option<(&str, &str)>) {
         let owned = || around.map(|(before, after)| (before.to_owned(), after.to_owned()));
         let Some(profile) = self.profile else {
             self.sample.push((text, owned()));
-            if self.sample.len() >= self.sample_lines {
+            if self.sample.len() >= SAMPLE_LINES {
                 self.settle();
             }
             return;
@@ -108,7 +109,7 @@ mod tests {
 
     #[test]
     fn a_stream_of_new_lines_is_bounded_and_keeps_its_frequent_ones() {
-        let mut pool = Pool::new(Some(Profile::Logs), 0);
+        let mut pool = Pool { profile: Some(Profile::Logs), ..Pool::default() };
         let mut rng = fastrand::Rng::with_seed(1);
         for number in 0..4000 {
             pool.add((0..1000).flat_map(|_| [rng.char('g'..='z'), ' ']).collect(), None);

@@ -5,29 +5,28 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fsner::internal::cli::{Job, JobReceiver, JobSender, job_stream};
-pub use fsner::internal::cli::{Order, check_room};
-use fsner::{Block, Engine, Spans, SpansRef};
-
-use super::answer::Drain;
-use super::{Answer, Object, Renderer, Style, Tagged};
-use crate::io::json::{FieldError, Located, read_field, unescape};
-use crate::io::lines::Line;
-use crate::io::panics::contain;
+use super::answer::{Buffers, Drain};
+use super::{Answer, Content, Record, Renderer};
+use crate::syntax::json::{FieldError, Located, read_field, unescape};
+use crate::tagger::Job;
+use crate::util::memory::check_room;
+use crate::util::panics::contain;
+use crate::{Block, Engine, Error, ErrorKind, Spans, SpansRef};
 
 /// A buffer that one huge line has stretched past this many bytes is given back.
 const KEPT_CAPACITY: usize = 4 << 20;
 /// From this many bytes, a line counts as long, and so does a piece of its answer.
 const LONG_BYTES: usize = 1 << 20;
 
+/// Lines on their way to their answers.
 #[derive(Default)]
 pub struct Batch {
-    renderer: Option<Arc<Renderer>>,
+    renderer: Option<Renderer>,
     entries: Vec<Entry>,
     /// The texts to tag, one for each entry that has one.
     pub block: Block,
-    /// The lines that are not themselves tagged: those under `--field`, and refused ones.
-    objects: String,
+    /// The lines that are not themselves tagged: records, and refused ones.
+    records: String,
     field_text: Vec<u8>,
     /// A line for each line pushed, once the batch is packed.
     pub output: Vec<u8>,
@@ -35,10 +34,12 @@ pub struct Batch {
     is_deferred: bool,
     /// How many lines could not be tagged.
     pub failed: usize,
-    /// How many others lost their spans to `--strict`.
+    pub(super) first_error: Option<Error>,
+    /// How many others lost their spans for not being exact.
     pub inexact: usize,
     /// The name of the file, if the batch holds one whole.
     pub document: Option<String>,
+    /// Which spans are written, if not all.
     pub narrowing: Option<Narrowing>,
     /// What takes the batch once it is tagged, on the thread that tagged it. Without one, `output` is written.
     pub on_tagged: Option<Box<dyn FnOnce(Self) + Send>>,
@@ -47,6 +48,7 @@ pub struct Batch {
 /// What a client has chosen of the spans.
 #[derive(Clone)]
 pub struct Narrowing {
+    /// Spans that score less are left out.
     pub min_score: f32,
     /// Empty for all.
     pub labels: Arc<[String]>,
@@ -59,35 +61,23 @@ impl Narrowing {
     }
 }
 
-fn too_long(limit: usize) -> String {
-    let or_memory = if check_room(limit, limit).is_ok() { "" } else { ", or than memory allows" };
-    format!("the line is longer than {limit} bytes{or_memory}")
-}
-
-pub type BatchSender = JobSender<Batch>;
-pub type BatchReceiver = JobReceiver<Batch>;
-
-/// Starts the engine's threads on a stream of batches.
-pub fn stream(engine: &Engine, order: Order) -> fsner::Result<(BatchSender, BatchReceiver)> {
-    job_stream(engine, order)
-}
-
 /// An `index` is that of the entry's text in the block, or of the first of its array's.
 enum Entry {
     Text { index: usize },
-    Refused { line: Range<usize>, cause: String },
-    Object { line: Range<usize>, located: Result<Located, FieldError>, index: usize },
+    Refused { line: Range<usize>, cause: Error },
+    Record { line: Range<usize>, located: Result<Located, FieldError>, index: usize },
 }
 
 impl Batch {
-    pub fn start(&mut self, renderer: &Arc<Renderer>) {
-        if self.output.capacity().max(self.objects.capacity()) > KEPT_CAPACITY {
+    /// Empties the batch, for lines that `renderer` is to answer.
+    pub fn start(&mut self, renderer: &Renderer) {
+        if self.output.capacity().max(self.records.capacity()) > KEPT_CAPACITY {
             *self = Self::default();
         }
-        self.renderer = Some(Arc::clone(renderer));
+        self.renderer = Some(renderer.clone());
         self.entries.clear();
         self.block.clear();
-        self.objects.clear();
+        self.records.clear();
         self.output.clear();
         (self.failed, self.inexact, self.narrowing, self.is_deferred) = (0, 0, None, false);
     }
@@ -99,32 +89,39 @@ impl Batch {
         self.after();
     }
 
-    pub fn len(&self) -> usize {
+    /// How many lines it has.
+    pub fn lines(&self) -> usize {
         self.entries.len()
     }
 
-    /// Adds a line, read with the given limit on its length.
+    /// Adds a line, which is a record if the renderer has a field.
     #[inline]
-    pub fn push(&mut self, line: Line, limit: usize) {
-        let entry = match line {
-            Line::TooLong => return self.push_refused("", too_long(limit)),
-            Line::Text(text) if self.renderer.as_ref().is_some_and(|renderer| renderer.field().is_some()) => {
-                // The object, the field's text, and the block's copy of that.
-                if let Err(error) = check_room(4 * text.len(), text.len()) {
-                    return self.push_refused("", error.to_string());
-                }
-                let start = self.objects.len();
-                // Files joined by `cat` keep a byte-order mark at each seam.
-                let text = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text);
-                self.objects.push_str(&str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into));
-                Entry::Object { line: start..self.objects.len(), located: Err(FieldError::Missing), index: 0 }
-            }
-            Line::Text(text) => return self.push_text(text),
-        };
-        self.entries.push(entry);
+    pub fn push(&mut self, line: &[u8]) {
+        if !self.renderer.as_ref().is_some_and(Renderer::has_field) {
+            return self.push_text(line);
+        }
+        // The record, the field's text, and the block's copy of that.
+        if let Err(cause) = check_room(4 * line.len(), line.len()) {
+            return self.entries.push(Entry::Refused { line: 0..0, cause });
+        }
+        let start = self.records.len();
+        // Files joined by `cat` keep a byte-order mark at each seam.
+        let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line);
+        self.records.push_str(&str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Into::into));
+        self.entries.push(Entry::Record {
+            line: start..self.records.len(),
+            located: Err(FieldError::Missing),
+            index: 0,
+        });
     }
 
-    /// Adds a text to be tagged whole, even under `--field`.
+    /// Adds a line that was dropped for being longer than `limit`.
+    pub fn push_too_long(&mut self, limit: usize) {
+        let or_memory = if check_room(limit, limit).is_ok() { "" } else { ", or than memory allows" };
+        self.push_refused("", format!("the line is longer than {limit} bytes{or_memory}"));
+    }
+
+    /// Adds a text to be tagged whole, even if the renderer has a field.
     #[inline]
     pub fn push_text(&mut self, text: &[u8]) {
         self.entries.push(Entry::Text { index: self.block.len() });
@@ -133,19 +130,21 @@ impl Batch {
 
     /// Adds a line that is to be answered with an error.
     pub fn push_refused(&mut self, line: &str, cause: String) {
-        let start = self.objects.len();
-        self.objects.push_str(line);
-        self.entries.push(Entry::Refused { line: start..self.objects.len(), cause });
+        let start = self.records.len();
+        self.records.push_str(line);
+        self.entries
+            .push(Entry::Refused { line: start..self.records.len(), cause: Error::new(ErrorKind::Record, cause) });
     }
 
     /// The JSON of a line's spans may be many times the line. So it is not made in advance if this batch's `bytes` are many.
     pub fn defer_if_long(&mut self, bytes: usize) {
-        let is_json = self.renderer.as_ref().is_some_and(|renderer| matches!(renderer.style, Style::Json(_)));
+        let is_json =
+            self.renderer.as_ref().is_some_and(|renderer| matches!(renderer.content(), Some(Content::Spans(_))));
         self.is_deferred = is_json && bytes > LONG_BYTES;
     }
 
     /// Makes the output of a deferred batch, and gives it to `print` in pieces. The last piece stays in `output`.
-    pub fn write_deferred(&mut self, print: impl Fn(&[u8]) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    pub fn write_deferred<E>(&mut self, print: impl Fn(&[u8]) -> Result<(), E>) -> Result<(), E> {
         if !self.is_deferred {
             return Ok(());
         }
@@ -165,33 +164,35 @@ impl Batch {
 
     fn write_output(&mut self, drain: Option<Drain>) {
         let (mut output, mut whole, mut failed, mut inexact) = (std::mem::take(&mut self.output), 0, 0, 0);
-        self.answers(drain, |renderer, object, answer| {
+        let mut first_error = None;
+        self.answers(drain, |renderer, record, answer| {
             output.truncate(whole);
             // Doubling a buffer to fit a long line's answer would waste as much again.
             if answer.text.len() > LONG_BYTES {
                 output.reserve_exact(answer.text.len() + answer.text.len() / 4);
             }
-            renderer.write(&mut output, object, answer);
+            renderer.write(&mut output, record, answer);
             whole = output.len();
-            let mut texts = object.and_then(|object| object.items).unwrap_or(std::slice::from_ref(answer)).iter();
-            if answer.error.is_some() {
+            let mut texts = record.and_then(|record| record.items).unwrap_or(std::slice::from_ref(answer)).iter();
+            if let Some(error) = &answer.error {
+                first_error.get_or_insert_with(|| error.clone());
                 failed += 1;
-            } else if renderer.strict && texts.any(|text| text.exact() == Some(false)) {
+            } else if texts.any(|text| text.is_withheld) {
                 inexact += 1;
             }
         });
-        (self.output, self.failed, self.inexact) = (output, failed, inexact);
+        (self.output, self.failed, self.first_error, self.inexact) = (output, failed, first_error, inexact);
     }
 
     /// Hands over each line's answer in turn, once the batch is tagged. If `take` panics, it gets an error in that answer's
     /// place, and must drop what it had written of it.
     #[inline]
-    pub fn for_each_answer(&self, take: impl FnMut(&Renderer, Option<Object>, &Answer)) {
+    pub fn for_each_answer(&self, take: impl FnMut(&Renderer, Option<Record>, &Answer)) {
         self.answers(None, take);
     }
 
     #[inline]
-    fn answers(&self, drain: Option<Drain>, mut take: impl FnMut(&Renderer, Option<Object>, &Answer)) {
+    fn answers(&self, drain: Option<Drain>, mut take: impl FnMut(&Renderer, Option<Record>, &Answer)) {
         let Some(renderer) = &self.renderer else { return };
         let narrow = |index| Some(self.narrowing.as_ref()?.of(self.block.result(index).ok()?));
         let narrowed = Vec::from_iter((0..self.narrowing.as_ref().map_or(0, |_| self.block.len())).map(narrow));
@@ -201,37 +202,37 @@ impl Batch {
                 .and_then(Option::as_ref)
                 .map_or_else(|| self.block.result(index), |spans| Ok(spans.view()))
         };
-        let mut tagged = Tagged::new(drain);
+        let mut tagged = Buffers::new(drain);
         for entry in &self.entries {
             let answered = contain(|| {
-                let (object, index) = match entry {
+                let (record, index) = match entry {
                     Entry::Text { index } => (None, Ok(*index)),
-                    Entry::Refused { line, cause } => (None, Err((&self.objects[line.clone()], cause.clone()))),
-                    Entry::Object { line, located: Ok(located @ Located { list: Some((_, strings)), .. }), index } => {
-                        let mut buffers = Vec::from_iter(strings.iter().map(|_| Tagged::default()));
+                    Entry::Refused { line, cause } => (None, Err((&self.records[line.clone()], cause.clone()))),
+                    Entry::Record { line, located: Ok(located @ Located { list: Some((_, strings)), .. }), index } => {
+                        let mut buffers = Vec::from_iter(strings.iter().map(|_| Buffers::default()));
                         let items = Vec::from_iter(buffers.iter_mut().zip(*index..).map(|(tagged, index)| {
                             tagged.answer(self.block.text(index), result(index), renderer.strict)
                         }));
-                        let object = Object { line: &self.objects[line.clone()], located, items: Some(&items) };
+                        let record = Record { line: &self.records[line.clone()], located, items: Some(&items) };
                         let error = items.iter().find_map(|item| item.error.clone());
-                        take(renderer, Some(object), &Answer { error, ..Answer::untagged("", &[]) });
+                        take(renderer, Some(record), &Answer { error, ..Answer::untagged("", &[]) });
                         return;
                     }
-                    Entry::Object { line, located, index } => {
-                        let line = &self.objects[line.clone()];
+                    Entry::Record { line, located, index } => {
+                        let line = &self.records[line.clone()];
                         let cause = located.as_ref().map_or_else(Some, |located| located.field.as_ref().err());
-                        let object = located.as_ref().ok().map(|located| Object { line, located, items: None });
-                        (object, cause.map_or(Ok(*index), |cause| Err((line, cause.to_string()))))
+                        let record = located.as_ref().ok().map(|located| Record { line, located, items: None });
+                        (record, cause.map_or(Ok(*index), |cause| Err((line, Error::from(*cause)))))
                     }
                 };
                 let answer = match index {
                     Err((line, cause)) => Answer::failed(line, cause),
                     Ok(index) => tagged.answer(self.block.text(index), result(index), renderer.strict),
                 };
-                take(renderer, object, &answer);
+                take(renderer, record, &answer);
             });
             if let Err(panic) = answered {
-                take(renderer, None, &Answer::failed("", panic.to_string()));
+                take(renderer, None, &Answer::failed("", panic));
             }
         }
     }
@@ -243,14 +244,14 @@ impl Job for Batch {
     }
 
     fn before(&mut self) {
-        let Some(field) = self.renderer.as_ref().and_then(|renderer| renderer.field()) else { return };
+        let Some(field) = self.renderer.as_ref().and_then(|renderer| renderer.field.as_ref()) else { return };
         for entry in &mut self.entries {
-            let Entry::Object { line, located, index } = entry else { continue };
-            let line = &self.objects[line.clone()];
+            let Entry::Record { line, located, index } = entry else { continue };
+            let line = &self.records[line.clone()];
             match contain(|| read_field(line, &field.name, &field.into, &mut self.field_text)) {
                 Ok(read) => *located = read,
                 Err(panic) => {
-                    *entry = Entry::Refused { line: 0..0, cause: panic.to_string() };
+                    *entry = Entry::Refused { line: 0..0, cause: panic };
                     continue;
                 }
             }

@@ -1,20 +1,21 @@
-//! `--format jsonl`. It is written by hand, because at a million lines a second this is half of all the work.
+//! Spans as JSON. It is written by hand, because at a million lines a second this is half of all the work.
 
-use super::{Answer, Found, Offsets};
-use crate::io::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
+use super::{Answer, Content, Found, JsonStyle, Style};
+use crate::syntax::json::{is_plain, write_part, write_string, write_unquoted, write_verbatim};
+use crate::{Example, Offsets};
 
-#[derive(Clone, Copy, Default)]
-pub struct Style {
-    pub offsets: Offsets,
-    /// Adds `"fields"`.
-    pub values: bool,
+/// The style `{"text": ..., "spans": [...]}`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SpanWriter {
+    offsets: Offsets,
+    values: bool,
 }
 
-/// An example as a JSON record that `learn` reads.
-pub fn write_example(out: &mut Vec<u8>, example: &fsner::Example) {
+/// Appends an example as a JSON object, which [`ExampleReader`](crate::ExampleReader) reads.
+pub fn write_example(out: &mut Vec<u8>, example: &Example) {
     let marks = example.marks().iter().map(|mark| (mark.start..mark.end, &*mark.label));
     let spans = Vec::from_iter(marks.map(|(at, label)| Found { shown: at.clone(), original: at, label, score: None }));
-    Style::default().write_record(out, &Answer::untagged(example.text(), &spans));
+    SpanWriter::default().write(out, &Answer::untagged(example.text(), &spans));
     if !example.unchecked().is_empty() {
         out.pop();
         out.extend_from_slice(b",\"unchecked\":");
@@ -23,10 +24,9 @@ pub fn write_example(out: &mut Vec<u8>, example: &fsner::Example) {
     }
 }
 
-impl Style {
-    /// `{"text": ..., "spans": [...]}`
+impl Style for SpanWriter {
     #[inline]
-    pub fn write_record(self, out: &mut Vec<u8>, answer: &Answer) {
+    fn write(&self, out: &mut Vec<u8>, answer: &Answer<'_>) {
         let plain = is_plain(answer.text.as_bytes());
         out.extend_from_slice(b"{\"text\":\"");
         write_part(out, answer.text, plain);
@@ -34,10 +34,43 @@ impl Style {
         self.write_members(out, answer, plain);
     }
 
-    /// The same without the text.
-    pub fn write_findings(self, out: &mut Vec<u8>, answer: &Answer) {
+    fn as_json(&self) -> Option<&dyn JsonStyle> {
+        Some(self)
+    }
+
+    /// The first piece of a long answer will do for `written`.
+    fn write_named(&self, out: &mut Vec<u8>, name: &str, written: &[u8]) {
+        out.extend_from_slice(b"{\"file\":");
+        write_string(out, name);
+        out.push(b',');
+        out.extend_from_slice(&written[1..]);
+    }
+}
+
+impl JsonStyle for SpanWriter {
+    fn write_object(&self, out: &mut Vec<u8>, answer: &Answer<'_>) {
+        self.write(out, answer);
+    }
+
+    fn write_findings(&self, out: &mut Vec<u8>, answer: &Answer<'_>) {
         out.push(b'{');
         self.write_members(out, answer, is_plain(answer.text.as_bytes()));
+    }
+
+    fn content(&self) -> Content {
+        Content::Spans(self.offsets)
+    }
+}
+
+impl SpanWriter {
+    /// With offsets in the given unit.
+    pub fn new(offsets: Offsets) -> Self {
+        Self { offsets, values: false }
+    }
+
+    /// Whether to add the values by label: `"fields": {"ip": ["10.2.3.4"]}`.
+    pub fn values(self, values: bool) -> Self {
+        Self { values, ..self }
     }
 
     #[inline]
@@ -82,29 +115,24 @@ impl Style {
         if self.values {
             write_values(out, answer, plain);
         }
-        write_exact(out, answer);
-        write_doubts(out, answer);
-        out.push(b'}');
+        close(out, answer);
     }
 }
 
+/// Ends an object with `"exact"`, `"unfamiliar"` and `"error"`, where they apply.
 #[inline]
-pub fn write_exact(out: &mut Vec<u8>, answer: &Answer) {
+pub(super) fn close(out: &mut Vec<u8>, answer: &Answer) {
     if let Some(exact) = answer.exact() {
         out.extend_from_slice(if exact { b",\"exact\":true" } else { b",\"exact\":false" });
     }
-}
-
-/// `"unfamiliar"` and `"error"`, where they hold.
-#[inline]
-pub fn write_doubts(out: &mut Vec<u8>, answer: &Answer) {
     if answer.is_unfamiliar() {
         out.extend_from_slice(b",\"unfamiliar\":true");
     }
     if let Some(error) = &answer.error {
         out.extend_from_slice(b",\"error\":");
-        write_string(out, error);
+        write_string(out, &error.to_string());
     }
+    out.push(b'}');
 }
 
 /// Offsets of one or two digits are most of them, and need no call to `memcpy`.
@@ -189,7 +217,7 @@ mod tests {
             for offsets in [Offsets::Chars, Offsets::Bytes, Offsets::Utf16] {
                 let mut out = Vec::new();
                 let answer = Answer::untagged(&text, &spans);
-                Style { offsets, values: false }.write_record(&mut out, &answer);
+                SpanWriter::new(offsets).write(&mut out, &answer);
                 assert!(!str::from_utf8(&out).unwrap().contains(|c: char| c.is_control() || c == '\u{2028}'));
                 let count = |end: usize| match offsets {
                     Offsets::Chars => String::from_utf8_lossy(&bytes[..end]).chars().count(),
