@@ -125,7 +125,8 @@ impl Learner {
                 fields: if logs.is_some() { FieldType::of(&labels, examples.iter().copied()) } else { fields },
                 descriptions: self.descriptions.clone(),
                 chosen_recognisers: self.recognisers.clone(),
-                chosen_kinds,
+                // The conventions say who is a person, and that is kept whether it was chosen or guessed.
+                chosen_kinds: chosen_kinds.into_iter().filter(|(_, kind)| *kind != LabelKind::Person).collect(),
                 max_features: self.max_features,
                 conventions: prose.as_ref().map(|prose| prose.conventions.clone()),
             },

@@ -29,6 +29,7 @@ pub struct Suggester {
     engine: Option<Engine>,
     field: Option<String>,
     marked: Vec<String>,
+    fill: bool,
     pool: Pool,
     used: usize,
     /// How many lines cannot be marked, and why the first cannot.
@@ -72,7 +73,7 @@ impl Suggester {
         pool.profile = table.as_ref().map(|table| table.profile());
         let examples = table.iter().flat_map(|table| table.examples().unwrap_or_default());
         let marked = examples.map(|example| example.text().to_owned()).collect();
-        Self { engine: engine.cloned(), field: None, marked, pool, used: 0, skipped: None }
+        Self { engine: engine.cloned(), field: None, marked, fill: false, pool, used: 0, skipped: None }
     }
 
     /// What kind of text this is. By default it is the table's kind, or else told from the first lines.
@@ -89,6 +90,11 @@ impl Suggester {
     /// The texts that have been marked already, in place of the table's examples.
     pub fn marked(self, texts: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { marked: texts.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Whether to go on to lines that show no new word, as most of a small file soon do. A log table's choice ignores it.
+    pub fn fill(self, fill: bool) -> Self {
+        Self { fill, ..self }
     }
 
     /// Takes one line, with or without its line end.
@@ -151,7 +157,7 @@ impl Suggester {
         let groups = self.pool.into_groups();
         match &self.engine {
             Some(engine) if engine.table().has_patterns() => most_covering(engine, &groups, &marked, count),
-            engine => most_telling(engine.as_ref(), &groups, &marked, count),
+            engine => most_telling(engine.as_ref(), &groups, &marked, count, self.fill),
         }
     }
 }
@@ -168,7 +174,13 @@ fn most_covering(engine: &Engine, groups: &[Group], marked: &[Vec<u64>], count: 
 }
 
 /// The lines that show most of what no example has, and that the table is least sure of.
-fn most_telling(engine: Option<&Engine>, groups: &[Group], marked: &[Vec<u64>], count: usize) -> Result<Suggestions> {
+fn most_telling(
+    engine: Option<&Engine>,
+    groups: &[Group],
+    marked: &[Vec<u64>],
+    count: usize,
+    fill: bool,
+) -> Result<Suggestions> {
     let mut chooser = Chooser::new(groups);
     marked.iter().for_each(|tokens| chooser.cover(tokens));
     let (mut shortlist, mut results) = (Vec::from_iter(0..groups.len()), Vec::new());
@@ -178,7 +190,9 @@ fn most_telling(engine: Option<&Engine>, groups: &[Group], marked: &[Vec<u64>], 
     }
     let candidates =
         shortlist.iter().enumerate().map(|(rank, &group)| (group, results.get(rank).map_or(0.0, uncertainty)));
-    let chosen = chooser.choose(&Vec::from_iter(candidates), count);
+    let mut chosen = chooser.choose(&Vec::from_iter(candidates), count);
+    let rest = (0..shortlist.len()).filter(|rank| fill && !chosen.contains(rank));
+    chosen.extend(Vec::from_iter(rest.take(count - chosen.len())));
     let lines = chosen.into_iter().map(|rank| suggestion(&groups[shortlist[rank]], results.get(rank), None));
     Ok(Suggestions { lines: lines.collect::<Result<_>>()?, exact_share: None })
 }

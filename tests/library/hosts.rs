@@ -101,5 +101,7 @@ fn suggestions_are_the_commonest_lines_that_are_not_exact() {
     suggester.add("x".repeat(MAX_LINE_BYTES + 1));
     let chosen = suggester.choose(1).unwrap();
     assert_eq!((chosen.exact_share, chosen.lines[0].alike), (Some(0.25), Some(2)));
-    assert_eq!(chosen.to_markup(), "{\"m\": \"12:31:01 the disk is full\"}\n");
+    let reader = fsner::ExampleReader::new().field("m");
+    let read = reader.read("chosen", chosen.to_markup().as_bytes()).unwrap().examples;
+    assert_eq!(Vec::from_iter(read.iter().map(|example| example.text())), ["12:31:01 the disk is full"]);
 }

@@ -126,7 +126,10 @@ impl TestDir {
     /// What `fsner tag` says, which every service must match.
     fn tag(&self, flags: &str, lines: &[impl AsRef<str>]) -> Vec<Value> {
         let input: String = lines.iter().map(|line| format!("{}\n", line.as_ref())).collect();
-        rows(&self.run(&format!("tag ssh.fsner {flags}"), input))
+        let (status, out, err) = self.attempt(&format!("tag ssh.fsner {flags}"), input);
+        let has_failed = out.contains("\"error\":") || flags.contains("--strict") && out.contains("\"exact\":false");
+        assert_eq!(status, i32::from(has_failed), "{err}");
+        rows(&out)
     }
 
     /// `NAME.pem` and `NAME.key` for the authorities `ca` and `stranger`, and from the first for `server` and `client`.

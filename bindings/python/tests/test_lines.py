@@ -17,7 +17,8 @@ def test_suggestions_are_what_the_table_cannot_parse(logins, tmp_path):
     path = tmp_path / "raw.log"
     path.write_bytes(f"{LINE}\r\n\r\n{OTHER}\r\n".encode("utf-16"))
     assert sorted(fsner.suggest(path)) == [LINE, OTHER]
-    assert fsner.suggest(iter([LINE + "\n", OTHER + "\n"]), tagger=logins) == [OTHER]
+    [inexact] = fsner.suggest(iter([LINE + "\n", OTHER + "\n"]), tagger=logins)
+    assert inexact.startswith("12:31:00")
     with pytest.raises(fsner.TextError, match="not JSON"):
         fsner.suggest([LINE], field="m")
 

@@ -48,7 +48,9 @@ pub fn run(args: Args) -> Result<()> {
             "profile": table.profile(),
             "speed": table.speed(),
             "encoder": encoder.map(|(name, fingerprint)| {
-                json!({"name": name, "fingerprint": fingerprint, "commit": table.encoder_commit()})
+                let mut encoder = json!({"name": name, "fingerprint": fingerprint});
+                table.encoder_commit().into_iter().for_each(|commit| encoder["commit"] = json!(commit));
+                encoder
             }),
             "examples": table.example_count(),
             "holds_examples": holds_examples,

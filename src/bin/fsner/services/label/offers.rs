@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use fsner::Engine;
-use fsner::suggest::Suggester;
+use fsner::suggest::{Suggester, Suggestion};
 
 use super::refit::Lesson;
 use super::sample::Held;
@@ -39,17 +39,11 @@ pub fn choose(
     let inexact = tagged.iter().filter(|line| !line.spans.is_exact()).map(|line| line.held);
     let mut lines: Vec<&Held> = if has_patterns { inexact.collect() } else { session.sample.spread(2 << 20) };
     lines.retain(|line| !accepted.contains(&*line.text));
-    let mut suggester = Suggester::new(engine).profile(profile).marked(accepted.iter().copied());
+    let mut suggester = Suggester::new(engine).profile(profile).fill(true).marked(accepted.iter().copied());
     lines.iter().for_each(|line| suggester.add_text(&line.text));
-    let mut chosen = Vec::from_iter(suggester.choose(wanted)?.lines.into_iter().map(|line| (line.text, line.alike)));
-    // In a small file, every word is soon shown, and there are still lines to mark.
-    for line in lines.iter().filter(|_| !has_patterns) {
-        if chosen.len() < wanted && chosen.iter().all(|(text, _)| *text != line.text) {
-            chosen.push((line.text.clone(), None));
-        }
-    }
+    let chosen = suggester.choose(wanted)?.lines;
     let places: HashMap<&str, &str> = lines.iter().rev().map(|line| (&*line.text, &*line.place)).collect();
-    let offer = |(text, alike): (String, _)| Offer { place: places[&*text].into(), text, is_recheck: false, alike };
+    let offer = |Suggestion { text, alike, .. }| Offer { place: places[&*text].into(), text, is_recheck: false, alike };
     let rechecks = engine.map(|engine| rechecks(engine, rows)).transpose()?.unwrap_or_default();
     Ok(rechecks.into_iter().take(wanted).chain(chosen.into_iter().map(offer)).collect())
 }
