@@ -81,7 +81,11 @@ def rust() -> Iterator[str]:
     folder, shown = TARGET / "doc/fsner", words_in_docs()
     for page in re.findall(r'<li><a href="([^"#]+\.html)">', (folder / "all.html").read_text()):
         # What a type implements goes with it, as do an enum's variants.
-        lines = [line for line in rust_item(folder / page) if not re.search(r"\b(fn|pub \w+:|const)", line) or name_of(line) in shown]
+        lines = [
+            line
+            for line in rust_item(folder / page)
+            if not re.search(r"\b(fn|pub \w+:|const)", line) or name_of(line) in shown
+        ]
         if page.split(".")[1] in shown or any("fn " in line for line in lines):
             yield from lines
     yield from (f"feature {name}" for name in tomllib.loads((ROOT / "Cargo.toml").read_text())["features"])
@@ -125,7 +129,9 @@ def main(record: bool) -> int:
     now = {f"{part}\t{line}" for part, lines in parts.items() for line in lines}
     recorded = set(RECORD.read_text().splitlines())
     changelog = (ROOT / "CHANGELOG.md").read_text()
-    broken = sorted(line for line in recorded - now if not re.search(rf"`[^`]*{re.escape(name_of(line))}\b[^`]*`", changelog))
+    broken = sorted(
+        line for line in recorded - now if not re.search(rf"`[^`]*{re.escape(name_of(line))}\b[^`]*`", changelog)
+    )
     for line in broken:
         print(f"gone, with no upgrade step in CHANGELOG.md: {line}", file=sys.stderr)
     if record:
@@ -138,5 +144,7 @@ def main(record: bool) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--record", action="store_true", help="adds new lines, and drops those that the changelog names")
+    parser.add_argument(
+        "--record", action="store_true", help="adds new lines, and drops those that the changelog names"
+    )
     sys.exit(main(parser.parse_args().record))

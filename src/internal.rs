@@ -30,7 +30,7 @@ pub mod cli {
 
 /// For the C library and the Python package.
 pub mod ffi {
-    use std::ffi::CString;
+    use std::ffi::{CStr, CString};
 
     #[cfg(feature = "onnx")]
     pub use crate::encoder::set_installed_runtime_folder;
@@ -41,6 +41,11 @@ pub mod ffi {
     /// The table's labels as C strings, which live as long as any clone of it.
     pub fn c_labels(table: &Table) -> &[CString] {
         table.c_labels()
+    }
+
+    /// The id of an exact text's pattern, which lives as long.
+    pub fn c_pattern(spans: SpansRef<'_>) -> Option<&CStr> {
+        spans.is_exact().then(|| spans.table.pattern_id(spans.verdict.pattern))
     }
 
     /// The spans, with indices for labels.

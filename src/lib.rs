@@ -23,7 +23,7 @@
 //! [`Engine::stream`] tags on several threads, and [`Engine::reload`] takes a new table while text flows.
 //! [`redact`] hides what was found, [`fields`] writes it as typed JSON, and [`eval`] scores a table.
 //! [`output`] reads JSON records and writes answers as the program does, [`EventJoiner`] joins a stack trace to its log line,
-//! and [`suggest`] chooses the lines that are most worth marking.
+//! [`discover`] makes a table from a raw log, and [`suggest`] chooses the lines that are most worth marking.
 //! Offsets count the caller's bytes. Warnings go to the `log` crate; nothing is printed.
 //!
 //! | Feature | Adds |
@@ -69,6 +69,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use events::EventJoiner;
 pub use example::{Example, Mark};
 pub use formats::{ExampleReader, Format, Reading, read_examples};
+pub use learn::discover;
 pub use learn::{EncoderChoice, LabelCount, Learner, Report};
 pub use options::Options;
 pub use spans::{Span, Spans, SpansRef};

@@ -25,6 +25,8 @@ pub(crate) struct Verdict {
     pub exact: Option<bool>,
     /// See [`Spans::is_unfamiliar`].
     pub unfamiliar: bool,
+    /// For an exact line, the place of its pattern's id in the table.
+    pub pattern: u32,
 }
 
 /// One text's spans, borrowed from a [`Block`](crate::Block) or from [`Spans`].
@@ -58,6 +60,12 @@ impl<'a> SpansRef<'a> {
     /// See [`Spans::is_unfamiliar`].
     pub fn is_unfamiliar(&self) -> bool {
         self.verdict.unfamiliar
+    }
+
+    /// See [`Spans::pattern`].
+    #[inline]
+    pub fn pattern(&self) -> Option<&'a str> {
+        self.is_exact().then(|| self.table.pattern_id(self.verdict.pattern).to_str().unwrap_or_default())
     }
 
     /// The same result with at most its first `len` spans.
@@ -130,6 +138,12 @@ impl Spans {
     /// prose table.
     pub fn is_unfamiliar(&self) -> bool {
         self.verdict.unfamiliar
+    }
+
+    /// For an exact text, the id of its message's pattern. It is the same in any table that has that pattern. A text of several
+    /// lines has that of its first.
+    pub fn pattern(&self) -> Option<&str> {
+        self.view().pattern()
     }
 
     /// The revision of the table that made the spans.

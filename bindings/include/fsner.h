@@ -144,6 +144,8 @@ const fsner_span *fsner_spans_get(const fsner_spans *spans, size_t index);
 uint64_t fsner_spans_revision(const fsner_spans *spans);
 /* Whether a log table's patterns account for the whole text, in one way only. Otherwise its spans are guesses. */
 bool fsner_spans_exact(const fsner_spans *spans);
+/* For an exact text, the id of its message's pattern, which is the same in any table that has that pattern. Else NULL. */
+const char *fsner_spans_pattern(const fsner_spans *spans);
 /* Whether the text is a log line that is not exact, and whose message is unlike any example's. */
 bool fsner_spans_unfamiliar(const fsner_spans *spans);
 void fsner_spans_free(fsner_spans *spans);
@@ -219,6 +221,9 @@ void fsner_fields_options_free(fsner_fields_options *options);
 /* For a time that has none: "2026" or "current"; and "UTC", "+01:00", "Europe/Oslo" or "local". */
 fsner_status fsner_fields_options_set_year(fsner_fields_options *options, const char *year, fsner_error **error);
 fsner_status fsner_fields_options_set_zone(fsner_fields_options *options, const char *zone, fsner_error **error);
+/* Whether to add "keys", with every pair of the line; and whether to give the text of exact lines too. */
+fsner_status fsner_fields_options_set_all_keys(fsner_fields_options *options, bool all_keys, fsner_error **error);
+fsner_status fsner_fields_options_set_keep_text(fsner_fields_options *options, bool keep_text, fsner_error **error);
 
 /* The JSON object that `fsner tag --format fields` prints for the text. `options` may be NULL. */
 fsner_status fsner_engine_fields(const fsner_engine *engine, const char *text, size_t len,
@@ -269,6 +274,13 @@ void fsner_events_free(fsner_events *events);
 
 /* ---- Learning ---- */
 
+/* Finds the kinds of line among the raw log `lines`, with no marks. *table becomes the content of the file of a table
+ * that parses them. It holds a few lines of each kind. */
+fsner_status fsner_discover(const char *lines, size_t len, fsner_bytes **table, fsner_error **error);
+/* What `fsner discover --json` prints. With an engine, only of the lines that its table does not parse exactly. */
+fsner_status fsner_discover_kinds(const char *lines, size_t len, const fsner_engine *or_null, fsner_bytes **json,
+                                  fsner_error **error);
+
 /* Chooses at most `count` of the raw `lines` that are most worth marking, as `fsner suggest` does. *markup becomes a line
  * of typed markup for each. With an engine, it prefers what the table cannot yet do, and marks it as the table would. */
 fsner_status fsner_suggest(const char *lines, size_t len, size_t count, const fsner_engine *or_null,
@@ -309,6 +321,9 @@ fsner_status fsner_learn_options_add_recogniser(fsner_learn_options *options, co
                                                 fsner_error **error);
 /* "person", "name" or "other". */
 fsner_status fsner_learn_options_set_kind(fsner_learn_options *options, const char *label, const char *kind,
+                                          fsner_error **error);
+/* "string", "number", "time", or "time:" and a layout of strftime's. */
+fsner_status fsner_learn_options_set_type(fsner_learn_options *options, const char *label, const char *type,
                                           fsner_error **error);
 /* How the examples are read: --from, --field, --tag-names and --encoding. */
 fsner_status fsner_learn_options_set_format(fsner_learn_options *options, const char *format, fsner_error **error);

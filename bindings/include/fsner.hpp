@@ -102,6 +102,7 @@ public:
     const Span &operator[](size_t index) const noexcept { return begin()[index]; }
     uint64_t revision() const noexcept { return fsner_spans_revision(spans_.get()); }
     bool exact() const noexcept { return fsner_spans_exact(spans_.get()); }
+    const char *pattern() const noexcept { return fsner_spans_pattern(spans_.get()); }
     bool unfamiliar() const noexcept { return fsner_spans_unfamiliar(spans_.get()); }
 
 private:
@@ -177,6 +178,7 @@ public:
     FSNER_PAIR_SETTER(always, fsner_learn_options_add_always)
     FSNER_PAIR_SETTER(recogniser, fsner_learn_options_add_recogniser)
     FSNER_PAIR_SETTER(kind, fsner_learn_options_set_kind)
+    FSNER_PAIR_SETTER(type, fsner_learn_options_set_type)
 
     const fsner_learn_options *get() const noexcept { return options_.get(); }
 
@@ -207,6 +209,8 @@ class FieldsOptions {
 public:
     FSNER_SETTER(year, const std::string &, fsner_fields_options_set_year, value.c_str())
     FSNER_SETTER(zone, const std::string &, fsner_fields_options_set_zone, value.c_str())
+    FSNER_SETTER(all_keys, bool, fsner_fields_options_set_all_keys, value)
+    FSNER_SETTER(keep_text, bool, fsner_fields_options_set_keep_text, value)
 
     const fsner_fields_options *get() const noexcept { return options_.get(); }
 
@@ -413,6 +417,16 @@ private:
 
     detail::Owned<fsner_engine, fsner_engine_free> engine_;
 };
+
+// The bytes of a table that parses the kinds of line in a raw log.
+inline std::string discover(std::string_view lines) {
+    return detail::bytes_from(fsner_discover, lines.data(), lines.size());
+}
+
+// A JSON object for each of those kinds, one on each line.
+inline std::string discover_kinds(std::string_view lines, const Engine *known = nullptr) {
+    return detail::bytes_from(fsner_discover_kinds, lines.data(), lines.size(), known ? known->get() : nullptr);
+}
 
 // The lines that are most worth marking, as typed markup.
 inline std::string suggest(std::string_view lines, size_t count, const Engine *engine = nullptr) {

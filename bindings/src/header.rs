@@ -8,8 +8,8 @@ use std::ptr::NonNull;
 
 use crate::arguments::Shared;
 use crate::{
-    bytes::*, engine::*, error::*, events::*, learn::*, library::*, options::*, output::*, render::*, signing::*,
-    spans::*, stream::*, suggest::*, table::*,
+    bytes::*, discover::*, engine::*, error::*, events::*, learn::*, library::*, options::*, output::*, render::*,
+    signing::*, spans::*, stream::*, suggest::*, table::*,
 };
 
 trait Spelt {
@@ -94,6 +94,8 @@ fn the_header_declares_every_function_status_and_field_as_rust_has_it() {
         fsner_events_open(_ _ _ _ _) fsner_events_push(_ _ _ _ _) fsner_events_flush(_ _ _) fsner_events_free(_)
         fsner_suggest(_ _ _ _ _ _) fsner_keygen(_ _) fsner_public_key(_ _ _) fsner_sign(_ _ _ _ _)
         fsner_stream_receive_redacted(_ _ _ _ _) fsner_stream_receive_fields(_ _ _ _ _) fsner_learn_options_set_kind(_ _ _ _)
+        fsner_discover(_ _ _ _) fsner_discover_kinds(_ _ _ _ _) fsner_spans_pattern(_) fsner_learn_options_set_type(_ _ _ _)
+        fsner_fields_options_set_all_keys(_ _ _) fsner_fields_options_set_keep_text(_ _ _)
     };
     let header = include_str!("../include/fsner.h");
     let before_brackets = header.split('(').filter_map(|before| before.rsplit([' ', '*', '\n']).next());

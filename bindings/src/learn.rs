@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
+use fsner::fields::ChosenType;
 use fsner::{EncoderChoice, ErrorKind, ExampleReader, LabelKind, Learner, Method, Profile, Recogniser, Speed, Table};
 
 use crate::arguments::{Out, path, slice, string};
@@ -83,6 +84,10 @@ functions! {
     fsner_learn_options_set_kind(label: *const c_char, kind: *const c_char) => old.then(
         (owned("label", label)?, string("kind", kind)?.parse::<LabelKind>()?),
         |learner, (label, kind)| learner.kind(label, kind),
+    ),
+    fsner_learn_options_set_type(label: *const c_char, name: *const c_char) => old.then(
+        (owned("label", label)?, string("type", name)?.parse::<ChosenType>()?),
+        |learner, (label, chosen)| learner.field_type(label, chosen),
     ),
     fsner_learn_options_set_format(name: *const c_char) =>
         old.reading(|reader| Ok(reader.format(string("format", name)?.parse()?))),

@@ -7,6 +7,7 @@
 
 mod arguments;
 mod bytes;
+mod discover;
 mod engine;
 mod error;
 mod events;

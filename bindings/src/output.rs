@@ -39,6 +39,8 @@ functions! {
 functions! {
     fsner_fields_options, fsner_fields_options_new, fsner_fields_options_free; old;
     fsner_fields_options_set_year(year: *const c_char) => Ok(Arc::new(FieldWriter::clone(&old).year(string("year", year)?)?)),
+    fsner_fields_options_set_all_keys(all_keys: bool) => Ok(Arc::new(FieldWriter::clone(&old).all_keys(all_keys))),
+    fsner_fields_options_set_keep_text(keep_text: bool) => Ok(Arc::new(FieldWriter::clone(&old).keep_text(keep_text))),
     fsner_fields_options_set_zone(zone: *const c_char) => Ok(Arc::new(FieldWriter::clone(&old).zone(string("zone", zone)?)?)),
 }
 

@@ -1,10 +1,10 @@
 //! `fsner_spans`: a head and its array in one allocation, so that a call through C costs what one in Rust does.
 
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 use std::ptr::NonNull;
 
-use fsner::internal::ffi::{c_labels, raw_spans};
+use fsner::internal::ffi::{c_labels, c_pattern, raw_spans};
 use fsner::{SpansRef, Table};
 
 #[repr(C)]
@@ -20,7 +20,8 @@ pub struct fsner_spans {
     /// Keeps the labels alive.
     table: Table,
     len: usize,
-    exact: bool,
+    /// NULL unless the text is exact.
+    pattern: *const c_char,
     unfamiliar: bool,
     /// Where the array starts.
     spans: [fsner_span; 0],
@@ -40,7 +41,7 @@ pub fn new(found: SpansRef<'_>) -> Owned {
     let head = fsner_spans {
         table: found.table().clone(),
         len: raw.len(),
-        exact: found.is_exact(),
+        pattern: c_pattern(found).map_or(std::ptr::null(), CStr::as_ptr),
         unfamiliar: found.is_unfamiliar(),
         spans: [],
     };
@@ -87,7 +88,12 @@ pub extern "C" fn fsner_spans_unfamiliar(spans: Option<&fsner_spans>) -> bool {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn fsner_spans_exact(spans: Option<&fsner_spans>) -> bool {
-    spans.is_some_and(|spans| spans.exact)
+    !fsner_spans_pattern(spans).is_null()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn fsner_spans_pattern(spans: Option<&fsner_spans>) -> *const c_char {
+    spans.map_or(std::ptr::null(), |spans| spans.pattern)
 }
 
 #[unsafe(no_mangle)]

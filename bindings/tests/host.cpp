@@ -55,7 +55,8 @@ void events_take_in_the_lines_that_continue_them(const fsner::Engine &engine) {
 void records_come_back_as_they_were_spelt(const fsner::Engine &engine) {
     const auto around = [](const std::string &text) { return R"({"n": 1.50, "log": {"m": ")" + text + "\"}"; };
     const auto options = fsner::RenderOptions().field("log.m", "x").redaction(fsner::RedactOptions());
-    assert(engine.render(around(line) + "}", options) == around(redacted) + R"(,"x":{"redacted":2,"exact":true}})");
+    const auto added = R"(,"x":{"redacted":2,"exact":true,"pattern":")" + std::string(engine.tag(line).pattern());
+    assert(engine.render(around(line) + "}", options) == around(redacted) + added + "\"}}");
     assert(status_of([&] { engine.render(line, options); }) == FSNER_BAD_RECORD);
     assert(engine.render(line, fsner::RenderOptions().fields(fsner::FieldsOptions())) == engine.fields(line));
     assert(engine.render(line).find(R"({"start":18,"end":21,"label":"user")") != std::string::npos);
@@ -74,10 +75,23 @@ void streams_give_redaction_and_fields(const fsner::Engine &engine) {
     assert(!stream.receive_fields(fsner::FieldsOptions(), std::nullopt, &ended) && ended);
 }
 
+void a_raw_log_gives_a_table_and_what_is_new_since() {
+    const std::string lines = "12:00:01 INFO sent n=1\n12:00:02 WARN sent n=2\n";
+    const auto engine = fsner::Engine::open_memory(fsner::discover(lines));
+    const auto spans = engine.tag("13:00:00 INFO sent n=3");
+    assert(spans.exact() && fsner::discover_kinds(lines).find(spans.pattern()) != std::string::npos);
+    assert(fsner::discover_kinds(lines, &engine).empty() && !engine.tag(line).pattern());
+    const std::string fields = engine.fields("13:00:00 INFO sent n=3", fsner::FieldsOptions().all_keys(true).keep_text(true));
+    assert(fields.find(R"("keys":{"n":"3"})") != std::string::npos && fields.find("sent n=3") != std::string::npos);
+    assert(status_of([] { fsner::discover(""); }) == FSNER_BAD_EXAMPLES);
+    assert(status_of([] { fsner::LearnOptions().type("n", "integer"); }) == FSNER_INVALID_ARGUMENT);
+}
+
 } // namespace
 
 int main() {
     an_engine_with_trusted_keys_takes_what_its_host_signs();
+    a_raw_log_gives_a_table_and_what_is_new_since();
     const auto engine = fsner::Engine::open_memory(learn());
     suggestions_are_the_lines_that_the_table_cannot_parse(engine);
     events_take_in_the_lines_that_continue_them(engine);

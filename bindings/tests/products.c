@@ -91,8 +91,15 @@ static void redaction_and_fields(void) {
     OK(fsner_fields_options_set_zone(times, "+01:00", NULL));
     CHECK(refused(fsner_fields_options_set_zone(times, "Mars/Base", &error), FSNER_INVALID_ARGUMENT, "zone"));
     OK(fsner_engine_fields(engine, carol, strlen(carol), times, &out, NULL));
-    CHECK(is(out, "{\"ip\":\"10.4.7.5\",\"pid\":1,\"port\":22,\"time\":\"2026-03-17T09:00:21+01:00\",\"user\":\"carol\","
-                  "\"fsner\":{\"exact\":true}}"));
+    fsner_spans *tagged;
+    OK(fsner_engine_tag(engine, carol, strlen(carol), &tagged, NULL));
+    char typed[200];
+    snprintf(typed, sizeof typed,
+             "{\"ip\":\"10.4.7.5\",\"pid\":1,\"port\":22,\"time\":\"2026-03-17T09:00:21+01:00\",\"user\":\"carol\","
+             "\"fsner\":{\"exact\":true,\"pattern\":\"%s\"}}",
+             fsner_spans_pattern(tagged));
+    fsner_spans_free(tagged);
+    CHECK(is(out, typed));
     fsner_fields_options_free(times);
     CHECK(!fsner_bytes_data(NULL) && !fsner_bytes_len(NULL));
     fsner_bytes_free(NULL), fsner_learn_options_free(NULL), fsner_redact_options_free(NULL), fsner_fields_options_free(NULL);

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use crate::Table;
 use crate::syntax::json;
-use crate::table::FieldType;
+use crate::table::{FieldType, Notation};
 
 /// One label's place. Fields are sorted by path, so that those of one object follow each other.
 pub(super) struct Field {
     pub label: u32,
     pub of_type: FieldType,
+    pub notation: Notation,
     /// Each part as JSON, with its colon.
     pub path: Vec<Vec<u8>>,
 }
@@ -39,7 +40,7 @@ fn paths(labels: &[String], reserved: &[&str]) -> Vec<Vec<String>> {
     paths
 }
 
-pub(super) fn layout(table: &Table, types: &[FieldType], reserved: &[&str]) -> Vec<Field> {
+pub(super) fn layout(table: &Table, types: &[(FieldType, Notation)], reserved: &[&str]) -> Vec<Field> {
     let spelt = |part: &String| {
         let mut key = Vec::new();
         json::write_string(&mut key, part);
@@ -48,7 +49,12 @@ pub(super) fn layout(table: &Table, types: &[FieldType], reserved: &[&str]) -> V
     };
     let fields = (0..).zip(types).zip(paths(table.labels(), reserved));
     let mut fields: Vec<Field> = fields
-        .map(|((label, &of_type), path)| Field { label, of_type, path: path.iter().map(spelt).collect() })
+        .map(|((label, (of_type, notation)), path)| Field {
+            label,
+            of_type: *of_type,
+            notation: notation.clone(),
+            path: path.iter().map(spelt).collect(),
+        })
         .collect();
     fields.sort_by(|a, b| a.path.cmp(&b.path));
     fields

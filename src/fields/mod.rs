@@ -8,43 +8,47 @@
 //!
 //! let (line, mut json) = (b"sshd: login from 192.0.2.7 port=2222", Vec::new());
 //! FieldWriter::new().write(line, engine.tag(line)?.view(), &mut json);
-//! assert_eq!(json, br#"{"port":2222,"source":{"ip":"192.0.2.7"},"fsner":{"exact":true}}"#);
+//! assert!(json.starts_with(br#"{"port":2222,"source":{"ip":"192.0.2.7"},"fsner":{"exact":true"#));
 //! # Ok::<(), fsner::Error>(())
 //! ```
 
 mod layout;
+mod line;
 mod time;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 
 use self::layout::{Field, layout};
+use self::line::Line;
 use self::time::Clock;
 use crate::find::Candidate;
 use crate::syntax::json;
 use crate::syntax::json::ADDED_KEY;
-use crate::table::is_number;
-pub use crate::table::{FieldType, ValueType};
+use crate::syntax::numbers::{is_json_number, write_number};
+use crate::table::is_json_string;
+pub use crate::table::{ChosenType, FieldType, ValueType};
 use crate::text::RawSpan;
 use crate::{Error, ErrorKind, Result, SpansRef, Table};
 
 /// In a flat object, these stand beside the fields.
-const OWN_KEYS: [&str; 6] = ["exact", "unfamiliar", "unfit", "error", "omitted", "text"];
+const OWN_KEYS: [&str; 7] = ["exact", "pattern", "unfamiliar", "unfit", "error", "omitted", "text"];
 
 /// Writes a text's spans as fields. Each label has the one JSON type that [`Table::field_types`] gives, and a value
 /// that does not fit it is listed under `unfit`. Any number of threads may share a writer.
 #[derive(Default)]
 pub struct FieldWriter {
     clock: Clock,
+    all_keys: bool,
+    keep_text: bool,
     /// For the table that was last seen.
     layouts: ArcSwapOption<Layouts>,
 }
 
 impl Clone for FieldWriter {
     fn clone(&self) -> Self {
-        Self { clock: self.clock.clone(), layouts: ArcSwapOption::empty() }
+        Self { clock: self.clock.clone(), layouts: ArcSwapOption::empty(), ..*self }
     }
 }
 
@@ -53,15 +57,6 @@ struct Layouts {
     table: Table,
     alone: Vec<Field>,
     flat: Vec<Field>,
-}
-
-/// Writes a number that [`is_number`] holds as JSON spells it.
-#[inline]
-fn write_number(out: &mut Vec<u8>, text: &str) {
-    out.extend(text.starts_with('-').then_some(b'-'));
-    let text = text.trim_start_matches(['+', '-']).trim_start_matches(['0', ',']);
-    out.extend((!text.starts_with(|c: char| c.is_ascii_digit())).then_some(b'0'));
-    out.extend(text.bytes().filter(|&byte| byte != b','));
 }
 
 impl FieldWriter {
@@ -82,6 +77,16 @@ impl FieldWriter {
         Ok(self)
     }
 
+    /// Whether to add `"keys"`, an object with every pair of the line, marked or not.
+    pub fn all_keys(self, all_keys: bool) -> Self {
+        Self { all_keys, layouts: ArcSwapOption::empty(), ..self }
+    }
+
+    /// Whether to give the text of every line, and not only of those that are not exact.
+    pub fn keep_text(self, keep_text: bool) -> Self {
+        Self { keep_text, ..self }
+    }
+
     /// Appends the object for `text`, which `spans` were found in. Under the key `fsner` it says whether the text was
     /// exact, and if not, it gives the text.
     ///
@@ -100,20 +105,35 @@ impl FieldWriter {
     fn write_object(&self, text: &[u8], spans: SpansRef<'_>, is_flat: bool, out: &mut Vec<u8>) {
         let (table, mut layouts, mut unfit) = (spans.table(), self.layouts.load(), Vec::new());
         if layouts.as_ref().is_none_or(|known| !std::ptr::eq(known.table.as_bytes(), table.as_bytes())) {
-            let types = table.field_types();
-            let (alone, flat) = (layout(table, &types, &[ADDED_KEY]), layout(table, &types, &OWN_KEYS));
+            let (types, keys) = (table.fields(), if self.all_keys { &["keys"][..] } else { &[] });
+            let [alone, flat] = [&[ADDED_KEY][..], &OWN_KEYS].map(|own| layout(table, &types, &[own, keys].concat()));
             layouts = arc_swap::Guard::from_inner(Some(Arc::new(Layouts { table: table.clone(), alone, flat })));
             self.layouts.store(layouts.clone());
         }
+        let line = Line::new(text, table);
         out.push(b'{');
         if let Some(layouts) = layouts.as_ref() {
-            self.write_values(out, text, spans.spans, if is_flat { &layouts.flat } else { &layouts.alone }, &mut unfit);
+            self.write_values(
+                out,
+                &line,
+                spans.spans,
+                if is_flat { &layouts.flat } else { &layouts.alone },
+                &mut unfit,
+            );
+        }
+        if self.all_keys {
+            out.extend_from_slice(b"\"keys\":");
+            line.write_keys(out);
+            out.push(b',');
         }
         if !is_flat {
             out.extend_from_slice(b"\"fsner\":{");
         }
         out.extend_from_slice(if spans.is_exact() { b"\"exact\":true" } else { b"\"exact\":false" });
-        if !spans.is_exact() && !is_flat {
+        if let Some(pattern) = spans.pattern() {
+            [b",\"pattern\":\"", pattern.as_bytes(), b"\""].into_iter().for_each(|piece| out.extend_from_slice(piece));
+        }
+        if self.keep_text || !spans.is_exact() && !is_flat {
             out.extend_from_slice(b",\"text\":");
             json::write_string(out, &String::from_utf8_lossy(text));
         }
@@ -123,7 +143,7 @@ impl FieldWriter {
                 out.extend_from_slice(b"{\"label\":");
                 json::write_string(out, &table.labels()[span.label as usize]);
                 out.extend_from_slice(b",\"text\":");
-                json::write_string(out, &String::from_utf8_lossy(&text[span.start as usize..span.end as usize]));
+                json::write_string(out, &line.value(span.bytes()).unwrap_or_default());
                 out.extend_from_slice(b"},");
             }
             out.last_mut().into_iter().for_each(|comma| *comma = b']');
@@ -139,12 +159,11 @@ impl FieldWriter {
     fn write_values(
         &self,
         out: &mut Vec<u8>,
-        line: &[u8],
+        line: &Line,
         spans: &[Candidate],
         fields: &[Field],
         unfit: &mut Vec<RawSpan>,
     ) {
-        let valid = str::from_utf8(line).ok();
         // Most labels are absent from a line if the table has many.
         let present = spans.iter().map(|one| &one.span).fold([0u64; 16], |mut present, span| {
             present[span.label as usize / 64 % 16] |= 1 << (span.label % 64);
@@ -157,15 +176,17 @@ impl FieldWriter {
                 out.push(b',');
             }
         };
-        for Field { label, of_type, path } in
+        for Field { label, of_type, notation, path } in
             fields.iter().filter(|field| present[field.label as usize / 64 % 16] >> (field.label % 64) & 1 == 1)
         {
             let mut written = 0;
             for span in spans.iter().map(|one| &one.span).filter(|span| span.label == *label) {
-                let range = span.start as usize..span.end as usize;
-                let text = valid.and_then(|line| line.get(range.clone()));
-                let text = &*text.map_or_else(|| String::from_utf8_lossy(&line[range]), Cow::Borrowed);
-                if written > 0 && !of_type.list || of_type.value == ValueType::Number && !is_number(text) {
+                let Some(text) = &line.value(span.bytes()) else { continue };
+                let is_number = || {
+                    is_json_number(text, !notation.may_have_decimal_commas)
+                        && (notation.chosen.is_some() || !is_json_string(line.bytes, span.bytes()))
+                };
+                if written > 0 && !of_type.list || of_type.value == ValueType::Number && !is_number() {
                     unfit.push(*span);
                     continue;
                 }
@@ -182,7 +203,7 @@ impl FieldWriter {
                 }
                 match of_type.value {
                     ValueType::Number => write_number(out, text),
-                    ValueType::Time if self.clock.write(out, text) => {}
+                    ValueType::Time if self.clock.write(out, text, &line.bytes[span.end as usize..], notation) => {}
                     _ => json::write_string(out, text),
                 }
                 out.push(b',');
@@ -200,21 +221,5 @@ impl FieldWriter {
 impl std::fmt::Debug for FieldWriter {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("FieldWriter").field("clock", &self.clock).finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn numbers_are_spelt_as_json_spells_them() {
-        for (text, expected) in
-            [("0", "0"), ("+007", "7"), ("-00.50", "-0.50"), ("1,204,377", "1204377"), ("1.5e-3", "1.5e-3")]
-        {
-            let mut out = Vec::new();
-            write_number(&mut out, text);
-            assert_eq!(String::from_utf8(out).unwrap(), expected);
-        }
     }
 }

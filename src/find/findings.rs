@@ -13,6 +13,8 @@ pub(crate) enum Finder {
     KeyRule,
     /// A stretch of a pattern, in a line that no pattern matches whole.
     Fragment,
+    /// The words before a user's name, in such a line.
+    Cue,
     Tagger,
     Recogniser,
     /// The user's `always` rule.

@@ -9,6 +9,8 @@ mod resolve;
 pub(crate) mod rules;
 #[cfg(test)]
 mod tests;
+pub(crate) mod users;
+pub(crate) mod wording;
 
 pub(crate) use self::findings::{Candidate, Finder, Findings};
 pub(crate) use self::mentions::Mentions;

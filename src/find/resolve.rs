@@ -7,12 +7,17 @@ use super::{Candidate, Finder, Findings};
 use crate::text::{RawSpan, as_str};
 
 impl Candidate {
-    /// Whether this takes its bytes from the earlier `span` that it overlaps.
-    fn displaces(&self, span: &RawSpan) -> bool {
+    /// Whether this takes its bytes from the `earlier` span that it overlaps. A value of an exact line is never cut.
+    fn displaces(&self, earlier: &Self) -> bool {
+        let (span, is_exact) =
+            (earlier.span, matches!(earlier.finder, Finder::Pattern | Finder::KeyRule) && earlier.span.score == 1.0);
         match self.finder {
-            Finder::Recogniser | Finder::Rule => true,
+            Finder::Recogniser => !is_exact,
+            Finder::Rule => !is_exact || self.span.start <= span.start && span.end <= self.span.end,
             Finder::NamePart => self.span.bytes() == span.bytes(),
-            Finder::Pattern | Finder::KeyRule | Finder::Fragment | Finder::Tagger | Finder::Mention => false,
+            Finder::Pattern | Finder::KeyRule | Finder::Fragment | Finder::Cue | Finder::Tagger | Finder::Mention => {
+                false
+            }
         }
     }
 
@@ -68,7 +73,7 @@ fn lay_over(
         while let Some(old) = earlier.pop_if(|old| old.span.end <= new.span.start) {
             spans.push(old);
         }
-        if earlier.last().is_some_and(|old| old.span.start < new.span.end && !new.displaces(&old.span)) {
+        if earlier.iter().rev().take_while(|old| old.span.start < new.span.end).any(|old| !new.displaces(old)) {
             losers.push(Candidate::unsure(new.span, new.finder));
             continue;
         }

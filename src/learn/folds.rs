@@ -33,7 +33,8 @@ impl Learner {
         // Every fold must be of one profile, whichever examples it lacks.
         let profile = self.profile_of(&all);
         let mut whole = Self { profile: Some(profile), earlier: example_sets, ..self.clone() };
-        // A fold may lack a label whose kind is set.
+        // A fold may lack a label whose kind or type is set.
+        whole.earlier_types.append(&mut whole.types);
         whole.earlier_kinds.append(&mut whole.kinds);
         // Left to choose for logs, each fold would ask whether an encoder helps.
         if self.needs_no_encoder(profile) {

@@ -1,5 +1,6 @@
 //! A log table's examples as its patterns and its tagger will see lines: normalised, and one line or event at a time.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::patterns::Marked;
@@ -21,7 +22,10 @@ pub(super) struct LogExamples {
 /// Whether tabs part the fields of `texts`, as in TSV, and don't just pad them.
 fn has_tab_columns<'a>(texts: impl Iterator<Item = &'a str> + Clone) -> bool {
     let is_row = |text: &&str| text.matches('\t').nth(1).is_some() && !text.contains(":\t") && !text.contains("\n\t");
-    2 * texts.clone().filter(is_row).count() > texts.count()
+    let tabs =
+        BTreeSet::from_iter(texts.clone().map(|text| text.matches('\t').count() * usize::from(!text.contains('\n'))));
+    let is_regular = tabs.len() == 1 && tabs.first() >= Some(&2) && texts.clone().nth(1).is_some();
+    is_regular || 2 * texts.clone().filter(is_row).count() > texts.count()
 }
 
 /// The lines of an example that holds several log lines, each of which starts with the same label. Any other example

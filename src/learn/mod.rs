@@ -1,6 +1,7 @@
 //! The learner, which makes a table from examples: its settings.
 
 mod augment;
+pub mod discover;
 mod document_examples;
 mod episodes;
 mod folds;
@@ -28,6 +29,7 @@ pub use self::episodes::{Embedded, EmbeddedNames, fit_and_tag};
 pub use self::report::{LabelCount, Report};
 use crate::error::fail;
 use crate::find::rules::RuleTexts;
+use crate::table::ChosenType;
 use crate::table::ExampleSet;
 use crate::{LabelKind, Method, Options, Profile, Recogniser, Result, Speed, Table};
 
@@ -79,6 +81,9 @@ pub struct Learner {
     kinds: BTreeMap<String, LabelKind>,
     /// Those of the table that this one is like. Its labels need not be this one's.
     earlier_kinds: BTreeMap<String, LabelKind>,
+    /// The same two for the types of fields.
+    types: BTreeMap<String, ChosenType>,
+    earlier_types: BTreeMap<String, ChosenType>,
     max_features: Option<usize>,
     options: Options,
     /// Of the table that is being extended.
@@ -106,6 +111,8 @@ impl Default for Learner {
             recognisers: BTreeMap::new(),
             kinds: BTreeMap::new(),
             earlier_kinds: BTreeMap::new(),
+            types: BTreeMap::new(),
+            earlier_types: BTreeMap::new(),
             max_features: None,
             options: Options::default(),
             earlier: Vec::new(),
@@ -166,6 +173,7 @@ impl Learner {
             descriptions: metadata.descriptions.clone(),
             recognisers: metadata.chosen_recognisers.clone(),
             earlier_kinds: people.chain(metadata.chosen_kinds.clone()).collect(),
+            earlier_types: table.chosen_types(),
             max_features: metadata.max_features,
             earlier_encoder: metadata.encoder.as_ref().filter(|id| !id.builtin).map(|id| id.name.clone()),
             base: Some(table.clone()),
@@ -243,6 +251,21 @@ impl Learner {
         self
     }
 
+    /// Says what type the values of `label` have as [fields](crate::fields). Otherwise its marks decide.
+    ///
+    /// ```
+    /// # use fsner::{EncoderChoice, Example, Learner};
+    /// # let examples = [Example::from_markup("12:00:01 parcel 7 goes to [94110](zip)")?];
+    /// # let learner = Learner::new().encoder(EncoderChoice::None);
+    /// let (table, _report) = learner.field_type("zip", "string".parse()?).learn(&examples)?;
+    /// assert_eq!(table.field_types()[0].to_string(), "string");
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
+    pub fn field_type(mut self, label: impl Into<String>, chosen: ChosenType) -> Self {
+        self.types.insert(label.into(), chosen);
+        self
+    }
+
     /// Makes every match of `pattern`, or of its first group, a span with `label`. Earlier rules win over later ones.
     ///
     /// ```
@@ -296,7 +319,7 @@ impl Learner {
         Self { descriptions: BTreeMap::new(), ..self }
     }
 
-    /// Gives each rule, recogniser and kind the label that `renamed` gives, or drops it if that is none.
+    /// Gives each rule, recogniser, kind and type the label that `renamed` gives, or drops it if that is none.
     #[doc(hidden)]
     pub fn with_rules_relabelled(mut self, renamed: impl Fn(&str) -> Option<String>) -> Self {
         self.rules.always =
@@ -305,6 +328,8 @@ impl Learner {
             self.recognisers.into_iter().filter_map(|(label, one)| Some((renamed(&label)?, one))).collect();
         self.earlier_kinds =
             self.earlier_kinds.into_iter().filter_map(|(label, kind)| Some((renamed(&label)?, kind))).collect();
+        self.earlier_types =
+            self.earlier_types.into_iter().filter_map(|(label, one)| Some((renamed(&label)?, one))).collect();
         self
     }
 

@@ -60,7 +60,10 @@ impl Learner {
         let profile = self.profile_of(&examples);
         let chosen_kinds = self.chosen_kinds(&labels, profile)?;
         let example_count = examples.len();
-        let fields = FieldType::of(&labels, examples.iter().copied());
+        if let Some(label) = self.types.keys().find(|label| !labels.contains(label)) {
+            fail!(Options, "there is no label {label:?} to give a type");
+        }
+        let (given, types) = (examples, self.earlier_types.clone().into_iter().chain(self.types.clone()).collect());
         let logs = (profile == Profile::Logs).then(|| LogExamples::new(&example_sets)).transpose()?;
         let prose = logs
             .is_none()
@@ -71,6 +74,8 @@ impl Learner {
         let taught = logs.iter().map(|logs| &logs.example_sets).chain(prose.iter().map(|prose| &prose.example_sets));
         let taught = Vec::from_iter(taught.flatten());
         let examples: Vec<&Example> = taught.iter().flat_map(|example_set| &example_set.examples).collect();
+        let (fields, notations) =
+            FieldType::of(&labels, if logs.is_some() { &examples } else { &given }.iter().copied(), &types)?;
         let is_named = |label: &str| self.descriptions.contains_key(label);
         let recognisers = recognisers::choose(&self.recognisers, &labels, is_named, &examples, profile)?;
         let mut samples = samples::align(&taught, &labels, profile, &mut report);
@@ -107,6 +112,7 @@ impl Learner {
         let patterns = logs.as_ref().map(|logs| {
             let marked = logs.marked(&samples, heads[0].1.view(self.method, labels.len()));
             patterns::induce(&marked, labels.len(), logs.keep_tabs)
+                .limited_to(given.iter().map(|example| example.text()))
         });
         let marked = samples.iter().map(|sample| (sample.text(), &sample.spans[..]));
         let table = Table::build(Contents {
@@ -122,7 +128,7 @@ impl Learner {
                 hidden_size,
                 example_count,
                 rules: self.rules.clone(),
-                fields: if logs.is_some() { FieldType::of(&labels, examples.iter().copied()) } else { fields },
+                fields,
                 descriptions: self.descriptions.clone(),
                 chosen_recognisers: self.recognisers.clone(),
                 // The conventions say who is a person, and that is kept whether it was chosen or guessed.
@@ -134,6 +140,7 @@ impl Learner {
             familiar: if profile == Profile::Logs { familiar::learn(marked) } else { Vec::new() },
             probe: encoder.as_ref().map_or(Ok(Vec::new()), |encoder| encoder.probe())?,
             patterns,
+            notations,
             recognisers,
             example_sets: self.keep_examples.then_some(&example_sets),
         })?;

@@ -119,11 +119,14 @@ impl SpanWriter {
     }
 }
 
-/// Ends an object with `"exact"`, `"unfamiliar"` and `"error"`, where they apply.
+/// Ends an object with `"exact"`, `"pattern"`, `"unfamiliar"` and `"error"`, where they apply.
 #[inline]
 pub(super) fn close(out: &mut Vec<u8>, answer: &Answer) {
     if let Some(exact) = answer.exact() {
         out.extend_from_slice(if exact { b",\"exact\":true" } else { b",\"exact\":false" });
+    }
+    if let Some(pattern) = answer.tagged.and_then(|(_, spans)| spans.pattern()) {
+        [b",\"pattern\":\"", pattern.as_bytes(), b"\""].into_iter().for_each(|piece| out.extend_from_slice(piece));
     }
     if answer.is_unfamiliar() {
         out.extend_from_slice(b",\"unfamiliar\":true");

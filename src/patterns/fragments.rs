@@ -48,7 +48,7 @@ impl Fragments {
             };
             search.begin(0, 0);
             search.from(root, start, 0);
-            search.run(trie, root, &text[..end], &mut |_, _| None);
+            search.run(trie, root, &text[..end], &mut |_, _, _| None);
             let Some(rank) = search.whole.rank else { continue };
             let is_prose = |span: &RawSpan| {
                 text[span.start as usize..span.end as usize]

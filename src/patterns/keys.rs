@@ -1,5 +1,6 @@
 //! Key rules at work: each pair's value is matched against the patterns of its key.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -8,6 +9,7 @@ use super::search::Search;
 use super::trie::{NodeId, Then, Trie};
 use super::{KeyRule, KeyRules, Pattern, Shape};
 use crate::syntax::pairs::{Item, KeyStyle, Pairs};
+use crate::syntax::parts::{self, Keyed};
 use crate::text::RawSpan;
 
 struct Key {
@@ -25,6 +27,7 @@ pub(super) struct Keys {
     words: HashSet<Vec<u8>>,
     separators: Vec<u8>,
     others_unmarked: bool,
+    nests: bool,
     /// Whether `word: value` is a pair in this format, and not just prose.
     has_colons: bool,
     shapes: Vec<Shape>,
@@ -47,11 +50,29 @@ pub(super) struct Coverage {
     /// Whether the rules account for all of the text, and whether they do so beyond doubt.
     pub is_whole: bool,
     pub is_exact: bool,
+    /// Whether there is a key that no example has.
+    pub has_new_key: bool,
+}
+
+impl KeyScratch {
+    /// Whether the last scan met the key of this number.
+    pub fn has_met(&self, key: usize) -> bool {
+        self.met[key] == self.scans
+    }
 }
 
 impl KeyRule {
     pub fn style(&self) -> KeyStyle {
         KeyStyle { is_known: true, spaced: self.spaced, nested: self.nested }
+    }
+}
+
+impl KeyRules {
+    /// For each key in turn, the sorted examples in which it has a marked value or none in place of one.
+    pub(super) fn examples_of_marked(&self) -> Vec<Vec<u32>> {
+        let examples_of =
+            |rule: &KeyRule| BTreeSet::from_iter(rule.values.iter().flat_map(|value| value.examples.clone()));
+        self.keys.values().map(|rule| Vec::from_iter(examples_of(rule))).collect()
     }
 }
 
@@ -70,9 +91,20 @@ impl Keys {
             words: rules.words.iter().map(|word| word.clone().into_bytes()).collect(),
             separators: rules.separators.clone().into_bytes(),
             others_unmarked: rules.others_unmarked,
+            nests: rules.nests,
             shapes: shapes.to_vec(),
             has_colons: rules.keys.iter().any(|(name, rule)| name.ends_with(':') && !rule.values.is_empty()),
         }
+    }
+
+    fn style_of(&self, key: &[u8]) -> KeyStyle {
+        self.keys.get(key).map_or_else(KeyStyle::default, |key| key.style)
+    }
+
+    /// The parts of a line as it came. `word: value` is a pair only in a format that has such pairs.
+    pub fn parts_of(&self, line: &[u8], keyed: Keyed) -> Vec<parts::Part> {
+        let keyed = if keyed == Keyed::Plain && self.has_colons { Keyed::All } else { keyed };
+        parts::parts_of(line, keyed, &self.separators, |key| self.style_of(key))
     }
 
     /// Appends the spans of the pairs from byte `at` on. `settled` gets each pair that the rules account for; without
@@ -87,24 +119,27 @@ impl Keys {
         mut settled: Option<&mut Vec<Range<u32>>>,
     ) -> Coverage {
         let KeyScratch { pairs, search, met, scans } = scratch;
-        let mut coverage = Coverage { known_bytes: 0, is_whole: !self.keys.is_empty(), is_exact: true };
+        let mut coverage =
+            Coverage { known_bytes: 0, is_whole: !self.keys.is_empty(), is_exact: true, has_new_key: false };
         met.resize(self.keys.len(), 0);
         *scans += 1;
-        pairs.start(at);
-        let style_of = |key: &[u8]| self.keys.get(key).map_or_else(KeyStyle::default, |key| key.style);
+        pairs.start(text, at, self.nests);
+        let style_of = |key: &[u8]| self.style_of(key);
         while !self.keys.is_empty()
             && (coverage.is_whole || settled.is_some())
             && let Some(item) = pairs.next(text, &self.separators, style_of)
         {
             let (start, value, is_quoted, is_colon) = match item {
-                Item::Pair { start, value, is_quoted, is_colon } => (start, value, is_quoted, is_colon),
+                Item::Pair { start, value, spelling, is_colon } => (start, value, spelling.is_quoted(), is_colon),
                 Item::Word(word) => {
                     let word = &text[word];
                     coverage.is_whole &= self.words.contains(word) || word.iter().all(u8::is_ascii_punctuation);
                     continue;
                 }
             };
-            let is_read = match self.keys.get(pairs.key()) {
+            let key = self.keys.get(pairs.key());
+            coverage.has_new_key |= key.is_none();
+            let is_read = match key {
                 None if is_colon => {
                     coverage.is_whole &= self.others_unmarked && self.has_colons;
                     continue;
@@ -120,7 +155,7 @@ impl Keys {
                         let found = [0, 1].into_iter().any(|mismatches| {
                             search.begin(value.len(), mismatches);
                             search.from(root, value.start, 0);
-                            search.run(trie, root, &text[..value.end], &mut |_, _| None);
+                            search.run(trie, root, &text[..value.end], &mut |_, _, _| None);
                             search.whole.rank.is_some()
                         });
                         // A value that has lost both its quotes and its form was printed by another format string.
@@ -140,7 +175,7 @@ impl Keys {
             }
         }
         coverage.is_whole &= coverage.known_bytes > 0;
-        coverage.is_exact &= !pairs.is_doubtful;
+        coverage.is_exact &= !pairs.is_doubtful();
         coverage
     }
 }

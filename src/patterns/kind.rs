@@ -81,7 +81,7 @@ impl Kind {
     pub fn accepts(self, value: &[u8]) -> bool {
         let Some(&last) = value.last() else { return false };
         match self {
-            Self::Number => is_number(value),
+            Self::Number => value.iter().all(u8::is_ascii_digit) || is_number(value),
             Self::Address => is_address(value),
             Self::Numbers => last.is_ascii_digit() && value.iter().any(|byte| b"./".contains(byte)),
             Self::Time => is_time(value),
@@ -155,8 +155,15 @@ fn is_ipv6(value: &[u8]) -> bool {
 /// Digits at the start, and a colon between digits or two other separators. Letters come three at most in a row.
 #[inline]
 fn is_time(value: &[u8]) -> bool {
+    if let [b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9'] = value {
+        return true;
+    }
     let (mut separators, mut letters) = (0, 0);
     for (at, &byte) in value.iter().enumerate() {
+        if byte.is_ascii_digit() {
+            letters = 0;
+            continue;
+        }
         letters = if byte.is_ascii_alphabetic() { letters + 1 } else { 0 };
         let before_digit = || value.get(at + 1).is_some_and(u8::is_ascii_digit);
         match byte {

@@ -3,8 +3,10 @@
 
 mod digits;
 mod fragments;
+mod grok;
 mod keys;
 mod kind;
+mod limits;
 mod normalise;
 mod pattern;
 mod search;
@@ -24,6 +26,7 @@ pub(crate) use self::normalise::NormalisedLine;
 pub(crate) use self::pattern::{KeyRule, KeyRules, MAX_PARTS, MAX_PIECES, Part, Pattern, Patterns, Shape, Slot};
 use self::search::{Best, Search};
 use self::trie::{NodeId, Then, Trie};
+use crate::syntax::{parts, prefixes};
 use crate::text::RawSpan;
 
 /// How many values of a line may break their slots' kinds, a header's near miss counting as one.
@@ -104,12 +107,20 @@ impl Parse {
 
 impl Parser {
     pub fn new(patterns: Patterns) -> Self {
-        let mut trie = Trie::default();
+        let (mut trie, of_keys) = (Trie::default(), patterns.keys.examples_of_marked());
+        let (messages, lines) = (trie.add(&patterns.messages, Then::End), trie.add(&patterns.lines, Then::End));
+        for (leaf, pattern) in trie.leaves.iter_mut().zip(patterns.messages.iter().chain(&patterns.lines)) {
+            let is_in_all =
+                |key: &usize| pattern.examples.iter().all(|example| of_keys[*key].binary_search(example).is_ok());
+            leaf.keys.extend(
+                (0..of_keys.len()).filter(|key| pattern.then_keys && !of_keys[*key].is_empty() && is_in_all(key)),
+            );
+        }
         Self {
             headers: trie.add(&patterns.headers, Then::Message),
             near_headers: trie.add(&variants::of(&patterns.headers), Then::Message),
-            messages: trie.add(&patterns.messages, Then::End),
-            lines: trie.add(&patterns.lines, Then::End),
+            messages,
+            lines,
             fragments: trie.add(&patterns.fragments, Then::Anything),
             keys: Keys::new(&patterns.keys, &patterns.labels, &mut trie),
             words: patterns.words(),
@@ -119,10 +130,49 @@ impl Parser {
         }
     }
 
+    /// Whether the patterns' literal text has `word`, in any case.
+    fn has_word(&self, word: &[u8]) -> bool {
+        self.words.contains(&word.to_ascii_lowercase())
+    }
+
     /// Takes time linear in the line, however many patterns there are.
     #[inline]
     pub fn parse(&self, line: &[u8], parse: &mut Parse) -> Match {
-        parse.line.set(line, self.patterns.keep_tabs);
+        // A slot for a word could take a priority that the examples lack.
+        if line.starts_with(b"<")
+            && self.patterns.unseen.prefixes
+            && self.parse_from(line, prefixes::prefix_len(line), parse) == Match::Exact
+        {
+            return Match::Exact;
+        }
+        let mut outcome = self.parse_from(line, 0, parse);
+        if outcome != Match::Exact
+            && let prefix @ 1.. = prefixes::prefix_len(line)
+        {
+            let (before, had_header) = (outcome, parse.message_start > 0);
+            outcome = self.parse_from(line, prefix, parse);
+            let is_better = match (outcome, before) {
+                (Match::Exact, _) | (Match::Loose, Match::Partial) => true,
+                (Match::Partial, Match::Partial) => parse.message_start > 0 && !had_header,
+                _ => false,
+            };
+            outcome = if is_better { outcome } else { self.parse_from(line, 0, parse) };
+        }
+        outcome
+    }
+
+    /// Finds only where an exact match has its header, in the line without any prefix.
+    #[inline]
+    pub fn find_header(&self, line: &[u8], parse: &mut Parse) -> Option<usize> {
+        parse.line.set_from(line, prefixes::prefix_len(line), self.patterns.keep_tabs);
+        self.search(parse, 0);
+        let whole = &parse.search.whole;
+        (whole.rank.is_some() && whole.is_exact).then_some(whole.message_start as usize)
+    }
+
+    #[inline]
+    fn parse_from(&self, line: &[u8], start: usize, parse: &mut Parse) -> Match {
+        parse.line.set_from(line, start, self.patterns.keep_tabs);
         (parse.message_start, parse.patterns) = (0, [None; 2]);
         parse.spans.clear();
         parse.fragment_spans.clear();
@@ -137,7 +187,7 @@ impl Parser {
         let Search { whole, partial, .. } = &mut parse.search;
         let literal = |best: &Best| best.rank.map(|rank| rank.literal);
         let is_whole = whole.rank.is_some() && literal(whole) >= literal(partial);
-        let (outcome, best) = match is_whole {
+        let (mut outcome, best) = match is_whole {
             true if whole.is_exact => (Match::Exact, whole),
             true if !whole.is_ambiguous => (Match::Loose, whole),
             true => (Match::Partial, whole),
@@ -151,8 +201,21 @@ impl Parser {
             parse.keys_start = best.keys_start;
             parse.patterns = best.leaves.map(|leaf| Some(self.trie.leaves[leaf? as usize].index));
         }
+        let mut read = if best.rank.is_some() && !best.is_ambiguous { best.end } else { 0 };
+        if outcome == Match::Exact && !best.free_text.is_empty() {
+            (outcome, read) = (self.judge_free_text(parse), parse.message_start as u32);
+            parse.spans.retain(|span| outcome != Match::Partial || span.end <= read);
+        }
+        let Patterns { keep_tabs, unseen, .. } = &self.patterns;
+        if outcome == Match::Exact
+            && unseen.tab_runs
+            && !keep_tabs
+            && !parse.line.is_whole()
+            && limits::has_tab_run(line)
+        {
+            outcome = Match::Loose;
+        }
         if outcome == Match::Partial {
-            let read = if best.rank.is_some() && !best.is_ambiguous { best.end } else { 0 };
             self.settle(parse, read);
         }
         if outcome != Match::Exact {
@@ -172,7 +235,7 @@ impl Parser {
         }
         let (value, mut word_start) = (span.start as usize..span.end as usize, span.start as usize);
         for blank in memchr::memchr_iter(b' ', &text[value.clone()]).map(|at| value.start + at) {
-            if self.words.contains(&text[word_start..blank].to_ascii_lowercase()) {
+            if self.has_word(&text[word_start..blank]) {
                 span.start = blank as u32 + 1;
             }
             word_start = blank + 1;
@@ -188,9 +251,10 @@ impl Parser {
         }
         search.from(self.lines, 0, 0);
         search.from(self.headers, 0, 0);
-        search.run(&self.trie, self.messages, text, &mut |at, spans| {
+        search.run(&self.trie, self.messages, text, &mut |at, leaf, spans| {
             let coverage = self.keys.read(&self.trie, text, at, keys, spans, None);
-            coverage.is_whole.then_some((coverage.known_bytes, coverage.is_exact))
+            let may_be_renamed = coverage.has_new_key && !leaf.keys.iter().all(|&key| keys.has_met(key));
+            coverage.is_whole.then_some((coverage.known_bytes, coverage.is_exact && !may_be_renamed))
         });
     }
 
@@ -238,6 +302,25 @@ impl Parser {
         Fragments::default().find((&self.trie, self.fragments), text, 0, &[], &mut search).for_each(drop);
         let matches = search.all.iter().flatten().filter(|(_, spans)| spans.iter().all(|span| self.admits(text, span)));
         matches.for_each(|(fragment, spans)| visit(*fragment as usize, spans));
+    }
+
+    /// The parts of a line as it came, by what the examples showed of their pairs.
+    pub fn parts_of(&self, line: &[u8], keyed: parts::Keyed) -> Vec<parts::Part> {
+        self.keys.parts_of(line, keyed)
+    }
+
+    /// The place in [`Patterns::identified`] of the pattern that says what kind of line has been matched whole. That is the
+    /// message's, unless the header is all of the line.
+    #[inline]
+    pub fn kind_of(&self, parse: &Parse) -> u32 {
+        let Patterns { headers, messages, .. } = &self.patterns;
+        let is_empty = |message: &Pattern| message.parts.is_empty() && !message.then_keys;
+        match parse.patterns {
+            [Some(header), Some(message)] if is_empty(&messages[message as usize]) => 1 + header,
+            [Some(_), Some(message)] => 1 + headers.len() as u32 + message,
+            [None, Some(line)] => 1 + (headers.len() + messages.len()) as u32 + line,
+            _ => 0,
+        }
     }
 
     /// Whether `line` begins as the examples do: with a header, or with the start of a pattern.

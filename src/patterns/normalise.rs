@@ -39,14 +39,20 @@ impl NormalisedLine {
     /// Normalises `line`. With `keep_tabs`, a tab is a delimiter and no blank.
     #[inline]
     pub fn set(&mut self, line: &[u8], keep_tabs: bool) {
+        self.set_from(line, 0, keep_tabs);
+    }
+
+    /// The same, without the bytes before `start`.
+    #[inline]
+    pub fn set_from(&mut self, line: &[u8], start: usize, keep_tabs: bool) {
         self.bytes.clear();
         self.removals.clear();
-        if is_normal(line, keep_tabs) {
-            return self.bytes.extend_from_slice(line);
+        if is_normal(&line[start..], keep_tabs) {
+            return self.push(&line[start..], start);
         }
         self.bytes.reserve(line.len());
         // The byte that stands for the run of blanks under way.
-        let (mut at, mut blank) = (0, None);
+        let (mut at, mut blank) = (start, None);
         while let Some(&byte) = line.get(at) {
             if let len @ 1.. = escape_len(&line[at..]) {
                 at += len;
@@ -76,6 +82,11 @@ impl NormalisedLine {
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// Whether no byte has been removed before its last.
+    pub fn is_whole(&self) -> bool {
+        self.removals.is_empty()
     }
 
     /// Where the byte at `at` lies in the original line.

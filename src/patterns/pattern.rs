@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Kind;
+use super::limits::{Contents, Unseen};
 
 /// The most parts of a pattern, and the most blank-separated pieces of a typed value.
 pub(crate) const MAX_PARTS: usize = 4096;
@@ -26,6 +27,11 @@ pub(crate) struct Patterns {
     /// Stretches of patterns, for lines that none matches whole.
     pub fragments: Vec<Pattern>,
     pub labels: Vec<Shape>,
+    /// Whether guesses heed the words that messages are written in.
+    #[serde(default)]
+    pub knows_wording: bool,
+    #[serde(default)]
+    pub unseen: Unseen,
 }
 
 /// What all of a label's values have in common.
@@ -38,6 +44,13 @@ pub(crate) struct Shape {
     pub is_never_a_word: bool,
     /// Whether no example has the label twice.
     pub is_single: bool,
+}
+
+impl Default for Shape {
+    /// That of any value.
+    fn default() -> Self {
+        Self { kinds: vec![Kind::Text], is_path: false, is_never_a_word: false, is_single: false }
+    }
 }
 
 impl Shape {
@@ -61,10 +74,19 @@ pub(crate) struct Pattern {
     pub parts: Vec<Part>,
     /// Whether key rules read the rest of the line.
     pub then_keys: bool,
+    /// For a header, whether the message follows with no blank between.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_tight: bool,
     /// Whether a match may be called exact.
     pub exact: bool,
     /// The examples behind it, counted from 0.
     pub examples: Vec<u32>,
+    /// What the free text of an exact line does not hold, as that of no example did.
+    #[serde(default, skip_serializing_if = "Contents::is_empty")]
+    pub refuses: Contents,
+    /// For a message that is all free text, the only programs whose lines it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub programs: Option<BTreeSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -99,6 +121,9 @@ pub(crate) struct KeyRules {
     pub separators: String,
     /// Whether the value of a key that no example has is known to be unmarked.
     pub others_unmarked: bool,
+    /// Whether a key inside any brackets is another than the same key outside them. Otherwise only JSON nests.
+    #[serde(default)]
+    pub nests: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -122,6 +147,11 @@ impl Slot {
         Self { label: None, kinds: vec![kind], stops: String::new(), nones: Vec::new(), quotable: false }
     }
 
+    /// Whether it takes any words, with no quotes, brackets or column delimiters to end them.
+    pub fn is_free_text(&self) -> bool {
+        self.kinds == [Kind::Text] && !self.stops.contains(['"', ')', ']', '}', '\t', '|', ',', ';'])
+    }
+
     /// The kind that says most about the value.
     pub fn kind(&self) -> Kind {
         match self.kinds[..] {
@@ -141,6 +171,17 @@ impl Pattern {
     pub fn is_distinctive(&self) -> bool {
         let literal = |part: &Part| if let Part::Literal(text) = part { weight(text.as_bytes()) } else { 0 };
         self.parts.iter().map(literal).sum::<u32>() >= 2 || self.slots().any(|slot| slot.kind().is_typed())
+    }
+
+    /// Whether it is free text, with no literal words around that.
+    pub fn is_free_text(&self) -> bool {
+        let is_blank = |part: &Part| !matches!(part, Part::Literal(text) if text.contains(char::is_alphanumeric));
+        self.parts.iter().all(is_blank) && self.slots().all(Slot::is_free_text) && self.slots().next().is_some()
+    }
+
+    /// A name that depends on nothing but the pattern as it is printed.
+    pub fn id(&self, labels: &[String]) -> String {
+        format!("{:012x}", xxhash_rust::xxh3::xxh3_64(self.to_grok(labels).as_bytes()) >> 16)
     }
 
     /// The pattern in grok's notation. Literal text is not escaped.
@@ -173,6 +214,11 @@ impl Patterns {
     pub fn all(&self) -> impl Iterator<Item = &Pattern> {
         let of_keys = self.keys.keys.values().flat_map(|rule| rule.values.iter().chain(rule.repeats.iter().flatten()));
         self.headers.iter().chain(&self.messages).chain(&self.lines).chain(&self.fragments).chain(of_keys)
+    }
+
+    /// The patterns that say what kind of line one is: none for a blank line, and then the headers, messages and whole lines.
+    pub fn identified(&self) -> impl Iterator<Item = Option<&Pattern>> {
+        [None].into_iter().chain(self.headers.iter().chain(&self.messages).chain(&self.lines).map(Some))
     }
 
     /// The blank-separated words of the messages' and lines' literals, in lower case.

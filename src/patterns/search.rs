@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::Kind;
 use super::slot::Reading;
-use super::trie::{NodeId, Then, Trie};
-use crate::text::{RawSpan, is_inside_char};
+use super::trie::{Leaf, NodeId, Then, Trie};
+use crate::text::RawSpan;
 
 const BUDGET_PER_BYTE: usize = 64;
 const BUDGET_PER_LINE: usize = 16_384;
@@ -41,6 +41,7 @@ pub(super) struct Best {
     pub end: u32,
     /// Where the pattern ends, and key rules take over.
     pub keys_start: u32,
+    pub free_text: Vec<Range<u32>>,
 }
 
 #[derive(Clone, Copy)]
@@ -64,9 +65,9 @@ struct State {
     header: Option<(u32, u32)>,
 }
 
-/// Reads the pairs from a given byte on. Appends their spans, and gives the bytes of known keys and whether all is
+/// Reads the pairs from a given byte on, after a leaf's pattern. Appends their spans, and gives the bytes of known keys and whether all is
 /// exact.
-pub(super) type ReadKeys<'a> = dyn FnMut(usize, &mut Vec<RawSpan>) -> Option<(u32, bool)> + 'a;
+pub(super) type ReadKeys<'a> = dyn FnMut(usize, &Leaf, &mut Vec<RawSpan>) -> Option<(u32, bool)> + 'a;
 
 /// Buffers for the search of one line after another.
 #[derive(Default)]
@@ -79,6 +80,7 @@ pub(super) struct Search {
     /// Readings of the whole line, and of its start.
     pub whole: Best,
     pub partial: Best,
+    pub has_met_header: bool,
     /// If set, it gets every reading of the whole line: the place of its pattern, and its spans.
     pub all: Option<Vec<(u32, Vec<RawSpan>)>>,
 }
@@ -108,7 +110,7 @@ impl Search {
     /// the text is read as well.
     pub fn begin(&mut self, len: usize, mismatches: u8) {
         (self.budget, self.mismatches) = (BUDGET_PER_LINE + BUDGET_PER_BYTE * len, mismatches);
-        (self.whole.rank, self.partial.rank) = (None, None);
+        (self.whole.rank, self.partial.rank, self.has_met_header) = (None, None, false);
         self.stack.clear();
     }
 
@@ -152,7 +154,7 @@ impl Search {
     fn push_slots(&mut self, trie: &Trie, state: State, text: &[u8]) {
         for edge in &trie.nodes[state.node as usize].slots {
             let (matcher, next) = (&trie.matchers[edge.matcher as usize], &trie.nodes[edge.to as usize]);
-            let goes_on = |at: usize| next.goes_on(&text[at..]) && !is_inside_char(text, at);
+            let goes_on = |at: usize| next.goes_on(text, at);
             let pending = self.stack.len();
             let mut push = |Reading { value, end }, rank| {
                 let capture = Some(Capture { start: value.start as u32, end: value.end as u32, node: edge.to });
@@ -165,7 +167,7 @@ impl Search {
                 cost += matcher.read_mismatches(text, state.at as usize, goes_on, is_anchored, |read| push(read, rank));
             }
             let rank = Rank { typed: state.rank.typed + u16::from(edge.is_typed), ..state.rank };
-            cost += matcher.read(text, state.at as usize, edge.early, goes_on, |read| push(read, rank));
+            cost += matcher.read(text, state.at as usize, edge.early, next, |read| push(read, rank));
             self.budget = self.budget.saturating_sub(cost + STEP_COST * (self.stack.len() - pending));
             if self.budget == 0 {
                 return;
@@ -176,15 +178,17 @@ impl Search {
     /// The search has come to the end of a pattern.
     fn reach(&mut self, trie: &Trie, leaf: u32, state: State, messages: NodeId, text: &[u8], read_keys: &mut ReadKeys) {
         let (at, then, mut rank) = (state.at as usize, trie.leaves[leaf as usize].then, state.rank);
-        let is_in_word = at > 0 && text.get(at - 1..=at).is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
+        let is_in_word =
+            || at > 0 && text.get(at - 1..=at).is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
         match then {
-            Then::Message if text.get(at).is_none_or(|&byte| byte == b' ') => {
+            Then::Message if text.get(at).is_none_or(|&byte| byte == b' ') || trie.leaves[leaf as usize].is_tight => {
                 let header = Some((leaf, state.at));
+                self.has_met_header = true;
                 return self.stack.push(State { node: messages, header, confirmed: state.depth, ..state });
             }
             Then::End if at == text.len() && Some(rank) >= self.whole.rank => {}
             Then::Anything if ends_value(text, at, self.captures.last().filter(|last| last.end == state.at)) => {}
-            Then::Keys if !is_in_word => self.budget = self.budget.saturating_sub(text.len() - at),
+            Then::Keys if !is_in_word() => self.budget = self.budget.saturating_sub(text.len() - at),
             _ => return,
         }
         let leaves = [state.header.map(|(leaf, _)| leaf), Some(leaf)];
@@ -196,7 +200,10 @@ impl Search {
         }
         let mut is_exact = patterns.clone().all(|pattern| pattern.exact) && rank.mismatches_left == self.mismatches;
         if then == Then::Keys {
-            let Some((known_bytes, keys_are_exact)) = read_keys(at, &mut self.spans) else { return };
+            let Some((known_bytes, keys_are_exact)) = read_keys(at, &trie.leaves[leaf as usize], &mut self.spans)
+            else {
+                return;
+            };
             (rank.literal, is_exact) = (rank.literal + known_bytes, is_exact && keys_are_exact);
         }
         if let Some(all) = &mut self.all {
@@ -205,6 +212,9 @@ impl Search {
         if Some(rank) >= self.whole.rank && self.whole.offer(rank, &mut self.spans, is_exact) {
             (self.whole.leaves, self.whole.end, self.whole.keys_start) = (leaves, text.len() as u32, state.at);
             self.whole.message_start = state.header.map_or(0, |(_, end)| end);
+            let free_text = self.captures.iter().filter(|capture| trie.nodes[capture.node as usize].follows_free_text);
+            self.whole.free_text.clear();
+            self.whole.free_text.extend(free_text.map(|capture| capture.start..capture.end));
         }
     }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::time::Timestamp;
+use super::trie::Node;
 use super::{Kind, Slot};
 use crate::syntax::brackets::{find_closer, opener_of};
 
@@ -16,6 +17,10 @@ pub(super) struct SlotMatcher {
     /// The kind of the value's last piece, and the bytes at which a scan of that need not stop.
     kind: Kind,
     plain: [bool; 256],
+    /// The bytes with which a word for no value, or a quote or bracket around one, may begin.
+    special: [bool; 256],
+    /// The bytes that each earlier piece may hold.
+    pieces: Vec<(Kind, [bool; 256])>,
     /// The quote or closing bracket that ends free text.
     closer: Option<u8>,
 }
@@ -31,7 +36,14 @@ impl SlotMatcher {
         let (kind, stops) = (slot.kinds[slot.kinds.len() - 1], slot.stops.as_bytes());
         let plain = std::array::from_fn(|byte| kind.allows(byte as u8) && !stops.contains(&(byte as u8)));
         let closer = stops.first().copied().filter(|&stop| kind == Kind::Text && opener_of(stop).is_some());
-        Self { kind, plain, closer, slot }
+        let begins_none =
+            |byte: u8| slot.nones.iter().any(|none| none.bytes().next().is_none_or(|first| first == byte));
+        let special = std::array::from_fn(|byte| {
+            b"\"[".contains(&(byte as u8)) || !(byte as u8).is_ascii_digit() && begins_none(byte as u8)
+        });
+        let earlier = slot.kinds[..slot.kinds.len() - 1].iter();
+        let pieces = earlier.map(|&kind| (kind, std::array::from_fn(|byte| kind.allows(byte as u8)))).collect();
+        Self { kind, plain, special, pieces, closer, slot }
     }
 
     /// Whether a value may hold `byte`, so that what follows the slot may begin before the scan stops.
@@ -39,32 +51,27 @@ impl SlotMatcher {
         self.plain[usize::from(byte)]
     }
 
-    /// Hands `take` each reading from `start` after which the pattern `goes_on`. With `early`, it may do so in the
+    /// Hands `take` each reading from `start` after which a pattern goes on from `next`. With `early`, it may do so in the
     /// middle of what could be one value. Returns the bytes looked at.
     #[inline]
-    pub fn read(
-        &self,
-        text: &[u8],
-        start: usize,
-        early: bool,
-        goes_on: impl Fn(usize) -> bool,
-        mut take: impl FnMut(Reading),
-    ) -> usize {
+    pub fn read(&self, text: &[u8], start: usize, early: bool, next: &Node, mut take: impl FnMut(Reading)) -> usize {
         let mut looked = 0;
-        if !text.get(start).is_some_and(u8::is_ascii_digit) {
+        if text.get(start).is_none_or(|&first| self.special[usize::from(first)]) {
             for none in self.slot.nones.iter().filter(|none| text[start..].starts_with(none.as_bytes())) {
-                if goes_on(start + none.len()) {
+                if next.goes_on(text, start + none.len()) {
                     take(Reading { value: start..start, end: start + none.len() });
                 }
             }
-            if let Some(reading) = self.unwrapped(text, start, &mut looked).filter(|reading| goes_on(reading.end)) {
+            if let Some(reading) =
+                self.unwrapped(text, start, &mut looked).filter(|reading| next.goes_on(text, reading.end))
+            {
                 take(reading);
                 return looked;
             }
         }
         let mut last = start;
-        for kind in &self.slot.kinds[..self.slot.kinds.len() - 1] {
-            let len = text[last..].iter().take(64).take_while(|&&byte| kind.allows(byte)).count();
+        for (kind, allowed) in &self.pieces {
+            let len = text[last..].iter().take(64).take_while(|&&byte| allowed[usize::from(byte)]).count();
             if text.get(last + len) != Some(&b' ') || !kind.accepts(&text[last..last + len]) {
                 return looked + last + len - start;
             }
@@ -77,8 +84,8 @@ impl SlotMatcher {
         };
         looked += limit - start;
         let is_none = |value: &[u8]| self.slot.nones.iter().any(|none| none.as_bytes() == value);
-        for end in if early { last + 1 } else { limit }..=limit {
-            if goes_on(end) {
+        for end in if early { last + 1 } else { limit }..limit + 1 {
+            if next.goes_on(text, end) {
                 // Checking a typed value takes a pass over it, so a run that is none is given up soon.
                 if self.kind.is_typed() && end - last > 128 && end < limit {
                     continue;

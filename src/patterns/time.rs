@@ -1,5 +1,7 @@
 //! Reading of timestamps in the layouts that logs use, without being told which.
 
+use serde::{Deserialize, Serialize};
+
 use crate::text::{MONTHS, WEEKDAYS};
 
 /// The parts of a timestamp, as far as its text gives them. None has been checked against the calendar.
@@ -9,12 +11,23 @@ pub(crate) struct Timestamp<'a> {
     pub year: Option<u16>,
     /// The month and the day, unless they are missing or could be either way round.
     pub date: Option<(u8, u8)>,
+    /// The two numbers of a date that could be either way round.
+    pub unordered: Option<(u8, u8)>,
     /// The hour, the minute and the second.
     pub time: [u8; 3],
     /// The digits after the seconds' point.
     pub fraction: &'a str,
+    /// Whether those follow a colon, and so count milliseconds, however few they are.
+    pub counts_milliseconds: bool,
     /// Where it was taken.
     pub zone: Zone<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum DateOrder {
+    DayFirst,
+    MonthFirst,
 }
 
 /// What a timestamp says of its time zone.
@@ -31,8 +44,12 @@ pub(crate) enum Zone<'a> {
 
 /// The place, from 1, of the one of `names` that `word` is the first three letters or more of.
 fn place_in(names: &[&str], word: &[u8]) -> Option<u8> {
-    let starts = |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
-    names.iter().position(starts).filter(|_| word.len() >= 3).map(|at| at as u8 + 1)
+    let first = word.first().filter(|_| word.len() >= 3)?.to_ascii_lowercase();
+    let starts = |name: &&str| {
+        name.as_bytes()[0].to_ascii_lowercase() == first
+            && name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+    };
+    names.iter().position(starts).map(|at| at as u8 + 1)
 }
 
 pub(crate) fn is_month_or_weekday(word: &[u8]) -> bool {
@@ -82,8 +99,10 @@ impl<'a> Timestamp<'a> {
                 *numbers.get_mut(count)? = digits;
                 count += 1;
             }
-            month = month.or(place_in(&MONTHS, word.as_bytes()));
-            let is_known = word.is_empty() || word == "T" || is_month_or_weekday(word.as_bytes());
+            let named = place_in(&MONTHS, word.as_bytes());
+            month = month.or(named);
+            let is_known =
+                word.is_empty() || word == "T" || named.or_else(|| place_in(&WEEKDAYS, word.as_bytes())).is_some();
             let moved = cursor.eat(&[' ', '-', '/', '.', ',', ':', '_']) || !digits.is_empty() || !word.is_empty();
             (is_known && moved).then_some(())?;
         };
@@ -91,6 +110,7 @@ impl<'a> Timestamp<'a> {
         let is_dotted = text.iter().take_while(|&&byte| byte != b':').filter(|&&byte| byte == b'.').count() == 3;
         (!is_dotted || numbers.iter().any(|number| number.len() == 4)).then_some(())?;
         stamp.time = [hour, cursor.two_digits()?, if cursor.eat(&[':']) { cursor.two_digits()? } else { 0 }];
+        stamp.counts_milliseconds = cursor.0.starts_with(':');
         if cursor.eat(&['.', ',', ':']) {
             stamp.fraction = Some(cursor.run(u8::is_ascii_digit)).filter(|digits| !digits.is_empty())?;
         }
@@ -118,6 +138,38 @@ impl<'a> Timestamp<'a> {
         Some(stamp)
     }
 
+    /// Reads seconds since 1970, with any decimals, or the same in milli-, micro- or nanoseconds. Their digits tell which.
+    pub fn since_1970(text: &'a str) -> Option<Self> {
+        let (seconds, fraction) = match text.split_once('.') {
+            Some(parts) => parts,
+            None => text.split_at_checked(text.len().checked_sub(text.len().saturating_sub(9) / 3 * 3)?)?,
+        };
+        let is_sound = (9..=10).contains(&seconds.len())
+            && seconds.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
+        let time = jiff::tz::Offset::UTC
+            .to_datetime(jiff::Timestamp::from_second(seconds.parse().ok().filter(|_| is_sound)?).ok()?);
+        let [month, day, hour, minute, second] =
+            [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i8::cast_unsigned);
+        let (year, date) = (Some(time.year().cast_unsigned()), Some((month, day)));
+        Some(Self { year, date, time: [hour, minute, second], fraction, zone: Zone::Offset(0), ..Self::default() })
+    }
+
+    /// The order of day and month, if its date shows that.
+    pub fn date_order(&self) -> Option<DateOrder> {
+        match self.unordered? {
+            (13.., ..=12) => Some(DateOrder::DayFirst),
+            (..=12, 13..) => Some(DateOrder::MonthFirst),
+            _ => None,
+        }
+    }
+
+    /// The same with its date, if that needed an `order`.
+    pub fn in_order(self, order: Option<DateOrder>) -> Self {
+        let ordered =
+            |((first, second), order)| if order == DateOrder::DayFirst { (second, first) } else { (first, second) };
+        Self { date: self.date.or(self.unordered.zip(order).map(ordered)), ..self }
+    }
+
     fn set_date(&mut self, named_month: Option<u8>, numbers: &[&str]) {
         let (year, month, day) = match (named_month, numbers) {
             (Some(_), &[day]) => ("", "", day),
@@ -125,6 +177,10 @@ impl<'a> Timestamp<'a> {
             (None, &[year, month, day]) if year.len() == 4 => (year, month, day),
             (None, &[packed]) if packed.len() == 8 => (&packed[..4], &packed[4..6], &packed[6..]),
             (None, &[packed]) if packed.len() == 4 => ("", &packed[..2], &packed[2..]),
+            (None, &[first, second, year]) if year.len() == 4 => {
+                self.unordered = first.parse().ok().zip(second.parse().ok());
+                (year, "", "")
+            }
             _ => return,
         };
         self.year = self.year.or(year.parse().ok());
@@ -145,12 +201,12 @@ mod tests {
             ("Sun Dec  4 20:21:08 2005", Some(2005), Some((12, 4)), [20, 21, 8], "", Zone::Unknown),
             ("Mar 2, 2026 12:03:09 AM", Some(2026), Some((3, 2)), [0, 3, 9], "", Zone::Unknown),
             ("0312 10:11:12Z", None, Some((3, 12)), [10, 11, 12], "", Zone::Offset(0)),
-            ("03/04/2026 10:11", None, None, [10, 11, 0], "", Zone::Unknown),
+            ("17/06/09 10:11", None, None, [10, 11, 0], "", Zone::Unknown),
         ];
         for (text, year, date, time, fraction, zone) in cases {
             assert_eq!(
                 Timestamp::parse(text.as_bytes()),
-                Some(Timestamp { year, date, time, fraction, zone }),
+                Some(Timestamp { year, date, time, fraction, zone, ..Timestamp::default() }),
                 "{text}"
             );
         }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::pattern::weight;
 use super::slot::SlotMatcher;
 use super::{Kind, Part, Pattern, Slot};
+use crate::text::is_inside_char;
 
 pub(super) type NodeId = u32;
 
@@ -23,9 +24,12 @@ pub(super) struct Leaf {
     /// For each slot.
     pub labels: Vec<Option<u32>>,
     pub exact: bool,
+    pub is_tight: bool,
     pub then: Then,
     /// Its place in its list of patterns.
     pub index: u32,
+    /// The numbers of the marked keys that all of its examples have.
+    pub keys: Vec<usize>,
 }
 
 pub(super) struct LiteralEdge {
@@ -49,11 +53,14 @@ pub(super) struct Node {
     literals: Vec<LiteralEdge>,
     pub slots: Vec<SlotEdge>,
     pub leaves: Vec<u32>,
+    /// A bit for each byte with which some pattern could go on.
+    followers: [u64; 4],
     /// Whether a pattern that ends here lets more follow, after a blank or punctuation.
     is_open: bool,
     ends_fragment: bool,
     /// After a slot: its label, if all patterns through here agree on that.
     pub label: Option<Option<u32>>,
+    pub follows_free_text: bool,
 }
 
 #[derive(Default)]
@@ -73,13 +80,19 @@ impl Node {
         (edge.text.len() == 1 || rest.starts_with(&edge.text)).then_some(edge)
     }
 
-    /// Whether some pattern could go on from here with `rest`.
-    #[inline]
-    pub fn goes_on(&self, rest: &[u8]) -> bool {
-        let may_end = |next: &u8| self.is_open && *next == b' ' || self.ends_fragment && !next.is_ascii_alphanumeric();
-        self.literal(rest).is_some()
-            || !self.slots.is_empty()
-            || !self.leaves.is_empty() && rest.first().is_none_or(may_end)
+    /// Whether some pattern could go on from here with byte `at` of `text`.
+    #[inline(always)]
+    pub fn goes_on(&self, text: &[u8], at: usize) -> bool {
+        let Some(&next) = text.get(at) else { return !(self.slots.is_empty() && self.leaves.is_empty()) };
+        self.followers[usize::from(next / 64)] >> (next % 64) & 1 == 1
+            && (self.takes_any(next) || self.literal(&text[at..]).is_some())
+            && (next.is_ascii() || !is_inside_char(text, at))
+    }
+
+    /// Whether a slot or a pattern's end lets anything follow that begins with `byte`.
+    #[inline(always)]
+    fn takes_any(&self, byte: u8) -> bool {
+        !self.slots.is_empty() || self.is_open && byte == b' ' || self.ends_fragment && !byte.is_ascii_alphanumeric()
     }
 }
 
@@ -99,7 +112,14 @@ impl Trie {
             node.is_open |= then == Then::Keys || then == Then::Message && !runs_to_end;
             node.ends_fragment |= then == Then::Anything;
             let labels = pattern.slots().map(|slot| slot.label).collect();
-            self.leaves.push(Leaf { labels, exact: pattern.exact, then, index });
+            self.leaves.push(Leaf {
+                labels,
+                exact: pattern.exact,
+                is_tight: pattern.is_tight,
+                then,
+                index,
+                keys: Vec::new(),
+            });
         }
         for from in root as usize..self.nodes.len() {
             let mut slots = std::mem::take(&mut self.nodes[from].slots);
@@ -108,7 +128,14 @@ impl Trie {
                 let mut followers = next.firsts.iter().chain(next.is_open.then_some(&b' '));
                 edge.early = next.ends_fragment || followers.any(|&byte| matcher.may_hold(byte));
             }
-            self.nodes[from].slots = slots;
+            let node = &mut self.nodes[from];
+            node.slots = slots;
+            node.followers = [if node.slots.is_empty() { 0 } else { u64::MAX }; 4];
+            let any =
+                (0..=u8::MAX).take(if node.leaves.is_empty() { 0 } else { 256 }).filter(|&byte| node.takes_any(byte));
+            for byte in Vec::from_iter(any.chain(node.firsts.iter().copied())) {
+                node.followers[usize::from(byte / 64)] |= 1 << (byte % 64);
+            }
         }
         root
     }
@@ -161,6 +188,7 @@ impl Trie {
         }
         let to = self.new_node();
         self.nodes[to as usize].label = Some(slot.label);
+        self.nodes[to as usize].follows_free_text = slot.is_free_text();
         self.nodes[from as usize].slots.push(SlotEdge { matcher, early: false, is_typed: slot.kind().is_typed(), to });
         to
     }

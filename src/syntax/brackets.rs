@@ -4,6 +4,15 @@ pub(crate) fn opener_of(closer: u8) -> Option<u8> {
     b")]}\"".iter().position(|&byte| byte == closer).map(|at| b"([{\""[at])
 }
 
+#[inline]
+pub(crate) fn closer_of(bracket: u8) -> Option<u8> {
+    match bracket {
+        b'(' => Some(b')'),
+        b'[' | b'{' => Some(bracket + 2),
+        _ => None,
+    }
+}
+
 /// The offset of the `closer` that ends the text from `at` on, past escapes and nested brackets; or else the end.
 #[inline]
 pub(crate) fn find_closer(text: &[u8], mut at: usize, closer: u8) -> usize {

@@ -4,4 +4,7 @@ pub(crate) mod brackets;
 pub(crate) mod escapes;
 pub(crate) mod json;
 pub(crate) mod markup;
+pub(crate) mod numbers;
 pub(crate) mod pairs;
+pub(crate) mod parts;
+pub(crate) mod prefixes;

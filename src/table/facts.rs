@@ -1,6 +1,8 @@
 //! What a table tells of itself: its name, labels, settings, encoder and rules.
 
+use super::fields::Values;
 use super::{FieldType, PublicKey, Table};
+use super::{Notation, ValueType};
 use crate::find::NameStyle;
 use crate::{LabelKind, Method, Profile, Recogniser, Speed};
 
@@ -103,10 +105,31 @@ impl Table {
         self.0.metadata.text_version
     }
 
-    /// The type of each of [`Self::labels`]. A table that stores none gets them from its examples, if it holds them.
+    /// The type of each of [`Self::labels`].
     pub fn field_types(&self) -> Vec<FieldType> {
-        let stored = Some(&self.0.metadata.fields).filter(|stored| stored.len() == self.labels().len());
-        stored.cloned().unwrap_or_else(|| FieldType::of(self.labels(), &self.examples().unwrap_or_default()))
+        self.fields().into_iter().map(|(of_type, _)| of_type).collect()
+    }
+
+    /// The same, each with its notation. A table may store no types, or call a label a number whose values would lose by that.
+    /// Its examples then tell.
+    pub(crate) fn fields(&self) -> Vec<(FieldType, Notation)> {
+        let (labels, stored) = (self.labels(), &self.0.metadata.fields);
+        let is_sound = stored.len() == labels.len() && stored.iter().all(|one| one.value != ValueType::Number);
+        let examples = if is_sound { Vec::new() } else { self.examples().unwrap_or_default() };
+        let values = Values::of(labels, &examples);
+        let field = |(label, (values, stored)): (&String, (&Values, Option<&FieldType>))| match (
+            self.0.notations.get(label),
+            stored,
+        ) {
+            (Some(notation), Some(stored)) => (*stored, notation.clone()),
+            (_, Some(stored)) => values.corrected(*stored),
+            (_, None) => values.guessed(label),
+        };
+        labels
+            .iter()
+            .zip(values.iter().zip(stored.iter().map(Some).chain(std::iter::repeat(None))))
+            .map(field)
+            .collect()
     }
 
     /// A warning, if a label has another type than in `old`. A database refuses a field whose type has changed.

@@ -11,6 +11,8 @@ use crate::patterns::Pattern;
 pub struct PatternInfo {
     /// `header`, `message`, `line` or `key`.
     pub part: &'static str,
+    /// What an exact answer calls it.
+    pub id: String,
     /// In grok's notation.
     pub pattern: String,
     /// Whether a line that it matches may be exact.
@@ -20,11 +22,18 @@ pub struct PatternInfo {
 }
 
 impl Table {
+    /// A log table's patterns as expressions for a grok engine, one on each line, to be tried in order. What grok cannot say is
+    /// in lines that start with `#`.
+    pub fn to_grok(&self) -> Option<String> {
+        Some(self.parser()?.patterns.to_grok(self.labels()))
+    }
+
     /// The table's patterns. It is `None` for a prose table, and for a log table from before there were any.
     pub fn patterns(&self) -> Option<Vec<PatternInfo>> {
         let patterns = &self.parser()?.patterns;
         let listed = |part, key: &str, pattern: &Pattern| PatternInfo {
             part,
+            id: pattern.id(self.labels()),
             pattern: format!("{key}{}", pattern.to_grok(self.labels())),
             exact: pattern.exact,
             examples: pattern.examples.iter().map(|example| example.saturating_add(1)).collect(),

@@ -104,6 +104,10 @@ impl From<&ExampleSet> for StoredExampleSet {
 }
 
 impl StoredExampleSet {
+    pub fn texts(&self) -> impl Iterator<Item = &str> + Clone {
+        self.examples.iter().map(|example| &*example.text)
+    }
+
     /// `count` is of the examples restored so far, which numbers them for warnings.
     pub fn restore(self, count: &mut usize) -> Result<ExampleSet> {
         let examples = self.examples.into_iter().map(|stored| {

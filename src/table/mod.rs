@@ -11,7 +11,8 @@ mod mapping;
 mod metadata;
 mod signing;
 
-use std::ffi::CString;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
@@ -21,8 +22,8 @@ use std::sync::Arc;
 use memmap2::Mmap;
 
 use self::container::{Directory, Kind, Section};
-pub(crate) use self::fields::is_number;
-pub use self::fields::{FieldType, ValueType};
+pub use self::fields::{ChosenType, FieldType, ValueType};
+pub(crate) use self::fields::{Notation, is_json_string};
 pub(crate) use self::head::{Columns, Head, OwnedHead, Role, Transitions};
 use self::head::{PARTS, numbers};
 pub(crate) use self::index::{Index, MAX_ROWS};
@@ -34,7 +35,8 @@ pub use self::signing::{PublicKey, SecretKey};
 use crate::error::fail;
 use crate::example::check_label;
 use crate::find::recognisers::{self, LabelRecogniser};
-use crate::patterns::{Parser, Patterns};
+use crate::patterns::{Parser, Pattern, Patterns};
+use crate::syntax::pairs::has_brackets_in_a_value;
 use crate::util::readers::Readers;
 use crate::{Error, ErrorKind, Example, Profile, Result, text};
 
@@ -43,7 +45,10 @@ pub(crate) const MAX_LABELS: usize = 1000;
 const METADATA: Kind = *b"ABOU";
 const EXAMPLES: Kind = *b"EXAM";
 const FAMILIAR: Kind = *b"FAMI";
-const PATTERNS: Kind = *b"PATT";
+const NOTATIONS: Kind = *b"NOTA";
+const PATTERNS: Kind = *b"PAT2";
+/// Patterns that were stored without their limits.
+const FIRST_PATTERNS: Kind = *b"PATT";
 const PROBE: Kind = *b"PROB";
 const RECOGNISERS: Kind = *b"RECO";
 const ROLES: [Role; 2] = [Role::Surface, Role::Encoded];
@@ -57,6 +62,7 @@ pub(crate) struct Contents<'a> {
     /// The encoder's vectors for a fixed text, as they were where the table was learnt.
     pub probe: Vec<f32>,
     pub patterns: Option<Patterns>,
+    pub notations: BTreeMap<String, Notation>,
     pub recognisers: Vec<LabelRecogniser>,
     pub example_sets: Option<&'a [ExampleSet]>,
 }
@@ -71,6 +77,9 @@ struct Inner {
     heads: [[Range<usize>; PARTS.len()]; 2],
     familiar: Range<usize>,
     parser: Option<Arc<Parser>>,
+    pattern_ids: Vec<CString>,
+    /// By label, for those that have any.
+    notations: BTreeMap<String, Notation>,
     recognisers: Vec<LabelRecogniser>,
 }
 
@@ -85,6 +94,25 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
 /// What a section holds, if the table has it.
 fn json_in<T: serde::de::DeserializeOwned>(section: &[u8]) -> Result<Option<T>> {
     (!section.is_empty()).then(|| serde_json::from_slice(section)).transpose().map_err(malformed)
+}
+
+/// The patterns among the `sections` of a table of so many `labels`. Those that were stored without their limits get them from
+/// the examples, if the table holds any.
+fn patterns_in<'a>(section: impl Fn(Kind) -> &'a [u8], labels: usize) -> Result<Option<Patterns>> {
+    let has_limits = section(FIRST_PATTERNS).is_empty();
+    let Some(mut patterns) = json_in::<Patterns>(section(if has_limits { PATTERNS } else { FIRST_PATTERNS }))? else {
+        return Ok(None);
+    };
+    if !patterns.is_sound(labels) {
+        return Err(malformed("its patterns do not fit its labels"));
+    }
+    if let Some(stored) = json_in::<Vec<StoredExampleSet>>(if has_limits { &[] } else { section(EXAMPLES) })? {
+        let texts = stored.iter().flat_map(StoredExampleSet::texts);
+        // Its keys were learnt as if no brackets but JSON's nested. That is the same unless an example has others in a value.
+        patterns.keys.nests = !texts.clone().any(has_brackets_in_a_value);
+        patterns = patterns.limited_to(texts);
+    }
+    Ok(Some(patterns))
 }
 
 /// A section that changes the table's answers.
@@ -139,7 +167,8 @@ impl Table {
     fn verify(bytes: Mmap) -> Result<Self> {
         let is_part = |kind| ROLES.iter().any(|&role| PARTS.iter().any(|part| part.kind(role) == kind));
         let directory = Directory::read(&bytes, |kind| {
-            [METADATA, EXAMPLES, FAMILIAR, PATTERNS, PROBE, RECOGNISERS].contains(&kind) || is_part(kind)
+            [METADATA, EXAMPLES, FAMILIAR, NOTATIONS, PATTERNS, FIRST_PATTERNS, PROBE, RECOGNISERS].contains(&kind)
+                || is_part(kind)
         })?;
         let signer = signing::signer(&bytes)?;
         let metadata: Metadata = serde_json::from_slice(&bytes[directory.range(METADATA)]).map_err(malformed)?;
@@ -165,10 +194,13 @@ impl Table {
         let c_labels = c_labels.map_err(malformed)?;
         let heads = ROLES.map(|role| PARTS.map(|part| directory.range(part.kind(role))));
         let familiar = directory.range(FAMILIAR);
-        let patterns: Option<Patterns> = json_in(&bytes[directory.range(PATTERNS)])?;
-        if patterns.as_ref().is_some_and(|patterns| !patterns.is_sound(metadata.labels.len())) {
-            return Err(malformed("its patterns do not fit its labels"));
-        }
+        let patterns = patterns_in(|kind| &bytes[directory.range(kind)], metadata.labels.len())?;
+        let ids = patterns
+            .iter()
+            .flat_map(Patterns::identified)
+            .map(|one| one.unwrap_or(&Pattern::default()).id(&metadata.labels));
+        let pattern_ids = ids.map(CString::new).collect::<Result<_, _>>().map_err(malformed)?;
+        let notations = json_in(&bytes[directory.range(NOTATIONS)])?.unwrap_or_default();
         let parser = patterns.map(Parser::new).map(Arc::new);
         let recognisers: Vec<LabelRecogniser> = json_in(&bytes[directory.range(RECOGNISERS)])?.unwrap_or_default();
         if !recognisers.is_sorted_by(|a, b| a.label < b.label)
@@ -179,7 +211,19 @@ impl Table {
         if !recognisers.is_empty() && !cfg!(feature = "recognisers") {
             fail!(Table, "the table needs recognisers, and {}", recognisers::MISSING);
         }
-        let inner = Inner { bytes, metadata, c_labels, signer, directory, heads, familiar, parser, recognisers };
+        let inner = Inner {
+            bytes,
+            metadata,
+            c_labels,
+            signer,
+            directory,
+            heads,
+            familiar,
+            parser,
+            pattern_ids,
+            notations,
+            recognisers,
+        };
         let table = Self(Arc::new(inner), Readers::All);
 
         let (surface, encoded, hidden_size) =
@@ -194,10 +238,13 @@ impl Table {
     }
 
     pub(crate) fn build(contents: Contents<'_>) -> Result<Self> {
-        let Contents { metadata, heads, familiar, probe, patterns, recognisers, example_sets } = contents;
+        let Contents { metadata, heads, familiar, probe, patterns, notations, recognisers, example_sets } = contents;
         let mut sections = vec![required_json(METADATA, &metadata)?];
         sections.extend(heads.iter().flat_map(|(role, head)| head.sections(*role)));
         sections.extend(patterns.map(|patterns| required_json(PATTERNS, &patterns)).transpose()?);
+        if !notations.is_empty() {
+            sections.push(required_json(NOTATIONS, &notations)?);
+        }
         if !recognisers.is_empty() {
             sections.push(required_json(RECOGNISERS, &recognisers)?);
         }
@@ -275,6 +322,20 @@ impl Table {
     /// The patterns of a log table, unless it is from before there were any.
     pub(crate) fn parser(&self) -> Option<&Arc<Parser>> {
         self.0.parser.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn pattern_id(&self, place: u32) -> &CStr {
+        &self.0.pattern_ids[place as usize]
+    }
+
+    /// The types that the user has chosen, by label.
+    pub(crate) fn chosen_types(&self) -> BTreeMap<String, ChosenType> {
+        self.0
+            .notations
+            .iter()
+            .filter_map(|(label, notation)| Some((label.clone(), notation.chosen.clone()?)))
+            .collect()
     }
 
     pub(crate) fn label_recognisers(&self) -> &[LabelRecogniser] {

@@ -20,9 +20,10 @@ fn fields_are_typed_and_nested_and_nothing_is_dropped() {
     );
     let line = "Apr  1 10:00:00 sent 1,204 to ::1 via x and - mode 0600";
     let net = json!({"bytes": 1204, "to": {"ip": "::1"}});
+    let pattern = &dir.run("tag t", line).row()["pattern"];
     assert_eq!(
         dir.run("tag t --format fields --year 2026 --zone -05:00", line).row(),
-        json!({"time": "2026-04-01T10:00:00-05:00", "net": net, "hop": ["x"], "mode": "0600", "fsner": {"exact": true}})
+        json!({"time": "2026-04-01T10:00:00-05:00", "net": net, "hop": ["x"], "mode": "0600", "fsner": {"exact": true, "pattern": pattern}})
     );
     let odd = line.replace("1,204", "n/a");
     let row = dir.run("tag t --format fields", &odd).row();
@@ -37,7 +38,7 @@ fn fields_are_typed_and_nested_and_nothing_is_dropped() {
     dir.write("a.log", line);
     assert_eq!(
         dir.run("tag t --format fields --documents a.log", "").row()["fsner"],
-        json!({"exact": true, "file": "a.log"})
+        json!({"exact": true, "pattern": pattern, "file": "a.log"})
     );
     assert!(dir.run("inspect t", "").ok().out.contains("hop: list of strings, mode: string, net.bytes: number"));
     dir.run("tag t --zone Mars/Base", "").fails(2, "Europe/Oslo");

@@ -1,8 +1,10 @@
 //! The program, run as its users run it.
 
 mod config;
+mod discover;
 mod encoding;
 mod eval;
+mod exact;
 mod exports;
 #[cfg(feature = "onnx")]
 mod fetch;

@@ -65,7 +65,10 @@ fn a_field_is_rewritten_and_no_original_comes_out() {
         dir.run(&format!("{REDACT} --field m --values --withhold-unfamiliar --redact-labels user"), lines.join("\n"));
     assert!(!ran.out.contains("carol") && !ran.err.contains("carol"), "{ran:?}");
     let rows = ran.partly().rows();
-    assert_eq!(rows[0], json!({"n": 1, "m": LINE.replace("carol", "<user>"), "fsner": {"redacted": 1, "exact": true}}));
+    assert_eq!(
+        rows[0],
+        json!({"n": 1, "m": LINE.replace("carol", "<user>"), "fsner": {"redacted": 1, "exact": true, "pattern": rows[0]["fsner"]["pattern"]}})
+    );
     assert_eq!((&rows[1]["m"], &rows[1]["fsner"]["unfamiliar"]), (&json!("<withheld: unfamiliar>"), &json!(true)));
     assert_eq!(rows[2..].iter().filter(|row| row["fsner"]["error"].is_string()).count(), 6);
 }

@@ -76,6 +76,9 @@ fn a_released_table_gives_the_same_spans_unless_its_builtin_encoder_is_gone() {
             let (rows, mut changed) = (ran.rows(), Vec::new());
             assert_eq!(rows.len(), answers.len());
             for (mut now, mut then) in rows.into_iter().zip(answers.clone()) {
+                if then["pattern"].is_null() {
+                    now.as_object_mut().unwrap().remove("pattern");
+                }
                 let drift = std::iter::zip(scores(&mut now), scores(&mut then)).any(|(a, b)| (a - b).abs() > 0.005);
                 if now != then || (drift && precision == "fp32") {
                     changed.push((now, then));

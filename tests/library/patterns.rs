@@ -250,3 +250,25 @@ fn a_label_that_is_added_to_the_header_of_one_line_is_found_in_every_kind_of_lin
         }
     }
 }
+
+#[test]
+fn any_lines_can_be_discovered_and_each_kind_parses_its_example() {
+    let pieces = [
+        "a", "é", "7", " ", " ", "\"", "=", ": ", ",", "|", "[", "]", "{", "\t", "\\", "/", "-", "12:00:01", "INFO",
+        "\u{1}", " KB",
+    ];
+    let (mut rng, mut checked) = (fastrand::Rng::with_seed(4), 0);
+    for round in 0..2000 {
+        let mut text = |most| String::from_iter((0..rng.usize(..most)).map(|_| pieces[rng.usize(..pieces.len())]));
+        let (header, mut discoverer) = (text(8), fsner::discover::Discoverer::new());
+        (0..12).for_each(|_| discoverer.add(header.clone() + &text(9)));
+        let found = discoverer.finish();
+        let Some(table) = (round % 50 == 0).then(|| found.table().ok()).flatten() else { continue };
+        let engine = engine(&table);
+        for kind in &found.kinds {
+            assert_eq!(engine.tag(&kind.example).unwrap().pattern(), Some(&*kind.pattern), "{kind:?}");
+            checked += 1;
+        }
+    }
+    assert!(checked > 100);
+}

@@ -35,6 +35,7 @@ TABLES = {
     "logs-encoder": "--encoder builtin",
     "logs-prototype": "--method prototype",
     "logs-margin": "--method margin",
+    "logs-typed": "--type pid=string --type time=time",
     "logs-signed": r"--always program=\b(?:sshd|sudo)\b --never ssh2",
 }
 

@@ -73,7 +73,7 @@ fn rsyslogd_redacts_the_message_and_drops_it_if_the_helper_cannot_run() {
     let redacting = |config: String| config.replace("--watch", "--format redact").replace("# if $!", "if $!");
     let written = through_rsyslogd(&desk_for_messages(), redacting, &[message(LINE)]);
     assert_eq!(written[0]["message"], format!(" {}", message(REDACTED)));
-    assert_eq!(written[0]["fsner"], json!({"redacted": 3, "exact": true}));
+    assert_eq!(written[0]["fsner"], json!({"redacted": 3, "exact": true, "pattern": written[0]["fsner"]["pattern"]}));
 
     let misspelt = |config| redacting(config).replace("--format", "--fromat");
     let written = through_rsyslogd(&desk_for_messages(), misspelt, &[message(LINE)]);
@@ -124,7 +124,10 @@ fn typed_fields_become_variables() {
 fn a_variable_is_redacted_in_place() {
     let input = format!("{}\n{LINE}\n", json!({"msg": "other", "$!": {"text": LINE}}));
     let replies = rows(&TestDir::new().run("rsyslog ssh.fsner --field $!text --into ner --format redact", input));
-    assert_eq!(replies[0], json!({"$!": {"text": REDACTED, "ner": {"redacted": 5, "exact": true}}}));
+    assert_eq!(
+        replies[0],
+        json!({"$!": {"text": REDACTED, "ner": {"redacted": 5, "exact": true, "pattern": replies[0]["$!"]["ner"]["pattern"]}}})
+    );
     assert!(replies[1]["$!"]["text"].as_str().unwrap().contains("needs interface.input"), "{}", replies[1]);
 }
 

@@ -53,7 +53,7 @@ fn redacted_results_hold_no_original() {
         [LINE],
         STRANGE_LINE
     ]));
-    assert_eq!(results[0], json!({"text": REDACTED, "redacted": 5, "exact": true}));
+    assert_eq!(results[0], json!({"text": REDACTED, "redacted": 5, "exact": true, "pattern": results[0]["pattern"]}));
     assert_eq!(results[1], json!({"text": "", "spans": [], "error": "the text is not a string"}));
     assert_eq!(results[2]["text"], "<withheld: unfamiliar>");
 }
@@ -62,7 +62,7 @@ fn redacted_results_hold_no_original() {
 fn fields_are_typed_and_a_strict_server_gives_none_for_a_guess() {
     let results =
         Server::start(&TestDir::new(), "--format fields --strict --year 2025 --zone UTC").tag([LINE, STRANGE_LINE]);
-    let (time, ours) = ("2025-12-24T18:02:11Z", json!({"exact": true}));
+    let (time, ours) = ("2025-12-24T18:02:11Z", json!({"exact": true, "pattern": results[0]["fsner"]["pattern"]}));
     assert_eq!(
         results[0],
         json!({"time": time, "pid": 4242, "user": "carol", "ip": "192.0.2.77", "port": 50215, "fsner": ours})

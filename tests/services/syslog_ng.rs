@@ -40,6 +40,9 @@ fn syslog_ng_gives_each_message_its_fields() {
 
     let written = rows(&dir.read("sshd-tagged.jsonl"));
     assert!(written.iter().map(|row| row["message"].as_str().unwrap()).eq(&messages));
-    assert_eq!(written[0]["fsner"], json!({"user": "carol", "ip": "192.0.2.77", "port": 10_000, "exact": true}));
+    assert_eq!(
+        written[0]["fsner"],
+        json!({"user": "carol", "ip": "192.0.2.77", "port": 10_000, "exact": true, "pattern": written[0]["fsner"]["pattern"]})
+    );
     assert_eq!((&written[5000]["fsner"]["user"], &written[5000]["fsner"]["exact"]), (&json!("zoë"), &json!(false)));
 }

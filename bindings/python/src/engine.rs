@@ -93,7 +93,7 @@ impl Source {
 pub struct Engine {
     pub inner: fsner::Engine,
     options: fsner::Options,
-    /// For calls that give no year and no zone.
+    /// For calls that give no options.
     fields: FieldWriter,
 }
 
@@ -102,9 +102,15 @@ pub fn redactor(labels: Vec<String>, key: Option<&[u8]>, withhold_unfamiliar: bo
     key.into_iter().try_fold(redactor, Redactor::secret).map_err(raised)
 }
 
-pub fn field_writer(year: Option<&str>, zone: Option<&str>) -> PyResult<FieldWriter> {
-    let writer = year.into_iter().try_fold(FieldWriter::new(), FieldWriter::year);
-    writer.and_then(|writer| zone.into_iter().try_fold(writer, FieldWriter::zone)).map_err(raised)
+/// The year, the zone, `all_keys` and `keep_text`.
+pub type FieldOptions = (Option<String>, Option<String>, bool, bool);
+
+pub fn field_writer((year, zone, all_keys, keep_text): &FieldOptions) -> PyResult<FieldWriter> {
+    let writer = year
+        .as_deref()
+        .into_iter()
+        .try_fold(FieldWriter::new().all_keys(*all_keys).keep_text(*keep_text), FieldWriter::year);
+    writer.and_then(|writer| zone.as_deref().into_iter().try_fold(writer, FieldWriter::zone)).map_err(raised)
 }
 
 impl Engine {
@@ -188,10 +194,10 @@ impl Engine {
     }
 
     /// As JSON.
-    fn fields(&self, text: Bound<'_, PyString>, year: Option<&str>, zone: Option<&str>) -> PyResult<String> {
-        let own = field_writer(year, zone)?;
+    fn fields(&self, text: Bound<'_, PyString>, options: FieldOptions) -> PyResult<String> {
+        let own = field_writer(&options)?;
         let (py, text, mut json) = (text.py(), utf8(&text)?, Vec::new());
-        if year.or(zone).is_some() { &own } else { &self.fields }.write(
+        if options != FieldOptions::default() { &own } else { &self.fields }.write(
             text.as_bytes(),
             self.find(py, &text)?.view(),
             &mut json,

@@ -64,6 +64,7 @@ pub struct Plan {
     never: Vec<String>,
     recognise: Vec<(String, Option<String>)>,
     kinds: Vec<(String, String)>,
+    types: Vec<(String, String)>,
     method: Option<String>,
     profile: Option<String>,
     speed: Option<String>,
@@ -90,6 +91,9 @@ impl Plan {
         learner = self.never.into_iter().fold(learner, Learner::never);
         for (label, kind) in self.recognise {
             learner = learner.recognise(label, kind.as_deref().map_or(Ok(None), Recogniser::or_none)?);
+        }
+        for (label, chosen) in self.types {
+            learner = learner.field_type(label, chosen.parse()?);
         }
         for (label, kind) in self.kinds {
             learner = learner.kind(label, kind.parse()?);

@@ -19,6 +19,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<engine::Held>()?;
     module.add_class::<engine::Options>()?;
     module.add_class::<learn::Examples>()?;
+    module.add_class::<lines::Discovery>()?;
     module.add_class::<lines::Events>()?;
     module.add_class::<lines::Renderer>()?;
     module.add_class::<many::Results>()?;

@@ -1,17 +1,55 @@
-//! What is done to raw lines: choosing some to mark, joining them into events, and reading them as records.
+//! What is done to raw lines: finding their kinds, choosing some to mark, joining them into events, and reading them as records.
 
+use fsner::discover::Discoverer;
 use fsner::output::SpanWriter;
 use fsner::suggest::Suggester;
 use fsner::{EventJoiner, Profile};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::engine::{Engine, field_writer, redactor};
+use crate::engine::{Engine, FieldOptions, Held, field_writer, redactor};
 use crate::errors::raised;
 use crate::text::utf8;
 use crate::waiting::interruptibly;
 
-/// Each is a line of typed markup. An item of `lines` is a line, or the bytes of a file.
+/// Hands `take` each item of `lines`, and whether that is the bytes of a file and not a line.
+fn feed(lines: &Bound<'_, PyAny>, mut take: impl FnMut(&[u8], bool)) -> PyResult<()> {
+    for line in lines.try_iter()? {
+        let line = line?;
+        match line.cast::<PyString>() {
+            Ok(line) => take(utf8(line)?.as_bytes(), false),
+            Err(_) => take(line.extract()?, true),
+        }
+        lines.py().check_signals()?;
+    }
+    Ok(())
+}
+
+#[pyclass(frozen)]
+pub struct Discovery(fsner::discover::Discovery);
+
+#[pymethods]
+impl Discovery {
+    #[new]
+    fn new(lines: &Bound<'_, PyAny>, known: Option<&Engine>, field: Option<String>) -> PyResult<Self> {
+        let discoverer = field.into_iter().fold(Discoverer::new(), Discoverer::field);
+        let mut discoverer =
+            known.iter().try_fold(discoverer, |new, known| new.beyond(&known.inner.table())).map_err(raised)?;
+        feed(lines, |line, is_file| if is_file { discoverer.add_lines(line) } else { discoverer.add(line) })?;
+        Ok(Self(lines.py().detach(|| discoverer.finish())))
+    }
+
+    /// The kinds as JSON lines, the header, and how many lines there were: in all, known and not placed.
+    fn facts(&self) -> (String, Option<&str>, u64, u64, u64) {
+        (self.0.to_json_lines(), self.0.header.as_deref(), self.0.lines, self.0.known_lines, self.0.unplaced_lines)
+    }
+
+    fn table(&self, py: Python<'_>) -> PyResult<Held> {
+        py.detach(|| self.0.table()).map(Held).map_err(raised)
+    }
+}
+
+/// Each is a line of typed markup.
 #[pyfunction]
 pub fn suggest(
     lines: &Bound<'_, PyAny>,
@@ -23,14 +61,7 @@ pub fn suggest(
     let suggester = field.into_iter().fold(Suggester::new(engine.map(|engine| &engine.inner)), Suggester::field);
     let profile = profile.map_or(Ok(None), Profile::or_auto).map_err(raised)?;
     let mut suggester = profile.into_iter().fold(suggester, Suggester::profile);
-    for line in lines.try_iter()? {
-        let line = line?;
-        match line.extract::<&[u8]>() {
-            Ok(content) => suggester.add_lines(content),
-            Err(_) => suggester.add(&*utf8(line.cast::<PyString>()?)?),
-        }
-        lines.py().check_signals()?;
-    }
+    feed(lines, |line, is_file| if is_file { suggester.add_lines(line) } else { suggester.add(line) })?;
     let chosen = interruptibly(lines.py(), move || suggester.choose(count))?;
     Ok(chosen.lines.into_iter().map(|line| line.markup).collect())
 }
@@ -66,8 +97,8 @@ impl Renderer {
     }
 
     #[staticmethod]
-    fn fields(year: Option<&str>, zone: Option<&str>) -> PyResult<Self> {
-        Ok(Self(fsner::output::Renderer::new(field_writer(year, zone)?)))
+    fn fields(options: FieldOptions) -> PyResult<Self> {
+        Ok(Self(fsner::output::Renderer::new(field_writer(&options)?)))
     }
 
     #[staticmethod]

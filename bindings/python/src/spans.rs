@@ -65,8 +65,9 @@ pub struct Spans {
     /// Of the table that made them.
     #[pyo3(get)]
     revision: u64,
-    /// `None` once unpickled, and then `list` is there.
+    /// `None` once unpickled, and then `list` and `pattern` are there.
     found: Option<fsner::Spans>,
+    pattern: Option<String>,
     list: OnceLock<Py<PyList>>,
 }
 
@@ -74,7 +75,7 @@ impl Spans {
     #[inline]
     pub fn of(text: Py<PyString>, found: fsner::Spans) -> Self {
         let (exact, unfamiliar, revision) = (found.is_exact(), found.is_unfamiliar(), found.revision());
-        Self { text, exact, unfamiliar, revision, found: Some(found), list: OnceLock::new() }
+        Self { text, exact, unfamiliar, revision, found: Some(found), pattern: None, list: OnceLock::new() }
     }
 
     fn list<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyList>> {
@@ -96,12 +97,26 @@ impl Spans {
 #[pymethods]
 impl Spans {
     #[new]
-    fn new(text: Py<PyString>, spans: Py<PyList>, exact: bool, unfamiliar: bool, revision: u64) -> Self {
-        Self { text, exact, unfamiliar, revision, found: None, list: spans.into() }
+    #[pyo3(signature = (text, spans, exact, unfamiliar, revision, pattern = None))]
+    fn new(
+        text: Py<PyString>,
+        spans: Py<PyList>,
+        exact: bool,
+        unfamiliar: bool,
+        revision: u64,
+        pattern: Option<String>,
+    ) -> Self {
+        Self { text, exact, unfamiliar, revision, found: None, pattern, list: spans.into() }
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        (&self.text, self.list(py)?, self.exact, self.unfamiliar, self.revision).into_pyobject(py)
+        (&self.text, self.list(py)?, self.exact, self.unfamiliar, self.revision, self.pattern()).into_pyobject(py)
+    }
+
+    /// For an exact text, the id of its message's pattern.
+    #[getter]
+    fn pattern(&self) -> Option<&str> {
+        self.found.as_ref().map_or(self.pattern.as_deref(), fsner::Spans::pattern)
     }
 
     fn __len__(&self, py: Python<'_>) -> PyResult<usize> {

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import fsner
 import pytest
@@ -44,3 +45,20 @@ def test_records_come_back_as_they_were_spelt(logins):
 def test_a_kind_needs_its_label():
     with pytest.raises(fsner.OptionsError, match="no label"):
         fsner.learn(["Ask [Ida](who) now.", "Ask [Bo](who)."], kinds={"whom": "person"}, encoder="none", profile="auto")
+
+
+def test_a_raw_log_gives_its_kinds_and_a_tagger(tmp_path):
+    path = tmp_path / "raw.log"
+    path.write_text("12:00:01 INFO sent n=1\n12:00:02 WARN sent n=2\n")
+    found = fsner.discover(path)
+    [kind], tagger = found.kinds, found.tagger()
+    assert (kind["count"], found.lines, found.unplaced_lines) == (2, 2, 0)
+    assert pickle.loads(pickle.dumps(tagger.tag("13:00:00 INFO sent n=3"))).pattern == kind["pattern"]
+    fields = tagger.fields("13:00:00 INFO sent n=3", all_keys=True, keep_text=True)
+    assert (fields["n"], fields["keys"], fields["fsner"]["text"]) == (3, {"n": "3"}, "13:00:00 INFO sent n=3")
+    assert fsner.discover(path, tagger=tagger).known_lines == 2
+
+
+def test_a_type_may_be_chosen():
+    tagger = fsner.learn(["12:00:01 parcel to [94110](zip)"], types={"zip": "string"}, profile="logs")
+    assert tagger.fields("12:00:02 parcel to 02134")["zip"] == "02134"

@@ -33,6 +33,8 @@ Mark a few lines, learn a table from them, and tag a stream:
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the kinds of line in a raw log, and write a table that parses them
+    Discover(commands::discover::Args),
     /// Learn a table from examples
     Learn(learn::Args),
     /// Find spans in each line of files or standard input
@@ -105,6 +107,7 @@ fn main() -> ExitCode {
 
 fn run() -> anyhow::Result<()> {
     match config::parse::<Cli>().inspect_err(services::rsyslog::explain_usage)?.command {
+        Command::Discover(args) => commands::discover::run(args),
         Command::Learn(args) => learn::run(args),
         Command::Bench(args) => commands::bench::run(args),
         #[cfg(feature = "onnx")]

@@ -56,7 +56,10 @@ pub(super) fn places_of(text: &str, value: &Value) -> Vec<Range<usize>> {
         for run in
             text.split(|c: char| !matches!(c, '0'..='9' | '.' | ',' | '-')).map(|run| run.trim_matches(['.', ',']))
         {
-            if run != spelt && crate::table::is_number(run) && run.replace(',', "").parse() == Ok(number) {
+            if run != spelt
+                && crate::patterns::Kind::Number.holds(run.as_bytes())
+                && run.replace(',', "").parse() == Ok(number)
+            {
                 let at = run.as_ptr().addr() - text.as_ptr().addr();
                 places.push(at..at + run.len());
             }

@@ -144,6 +144,12 @@ impl<'a> Clustering<'a> {
         Some(pattern)
     }
 
+    /// Whether the lines differ in their words, and are more than a word each.
+    pub fn has_free_wording(&self) -> bool {
+        self.groups.iter().map(|group| group.forms.len()).sum::<usize>() > 1
+            && self.lines.iter().any(|line| line.text.contains(' '))
+    }
+
     /// Groups with wider patterns, which stand beside the others and must be checked against all lines: rows with open
     /// cells, and all wordings around one sequence of labels, where there are enough to call them free text.
     pub fn wider_groups(&self) -> Vec<Group> {

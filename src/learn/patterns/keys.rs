@@ -33,12 +33,13 @@ fn scan(line: &Line, rules: &KeyRules) -> Vec<Scanned> {
     let rule = |key: &[u8]| rules.keys.get(str::from_utf8(key).ok()?);
     let style_of = |key: &[u8]| rule(key).map_or_else(KeyStyle::default, KeyRule::style);
     let (mut pairs, mut items) = (Pairs::default(), Vec::new());
+    pairs.start(line.text.as_bytes(), 0, rules.nests);
     while let Some(item) = pairs.next(line.text.as_bytes(), rules.separators.as_bytes(), style_of) {
         items.push(match item {
             Item::Word(bytes) => Scanned { key: None, value: bytes.clone(), bytes, is_quoted: false, is_colon: false },
-            Item::Pair { start, value, is_quoted, is_colon } => {
+            Item::Pair { start, value, spelling, is_colon } => {
                 let key = Some(String::from_utf8_lossy(pairs.key()).into_owned());
-                Scanned { key, bytes: start..value.end, value, is_quoted, is_colon }
+                Scanned { key, bytes: start..value.end, value, is_quoted: spelling.is_quoted(), is_colon }
             }
         });
     }
@@ -58,7 +59,7 @@ fn key_before(text: &str, at: usize) -> Option<(Range<usize>, bool)> {
 
 /// What the marks show of how pairs are written, which the scanner must know before it can find them.
 fn styles(lines: &[Line]) -> KeyRules {
-    let (mut rules, mut separators) = (KeyRules::default(), BTreeSet::new());
+    let (mut rules, mut separators) = (KeyRules { nests: true, ..KeyRules::default() }, BTreeSet::new());
     for line in lines {
         let text = line.text.as_bytes();
         for mark in line.marks.iter().map(|mark| mark.start as usize..mark.end as usize) {

@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 use self::cluster::{Clustering, Role};
 use self::line::Line;
 use self::slots::Labels;
-use crate::patterns::{Kind, Match, Parse, Parser, Part, Pattern, Patterns, Slot};
+use crate::patterns::{Kind, Match, Parse, Parser, Part, Pattern, Patterns, Shape, Slot};
 use crate::text::RawSpan;
 
 /// After so many rounds of narrowing, a pattern that is still wrong is dropped.
@@ -56,6 +56,15 @@ struct Induction<'a> {
     /// All but the lists of patterns.
     base: Patterns,
     labels: &'a Labels,
+}
+
+/// What the `examples` show of each label's values.
+pub(super) fn shapes(examples: &[Marked], label_count: usize) -> Vec<Shape> {
+    Labels::new(
+        &Vec::from_iter(examples.iter().map(|e| Line::new(e.text, e.marks.clone(), e.example, e.guessed))),
+        label_count,
+    )
+    .shapes
 }
 
 pub(super) fn induce(examples: &[Marked], label_count: usize, keep_tabs: bool) -> Patterns {
@@ -97,8 +106,14 @@ pub(super) fn induce(examples: &[Marked], label_count: usize, keep_tabs: bool) -
     }
     let mut roles = [Role::Header].into_iter();
     let lists = lists.map(|lines| Clustering::new(lines, roles.next().unwrap_or(Role::Message), &labels));
-    let base =
-        Patterns { keep_tabs, events: labels.has_events, keys, labels: labels.shapes.clone(), ..Patterns::default() };
+    let base = Patterns {
+        keep_tabs,
+        events: labels.has_events,
+        keys,
+        labels: labels.shapes.clone(),
+        knows_wording: true,
+        ..Patterns::default()
+    };
     let mut induction = Induction { lists, base, labels: &labels };
     induction.widen();
     Patterns { fragments: fragments::induce(&Vec::from_iter(&lines), &labels), ..induction.verified(&lines) }
@@ -133,7 +148,7 @@ impl Induction<'_> {
         let [_, messages, before_keys, ..] = &self.lists;
         let is_header_only = before_keys.lines.is_empty()
             && messages.lines.iter().all(|line| line.marks.is_empty())
-            && messages.lines.iter().any(|line| !line.text.is_empty());
+            && messages.has_free_wording();
         for list in [List::Headers, List::Messages, List::MessagesBeforeKeys, List::Lines, List::LinesBeforeKeys] {
             let clustering = &self.lists[list as usize];
             for (at, group) in
@@ -160,7 +175,7 @@ impl Induction<'_> {
             let any = vec![Part::Literal(" ".to_owned()), Part::Slot(Slot::wildcard(Kind::Text))];
             let examples: Vec<u32> = messages.lines.iter().map(|line| line.example).collect();
             patterns.messages = [any, Vec::new()]
-                .map(|parts| Pattern { parts, then_keys: false, exact: true, examples: examples.clone() })
+                .map(|parts| Pattern { parts, exact: true, examples: examples.clone(), ..Pattern::default() })
                 .into();
             origins[1] = vec![None; 2];
         }

@@ -116,7 +116,10 @@ impl Sides<'_> {
             && self.after.is_none_or(|text| !text.starts_with(b" "));
         let ends = if is_tight { [self.before, self.after] } else { [before, after] };
         let (before, after) = (ends[0].map(<[u8]>::last), ends[1].map(<[u8]>::first));
-        let is_column = |byte: u8| COLUMN_DELIMITERS.contains(&byte) && (is_tight || byte == b'|');
+        // A comma and a blank part columns only in a row that has no words of its own.
+        let is_bare_row =
+            |byte: u8| !literals.contains(char::is_alphabetic) && literals.matches(char::from(byte)).count() >= 3;
+        let is_column = |byte: u8| COLUMN_DELIMITERS.contains(&byte) && (is_tight || byte == b'|' || is_bare_row(byte));
         match (before, after) {
             (Some(Some(&open)), Some(Some(&close))) if is_tight && opener_of(close) == Some(open) => Some(close),
             (Some(Some(&open)), Some(Some(&close))) if open == close && is_column(open) => Some(close),

@@ -1,7 +1,7 @@
 //! The reader of log events, such as a line with its stack trace.
 
 use super::Buffers;
-use super::lines::{Lines, is_one_line, take_match};
+use super::lines::{Lines, is_one_line};
 use crate::Result;
 use crate::patterns::Match;
 use crate::tagger::guesser::Part;
@@ -13,7 +13,7 @@ pub(crate) struct Events(pub Lines);
 impl Events {
     /// An event that no pattern matches whole is read line by line.
     pub(super) fn split(&self, model: &Model, buffers: &mut Buffers, block: &mut Block, whole: Part) -> Result<()> {
-        let (Self(reader @ Lines(parser)), text) = (self, block.text(whole.text));
+        let (Self(reader @ Lines { parser, .. }), text) = (self, block.text(whole.text));
         if is_one_line(text) {
             return reader.read(model, buffers, block, whole);
         }
@@ -27,7 +27,7 @@ impl Events {
                 .then(|| parser.parse(&block.text(whole.text)[bytes.clone()], &mut buffers.lines.parse));
             if let Some(outcome) = joined.filter(|&outcome| outcome != Match::Partial) {
                 let event = buffers.lines.add(block, whole, bytes, false)?;
-                take_match(model, buffers, outcome, block, event);
+                reader.take_match(model, buffers, outcome, block, event);
                 return Ok(());
             }
             event.iter().enumerate().try_for_each(|(number, (_, line))| {

@@ -5,16 +5,24 @@ use std::sync::Arc;
 
 use super::Buffers;
 use super::line_cache::LineCache;
-use crate::Result;
-use crate::find::{Candidate, Finder};
-use crate::patterns::{Match, Parse, Parser};
+use crate::find::wording::{is_function_word, is_wording};
+use crate::find::{Candidate, Finder, users};
+use crate::patterns::{Kind, Match, Parse, Parser};
 use crate::spans::Verdict;
 use crate::tagger::guesser::{Part, Source};
 use crate::tagger::{Block, Job, Model};
-use crate::text::lines_of;
+use crate::text::{RawSpan, lines_of};
 use crate::util::memory::check_room_for_spans;
+use crate::{Result, Table};
 
-pub(crate) struct Lines(pub Arc<Parser>);
+/// The score of a user's name that is known by its cue.
+const CUE_SCORE: f32 = 0.7;
+
+pub(crate) struct Lines {
+    pub parser: Arc<Parser>,
+    /// The label for users' names, if the table has just one.
+    user: Option<u32>,
+}
 
 #[derive(Default)]
 pub(super) struct LineBuffers {
@@ -71,6 +79,22 @@ fn candidates(parse: &Parse) -> impl Iterator<Item = Candidate> {
 }
 
 impl Lines {
+    pub fn new(table: &Table, parser: Arc<Parser>) -> Self {
+        let mut labels =
+            (0..).zip(table.labels()).filter(|(_, label)| users::is_for_users(label)).map(|(number, _)| number);
+        Self { user: labels.next().filter(|_| labels.next().is_none() && parser.patterns.knows_wording), parser }
+    }
+
+    /// Whether a guess is just a word of its message. A label such as `action` has plain words for values, and a user has not.
+    fn is_wording(&self, guess: &RawSpan, text: &[u8]) -> bool {
+        let (word, kinds) = (&text[guess.bytes()], &self.parser.patterns.labels[guess.label as usize].kinds);
+        if Some(guess.label) == self.user {
+            is_wording(word)
+        } else {
+            self.parser.patterns.knows_wording && kinds != &[Kind::Text] && word.len() > 1 && is_function_word(word)
+        }
+    }
+
     #[inline]
     pub(super) fn split(&self, model: &Model, buffers: &mut Buffers, block: &mut Block, whole: Part) -> Result<()> {
         if is_one_line(block.text(whole.text)) {
@@ -91,16 +115,16 @@ impl Lines {
     pub(super) fn read(&self, model: &Model, buffers: &mut Buffers, block: &mut Block, line: Part) -> Result<()> {
         let (LineBuffers { cache, parse, .. }, bytes) = (&mut buffers.lines, block.text(line.text));
         if let Some((found, verdict)) =
-            (model.uses_cache && self.0.ignores_masked_digits).then(|| cache.get(bytes)).flatten()
+            (model.uses_cache && self.parser.ignores_masked_digits).then(|| cache.get(bytes)).flatten()
         {
             buffers.stats.count(Source::Cache);
             buffers.findings.start_with(found.iter().copied());
             finish(model, buffers, verdict, block, line);
             return Ok(());
         }
-        let outcome = self.0.parse(bytes, parse);
+        let outcome = self.parser.parse(bytes, parse);
         if outcome != Match::Partial {
-            take_match(model, buffers, outcome, block, line);
+            self.take_match(model, buffers, outcome, block, line);
             return Ok(());
         }
         let asked = buffers.guesser.ask_whole(model, line, parse.text(), block);
@@ -119,7 +143,7 @@ impl Lines {
         block: &mut Block,
         line: Part,
     ) -> Result<()> {
-        self.0.parse(block.text(line.text), &mut buffers.lines.parse);
+        self.parser.parse(block.text(line.text), &mut buffers.lines.parse);
         self.guess(model, buffers, block, line);
         Ok(())
     }
@@ -128,19 +152,30 @@ impl Lines {
     fn guess(&self, model: &Model, buffers: &mut Buffers, block: &mut Block, line: Part) {
         let Buffers { guesser, findings, stats, lines: LineBuffers { cache, parse, .. }, .. } = buffers;
         stats.count(guesser.source);
-        self.0.find_fragments(parse);
+        self.parser.find_fragments(parse);
         findings.clear();
         findings.extend(candidates(parse));
         findings.extend(parse.fragment_spans.iter().map(|&span| Candidate::proposed(span, Finder::Fragment)));
-        findings.extend(
-            guesser.candidates().filter_map(|one| Some(Candidate { is_span: self.0.allows(parse, &one.span)?, ..one })),
-        );
+        if let Some(label) = self.user {
+            let names = users::names_in(parse.text()).map(|name| RawSpan::new(name, label, CUE_SCORE));
+            let names = names.filter(|name| self.parser.allows(parse, name) == Some(true));
+            findings.extend(names.map(|name| Candidate::proposed(name, Finder::Cue)));
+        }
+        findings.extend(guesser.candidates().filter_map(|one| {
+            Some(Candidate {
+                is_span: self.parser.allows(parse, &one.span)? && !self.is_wording(&one.span, parse.text()),
+                ..one
+            })
+        }));
         findings.sort_others();
         findings.resolve(parse.text());
         findings.relocate(|span| parse.original(span));
         // A known header says nothing of the message after it.
-        let verdict =
-            Verdict { exact: Some(false), unfamiliar: guesser.is_unfamiliar_from(model, parse.message_start) };
+        let verdict = Verdict {
+            exact: Some(false),
+            unfamiliar: guesser.is_unfamiliar_from(model, parse.message_start),
+            pattern: 0,
+        };
         cache.insert(findings.all(), verdict);
         finish(model, buffers, verdict, block, line);
     }
@@ -151,7 +186,7 @@ impl Lines {
         let Buffers { findings, lines: LineBuffers { parts, taken, .. }, .. } = buffers;
         for lines in parts.chunk_by(|a, b| (a.whole.job, a.whole.text) == (b.whole.job, b.whole.text)) {
             let (whole, block) = (lines[0].whole.text, jobs[lines[0].whole.job].block());
-            let mut verdict = Verdict { exact: Some(true), unfamiliar: false };
+            let mut verdict = Verdict { exact: Some(true), ..Verdict::default() };
             findings.clear();
             let joined = lines.iter().try_for_each(|line| {
                 let (found, shift) = (block.result(line.text).map_err(Clone::clone)?, block.offset(line.text, whole));
@@ -162,13 +197,14 @@ impl Lines {
                 }
                 findings.extend(found.spans.iter().chain(found.others).map(|&Candidate { span, finder, is_span }| {
                     let is_repeat = || {
-                        self.0.patterns.labels[span.label as usize].is_single
+                        self.parser.patterns.labels[span.label as usize].is_single
                             && taken.binary_search(&span.label).is_ok()
                     };
                     let is_out = line.continues_event && span.score < 1.0 && is_repeat();
                     Candidate { span: span.shifted(shift), finder, is_span: is_span && !is_out }
                 }));
                 verdict.exact = verdict.exact.min(found.verdict.exact);
+                verdict.pattern = if verdict.pattern == 0 { found.verdict.pattern } else { verdict.pattern };
                 verdict.unfamiliar |= found.verdict.unfamiliar;
                 Ok(())
             });
@@ -183,16 +219,24 @@ impl Lines {
         parts.clear();
         jobs.iter_mut().for_each(|job| job.block().drop_parts());
     }
-}
 
-/// Answers a line or an event that the patterns have just matched whole.
-#[inline]
-pub(super) fn take_match(model: &Model, buffers: &mut Buffers, outcome: Match, block: &mut Block, line: Part) {
-    let Buffers { findings, lines: LineBuffers { cache, parse, .. }, .. } = buffers;
-    let verdict = Verdict { exact: Some(outcome == Match::Exact), unfamiliar: false };
-    findings.start_with(candidates(parse).map(|one| Candidate { span: parse.original(one.span), ..one }));
-    cache.insert(findings.all(), verdict);
-    finish(model, buffers, verdict, block, line);
+    /// Answers a line or an event that the patterns have just matched whole.
+    #[inline]
+    pub(super) fn take_match(
+        &self,
+        model: &Model,
+        buffers: &mut Buffers,
+        outcome: Match,
+        block: &mut Block,
+        line: Part,
+    ) {
+        let Buffers { findings, lines: LineBuffers { cache, parse, .. }, .. } = buffers;
+        let verdict =
+            Verdict { exact: Some(outcome == Match::Exact), unfamiliar: false, pattern: self.parser.kind_of(parse) };
+        findings.start_with(candidates(parse).map(|one| Candidate { span: parse.original(one.span), ..one }));
+        cache.insert(findings.all(), verdict);
+        finish(model, buffers, verdict, block, line);
+    }
 }
 
 #[inline]

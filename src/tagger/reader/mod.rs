@@ -60,8 +60,8 @@ impl Reader {
     pub fn of(table: &Table, options: &Options) -> Self {
         match (table.text_version(), &table.metadata().conventions, table.parser().cloned()) {
             (DOCUMENT_VERSION, Some(conventions), _) => Self::Documents(Documents(conventions.clone())),
-            (_, _, Some(parser)) if options.multiline => Self::Events(Events(Lines(parser))),
-            (_, _, Some(parser)) => Self::Lines(Lines(parser)),
+            (_, _, Some(parser)) if options.multiline => Self::Events(Events(Lines::new(table, parser))),
+            (_, _, Some(parser)) => Self::Lines(Lines::new(table, parser)),
             (_, _, None) => Self::Plain,
         }
     }

@@ -20,6 +20,6 @@ pub(super) fn guess(model: &Model, buffers: &mut Buffers, block: &mut Block, who
     let unfamiliar = guesser.is_unfamiliar_from(model, 0) || guesser.has_unfamiliar_line(model, text);
     findings.start_with(guesser.candidates());
     finisher.recognise(model, text, findings);
-    finisher.answer(model, findings, Verdict { exact: None, unfamiliar }, block, whole.text);
+    finisher.answer(model, findings, Verdict { exact: None, unfamiliar, pattern: 0 }, block, whole.text);
     Ok(())
 }

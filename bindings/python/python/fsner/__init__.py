@@ -6,8 +6,9 @@
 """
 
 from ._best import fetch_best
-from ._learn import learn, suggest
+from ._learn import learn
 from ._native import Span, Spans, __version__
+from ._raw import Discovery, discover, suggest
 from ._tagger import Tagger, open
 from .errors import (
     EncoderError,
@@ -22,6 +23,7 @@ from .errors import (
 )
 
 __all__ = [
+    "Discovery",
     "EncoderError",
     "Error",
     "ExamplesError",
@@ -35,6 +37,7 @@ __all__ = [
     "TextError",
     "UntrustedError",
     "__version__",
+    "discover",
     "fetch_best",
     "learn",
     "open",

@@ -1,33 +1,12 @@
-"""Choosing lines to mark, and learning a table."""
+"""Learning a table."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 from . import _native
 from ._arguments import Examples, File, Options, native_options, read_into, warn_of, words
 from ._best import fetch_best
 from ._tagger import Tagger
 from .errors import ExamplesError
-
-
-def suggest(
-    lines: File | Iterable[str],
-    count: int = 10,
-    *,
-    tagger: Tagger | None = None,
-    field: str | None = None,
-    profile: str | None = None,
-) -> list[str]:
-    """The raw lines that are most worth marking, as markup. `lines` is a file's path, or any number of lines.
-
-    With a `tagger`, it prefers the lines that its table cannot yet parse or is unsure of, and marks them as it would.
-    With `field`, each line is a JSON object, and the marks go inside that key or dotted path.
-    """
-    source: Iterable[str | bytes] = [Path(lines).read_bytes()] if isinstance(lines, str | os.PathLike) else lines
-    chosen = _native.suggest(source, count, tagger._engine if tagger else None, field, profile)
-    warn_of([])
-    return chosen
 
 
 def learn(
@@ -39,6 +18,7 @@ def learn(
     never: Sequence[str] = (),
     recognise: Mapping[str, str | None] | None = None,
     kinds: Mapping[str, str] | None = None,
+    types: Mapping[str, str] | None = None,
     method: str | None = None,
     profile: str | None = None,
     speed: str | None = None,
@@ -73,6 +53,7 @@ def learn(
         "never": words(never),
         "recognise": list((recognise or {}).items()),
         "kinds": list((kinds or {}).items()),
+        "types": list((types or {}).items()),
         "method": method,
         "profile": profile,
         "speed": speed,

@@ -69,9 +69,21 @@ class Tagger:
         kept = (c for start, end in zip(edges[::2], edges[1::2]) for c in NO_CHARACTER.findall(text, start, end))
         return NO_CHARACTER.sub(lambda found: next(kept, found[0]), redacted)
 
-    def fields(self, text: str, *, year: int | str | None = None, zone: str | None = None) -> dict[str, Any]:
-        """Typed values by label, as `fsner tag --format fields` gives them. `year` and `zone` complete a time."""
-        fields: dict[str, Any] = json.loads(self._engine.fields(text, None if year is None else str(year), zone))
+    def fields(
+        self,
+        text: str,
+        *,
+        year: int | str | None = None,
+        zone: str | None = None,
+        all_keys: bool = False,
+        keep_text: bool = False,
+    ) -> dict[str, Any]:
+        """Typed values by label, as `fsner tag --format fields` gives them. `year` and `zone` complete a time.
+
+        `all_keys` adds every pair of the line under `"keys"`, and `keep_text` gives the text of an exact line too.
+        """
+        options = (None if year is None else str(year), zone, all_keys, keep_text)
+        fields: dict[str, Any] = json.loads(self._engine.fields(text, options))
         return fields
 
     def tag_record(self, record: str, field: str, *, into: str = "fsner", strict: bool = False) -> str:
@@ -91,9 +103,11 @@ class Tagger:
         strict: bool = False,
         year: int | str | None = None,
         zone: str | None = None,
+        all_keys: bool = False,
+        keep_text: bool = False,
     ) -> str:
         """As `tag_record`, with the typed values of `fields` under `into`."""
-        renderer = _native.Renderer.fields(None if year is None else str(year), zone)
+        renderer = _native.Renderer.fields((None if year is None else str(year), zone, all_keys, keep_text))
         return renderer.render(self._engine, record, field, into, strict)
 
     def redact_record(

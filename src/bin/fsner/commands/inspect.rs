@@ -12,6 +12,8 @@ use crate::io::terminal::{count, escape_controls};
 const NUMBERED: usize = 12;
 const SHOWN: usize = 2;
 
+const NO_PATTERNS: &str = "the table has no patterns: it is for prose, or needs `fsner upgrade` to get them";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A table made by `fsner learn`; - is standard input
@@ -22,10 +24,16 @@ pub struct Args {
     /// Print a log table's patterns, each with the examples behind it
     #[arg(long)]
     patterns: bool,
+    /// Print a log table's patterns as expressions that a grok engine runs, one on each line
+    #[arg(long, conflicts_with_all = ["json", "patterns"])]
+    grok: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let table = crate::files::tables::open(&args.table)?;
+    if args.grok {
+        return crate::io::print(table.to_grok().context(NO_PATTERNS)?);
+    }
     if args.patterns {
         return print_patterns(&table, args.json);
     }
@@ -101,8 +109,7 @@ pub fn kinds_of(table: &Table) -> String {
 }
 
 fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
-    let patterns =
-        table.patterns().context("the table has no patterns: it is for prose, or needs `fsner upgrade` to get them")?;
+    let patterns = table.patterns().context(NO_PATTERNS)?;
     if as_json {
         return crate::io::json::print(&json!({ "patterns": patterns }));
     }
@@ -112,8 +119,9 @@ fn print_patterns(table: &Table, as_json: bool) -> Result<()> {
         let numbers = Vec::from_iter(listed.examples.iter().take(NUMBERED).map(u32::to_string)).join(", ");
         let more = if listed.examples.len() > NUMBERED { ", ..." } else { "" };
         let doubt = if listed.exact { "" } else { "; not exact, as they were not marked for all its labels" };
+        let id = if listed.part == "key" { String::new() } else { format!("; id {}", listed.id) };
         out += &format!(
-            "{:8} {pattern}\n         from {}: {numbers}{more}{doubt}\n",
+            "{:8} {pattern}\n         from {}: {numbers}{more}{doubt}{id}\n",
             listed.part,
             count(listed.examples.len(), "example")
         );

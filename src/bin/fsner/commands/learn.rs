@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use fsner::fields::ChosenType;
 use fsner::{EncoderChoice, Example, LabelKind, Learner, Method, Profile, Recogniser, Report, Speed, Table};
 
 use crate::args::engine::EngineArgs;
@@ -48,6 +49,9 @@ pub struct Args {
     /// Say what a label of prose stands for: person, name or other; may be repeated [default: guessed where there is no doubt]
     #[arg(long, value_name = "LABEL=KIND", value_parser = kind)]
     kind: Vec<(String, LabelKind)>,
+    /// Say what type a label has as a field: string, number, time or time:LAYOUT; may be repeated [default: as its marks show]
+    #[arg(long = "type", value_name = "LABEL=TYPE", value_parser = field_type)]
+    field_type: Vec<(String, ChosenType)>,
     /// Give this label to every match, or to its first group; may be repeated
     #[arg(long, value_name = "LABEL=REGEX", value_parser = rule)]
     always: Vec<(String, String)>,
@@ -74,6 +78,11 @@ fn rule(text: &str) -> Result<(String, String), &'static str> {
 fn kind(text: &str) -> Result<(String, LabelKind)> {
     let (label, kind) = text.rsplit_once('=').context("expected a label, = and person, name or other")?;
     Ok((label.into(), kind.parse()?))
+}
+
+fn field_type(text: &str) -> Result<(String, ChosenType)> {
+    let (label, name) = text.split_once('=').context("expected a label, = and string, number or time")?;
+    Ok((label.into(), name.parse()?))
 }
 
 /// A kind alone is its own label.
@@ -192,6 +201,7 @@ fn learner(args: &Args, overwritten: Option<&Table>) -> Result<Learner> {
     }
     let learner = args.recognise.iter().fold(learner, |learner, (label, one)| learner.recognise(label, *one));
     let learner = args.kind.iter().fold(learner, |learner, (label, kind)| learner.kind(label, *kind));
+    let learner = args.field_type.iter().fold(learner, |learner, (label, one)| learner.field_type(label, one.clone()));
     let learner = args.always.iter().fold(learner, |learner, (label, regex)| learner.always(label, regex));
     Ok(args.never.iter().fold(learner, |learner, regex| learner.never(regex)))
 }

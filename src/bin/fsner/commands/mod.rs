@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod completions;
 pub mod convert;
+pub mod discover;
 #[cfg(feature = "onnx")]
 pub mod doctor;
 #[cfg(feature = "builtin-best")]

@@ -38,12 +38,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    if let Some(table) = args.files.iter().find(|path| crate::files::tables::is_at(path)) {
-        Err(crate::io::Usage(format!(
-            "{} is a table, and has no lines to mark; give it with --table",
-            table.display()
-        )))?;
-    }
+    crate::files::tables::refuse_as_lines(&args.files)?;
     let table = args.table.as_ref().map(Table::open).transpose()?;
     let engine = table.map(|table| args.engine.open(table, args.engine.options())).transpose()?;
     let suggester = args.field.iter().fold(Suggester::new(engine.as_ref()), Suggester::field);

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use fsner::Table;
@@ -95,4 +95,12 @@ pub fn check_output(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>)
         output.display()
     );
     Ok(())
+}
+
+/// Refuses a table among `files` of raw lines.
+pub fn refuse_as_lines(files: &[PathBuf]) -> Result<()> {
+    match files.iter().find(|path| is_at(path)) {
+        Some(table) => Err(Usage(format!("{} is a table, and has no lines; give it with --table", table.display())))?,
+        None => Ok(()),
+    }
 }

@@ -40,6 +40,12 @@ pub struct RenderArgs {
     /// With --format fields, the time zone of a time that has none: UTC, +01:00, Europe/Oslo or `local`
     #[arg(long, value_parser = zone, allow_hyphen_values = true)]
     zone: Option<String>,
+    /// With --format fields, add "keys", with every pair of the line, marked or not
+    #[arg(long)]
+    all_keys: bool,
+    /// With --format fields, give the text of every line, and not only of those that are not exact
+    #[arg(long)]
+    keep_text: bool,
     /// Each line is a JSON object: tag this key or dotted path, and return the object whole
     #[arg(long, value_name = "NAME")]
     pub field: Option<String>,
@@ -109,12 +115,13 @@ impl RenderArgs {
         if self.values && format != Format::Jsonl {
             log::warn!("--values is left out: it is for --format jsonl");
         }
-        if (self.year.is_some() || self.zone.is_some()) && format != Format::Fields {
-            log::warn!("--year and --zone are left out: they are for --format fields");
+        if (self.year.is_some() || self.zone.is_some() || self.all_keys || self.keep_text) && format != Format::Fields {
+            log::warn!("--year, --zone, --all-keys and --keep-text are left out: they are for --format fields");
         }
         let renderer = match format {
             Format::Fields => {
-                let writer = self.year.as_deref().into_iter().try_fold(FieldWriter::new(), FieldWriter::year)?;
+                let writer = FieldWriter::new().all_keys(self.all_keys).keep_text(self.keep_text);
+                let writer = self.year.as_deref().into_iter().try_fold(writer, FieldWriter::year)?;
                 Renderer::new(self.zone.as_deref().into_iter().try_fold(writer, FieldWriter::zone)?)
             }
             Format::Jsonl => Renderer::new(SpanWriter::new(self.offsets).values(self.values)),
