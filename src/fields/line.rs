@@ -38,20 +38,22 @@ impl<'a> Line<'a> {
     }
 
     /// What the `bytes` stand for, with the escapes of their part resolved. JSON's `null` is no value.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, bytes: Range<usize>) -> Option<Cow<'a, str>> {
         let text = self.text(bytes.clone());
         if text == "null" && self.bytes[..bytes.start].trim_ascii_end().ends_with(b"\":") {
             return None;
         }
-        if !may_have_escapes(text.as_bytes()) {
-            return Some(text);
-        }
+        Some(if may_have_escapes(text.as_bytes()) { self.decoded(bytes, &text).into() } else { text })
+    }
+
+    #[cold]
+    fn decoded(&self, bytes: Range<usize>, text: &str) -> String {
         let parts = self.parts.get_or_init(|| self.parts(Keyed::None));
         let part = parts
             .get(parts.partition_point(|part| part.bytes.end < bytes.end))
             .filter(|part| part.bytes.start <= bytes.start);
-        Some(part.map_or(Spelling::Bare, |part| part.spelling).decode(&text).into_owned().into())
+        part.map_or(Spelling::Bare, |part| part.spelling).decode(text).into_owned()
     }
 
     /// Appends an object of all pairs. A value is a string unless JSON has given it another type, and a key that comes again

@@ -4,19 +4,20 @@
 
 use super::{Part, Patterns};
 
-/// Whether digits after `byte` may be part of a word, as in `ssh2`, or of an escape such as `#012`.
+/// 1 in each byte of a word.
+const ONES: u64 = u64::MAX / 255;
+
+/// 1 for each of the `bytes` that is ASCII and in the range, and 0 for the others.
 #[inline(always)]
-fn starts_word(byte: u8) -> bool {
-    byte.is_ascii_alphabetic() | (byte == b'#') | (byte == b'%') | !byte.is_ascii()
+fn lanes(bytes: u64, low: u8, high: u8) -> u64 {
+    let ascii = bytes & (0x7f * ONES);
+    ((ascii + u64::from(0x80 - low) * ONES) & !(ascii + u64::from(0x7f - high) * ONES) & !bytes) >> 7 & ONES
 }
 
-/// 0xff for each of `bytes` that passes `test`, and 0 for the others.
+/// The same for the bytes after which digits may be part of a word, as in `ssh2`, or of an escape such as `#012`.
 #[inline(always)]
-fn lanes(mut bytes: [u8; 16], test: impl Fn(u8) -> bool) -> u128 {
-    for byte in &mut bytes {
-        *byte = if test(*byte) { 0xff } else { 0 };
-    }
-    u128::from_le_bytes(bytes)
+fn starts_word(bytes: u64) -> u64 {
+    lanes(bytes | (0x20 * ONES), b'a', b'z') | lanes(bytes, b'#', b'#') | lanes(bytes, b'%', b'%') | (bytes >> 7 & ONES)
 }
 
 /// Sets `masked` to `line` with `fill` for each digit of a number. Digits inside a word stay, as does the one of `0x`.
@@ -24,18 +25,17 @@ fn lanes(mut bytes: [u8; 16], test: impl Fn(u8) -> bool) -> u128 {
 pub(crate) fn mask_digits(line: &[u8], fill: u8, masked: &mut Vec<u8>) {
     masked.clear();
     masked.extend_from_slice(line);
-    masked.extend_from_slice(&[b' '; 16]);
-    let mut follows_word = false;
-    for at in (0..line.len()).step_by(16) {
-        let [bytes, next] = [at, at + 1].map(|at| *masked[at..].first_chunk().expect("it is padded"));
-        let (digits, words) = (lanes(bytes, |byte| byte.is_ascii_digit()), lanes(bytes, starts_word));
+    masked.extend_from_slice(&[b' '; 8]);
+    let mut follows_word = 0;
+    for at in (0..line.len()).step_by(8) {
+        let [bytes, next] =
+            [at, at + 1].map(|at| u64::from_le_bytes(*masked[at..].first_chunk().expect("it is padded")));
+        let (digits, words) = (0xff * lanes(bytes, b'0', b'9'), starts_word(bytes));
         // Adding one to the first lane of a run of digits clears the run, by the carry.
-        let firsts = (words << 8 | u128::from(follows_word)) & digits & u128::from_le_bytes([1; 16]);
-        let (sum, is_in_word) = digits.overflowing_add(firsts);
-        follows_word = is_in_word | starts_word(bytes[15]);
-        let numbers = digits & sum & !lanes(next, |byte| byte | 0x20 == b'x');
-        let filled = u128::from_le_bytes(bytes) & !numbers | u128::from_le_bytes([fill; 16]) & numbers;
-        masked[at..at + 16].copy_from_slice(&filled.to_le_bytes());
+        let (sum, is_in_word) = digits.overflowing_add((words << 8 | follows_word) & digits);
+        follows_word = u64::from(is_in_word) | words >> 56;
+        let numbers = digits & sum & !(0xff * lanes(next | (0x20 * ONES), b'x', b'x'));
+        masked[at..at + 8].copy_from_slice(&(bytes & !numbers | (u64::from(fill) * ONES) & numbers).to_le_bytes());
     }
     masked.truncate(line.len());
 }

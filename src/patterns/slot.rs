@@ -31,6 +31,14 @@ pub(super) struct Reading {
     pub end: usize,
 }
 
+/// How many bytes at the start of `text` are `allowed`. Four at a time spare most of the checks for its end.
+#[inline(always)]
+fn run_len(text: &[u8], allowed: &[bool; 256]) -> usize {
+    let is_allowed = |byte: &u8| allowed[usize::from(*byte)];
+    let fours = 4 * text.as_chunks::<4>().0.iter().take_while(|four| four.iter().all(is_allowed)).count();
+    fours + text[fours..].iter().take_while(|byte| is_allowed(byte)).count()
+}
+
 impl SlotMatcher {
     pub fn new(slot: Slot) -> Self {
         let (kind, stops) = (slot.kinds[slot.kinds.len() - 1], slot.stops.as_bytes());
@@ -71,7 +79,7 @@ impl SlotMatcher {
         }
         let mut last = start;
         for (kind, allowed) in &self.pieces {
-            let len = text[last..].iter().take(64).take_while(|&&byte| allowed[usize::from(byte)]).count();
+            let len = run_len(&text[last..text.len().min(last + 64)], allowed);
             if text.get(last + len) != Some(&b' ') || !kind.accepts(&text[last..last + len]) {
                 return looked + last + len - start;
             }
@@ -80,7 +88,7 @@ impl SlotMatcher {
         let limit = match self.closer {
             Some(closer) => find_closer(text, last, closer),
             None if self.kind == Kind::Text && self.slot.stops.is_empty() => text.len(),
-            None => last + text[last..].iter().take_while(|&&byte| self.plain[usize::from(byte)]).count(),
+            None => last + run_len(&text[last..], &self.plain),
         };
         looked += limit - start;
         let is_none = |value: &[u8]| self.slot.nones.iter().any(|none| none.as_bytes() == value);

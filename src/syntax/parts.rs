@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::json::is_plain;
 use super::pairs::{Item, KeyStyle, Pairs, Spelling, cef_header};
 
 /// A pair's value, a quoted cell, or CEF's header.
@@ -53,7 +54,7 @@ pub(crate) fn parts_of(
 /// Whether `text` could be anything but itself.
 #[inline]
 pub(crate) fn may_have_escapes(text: &[u8]) -> bool {
-    memchr::memchr2(b'\\', b'"', text).is_some()
+    !is_plain(text) && memchr::memchr2(b'\\', b'"', text).is_some()
 }
 
 impl Spelling {

@@ -68,7 +68,7 @@ pub fn locate(line: &str, field: &str, added: &str) -> Result<Located, FieldErro
     Ok(Located { field: string.map(range), list, added: found.added.map(range) })
 }
 
-/// [Locates](locate) `field`, and sets `text` to its text, if it has one.
+/// Locates `field`, and sets `text` to its text, if it has one.
 pub fn read_field(line: &str, field: &str, added: &str, text: &mut Vec<u8>) -> Result<Located, FieldError> {
     text.clear();
     let located = locate(line, field, added)?;
@@ -76,7 +76,7 @@ pub fn read_field(line: &str, field: &str, added: &str, text: &mut Vec<u8>) -> R
     Ok(located)
 }
 
-/// Appends the text of a JSON string that [`locate`] found, as UTF-8. Half a surrogate pair becomes U+FFFD.
+/// Appends the text of a JSON string that has been located, as UTF-8. Half a surrogate pair becomes U+FFFD.
 pub fn unescape(quoted: &str, text: &mut Vec<u8>) {
     if !quoted.contains('\\') {
         return text.extend_from_slice(&quoted.as_bytes()[1..quoted.len() - 1]);

@@ -1,9 +1,21 @@
 //! Escaping of JSON strings. Unlike serde_json's, it also escapes what terminals and line splitters act on.
 
-/// Printable ASCII with nothing to escape. With no early exit, the compiler makes vector code of this.
+/// Printable ASCII with nothing to escape. It looks at eight bytes at a time, and the last eight may overlap the others.
 #[inline]
 pub fn is_plain(text: &[u8]) -> bool {
-    text.iter().fold(true, |plain, &byte| plain & is_plain_byte(byte))
+    const ONES: u64 = u64::MAX / 255;
+    // A byte's top bit is set if it is special. A carry or a borrow reaches another byte only from one that is.
+    let special = |word: &[u8; 8]| {
+        let word = u64::from_le_bytes(*word);
+        let is = |byte: u8| (word ^ (u64::from(byte) * ONES)).wrapping_sub(ONES);
+        word | word.wrapping_add(ONES) | word.wrapping_sub(u64::from(b' ') * ONES) | is(b'"') | is(b'\\')
+    };
+    match text.last_chunk() {
+        Some(last) => {
+            text.as_chunks().0.iter().fold(special(last), |any, word| any | special(word)) & (0x80 * ONES) == 0
+        }
+        None => text.iter().all(|&byte| is_plain_byte(byte)),
+    }
 }
 
 #[inline]
@@ -95,6 +107,17 @@ mod tests {
             let mut out = Vec::new();
             super::write_string(&mut out, &format!("{before}\"{before}é\u{85}{before}"));
             assert_eq!(out, format!(r#""{before}\"{before}é\u0085{before}""#).as_bytes());
+        }
+    }
+
+    #[test]
+    fn any_byte_in_any_place_decides_whether_a_text_is_plain() {
+        for (len, byte) in (1..20).flat_map(|len| (0..=255).map(move |byte| (len, byte))) {
+            for (at, filler) in (0..len).flat_map(|at| b" #]~".map(|filler| (at, filler))) {
+                let mut text = vec![filler; len];
+                text[at] = byte;
+                assert_eq!(super::is_plain(&text), super::is_plain_byte(byte), "{text:?}");
+            }
         }
     }
 }
