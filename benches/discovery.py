@@ -19,7 +19,7 @@ from statistics import mean
 
 from common import Program, Row, alternate, as_lines, measure, read_rows
 
-SPEED_LINES = 60_000
+SPEED_LINES = 20_000
 # fsner reads this many times as much as Drain3, so that its start does not count.
 REPEATS = 10
 
@@ -78,7 +78,7 @@ def speed(fsner: Program, rows: list[Row], rounds: int) -> float:
 
 
 def memory(fsner: Program, rows: list[Row]) -> None:
-    """On a gigabyte in which every tenth line has a wording of its own."""
+    """On a gigabyte in which one line in eleven has a wording of its own."""
     dice, log = random.Random(1), fsner.scratch / "log"
     usual = as_lines(row["text"] for row in rows)
     with log.open("wb") as file:

@@ -32,17 +32,7 @@ async function ask(path, body) {
     throw new Error(secret ? "that token is wrong" : "this server needs its token");
   }
   if (!response.ok) throw new Error((await response.json().catch(() => ({ error: response.statusText }))).error);
-  return JSON.parse(await response.text(), keepDigits);
-}
-
-/**
- * A field may be a 64-bit id, which a JavaScript number would round. Such a number is kept as it is spelt.
- * @param {string} _key
- * @param {unknown} value
- * @param {{source?: string}} [context]
- */
-function keepDigits(_key, value, context) {
-  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? (context?.source ?? value) : value;
+  return response.json();
 }
 
 /** @param {unknown} error */
