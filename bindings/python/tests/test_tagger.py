@@ -75,7 +75,8 @@ def test_offsets_index_the_string_whatever_it_holds(names):
 
 def test_fields_redaction_and_scores(ssh, examples):
     fields = ssh.fields(LINE, year=2026, zone="UTC")
-    assert (fields["port"], fields["time"], fields["fsner"]) == (50215, "2026-12-24T18:02:11Z", {"exact": True})
+    assert (fields["port"], fields["time"]) == (50215, "2026-12-24T18:02:11Z")
+    assert fields["fsner"] == {"exact": True, "pattern": ssh.tag(LINE).pattern}
     assert "<user:b00beac601c661d8>" in ssh.redact(LINE, labels="user", key="a secret that is long enough")
     assert ssh.redact("usb 1-1: new device", strict=True) == "<withheld: not exact>"
     assert ssh.tag(LINE).exact and ssh.tag("usb 1-1: new device").unfamiliar
