@@ -21,6 +21,11 @@ pub(crate) fn is_for_users(name: &str) -> bool {
 
 /// The names that follow a cue in `line`, in order.
 pub(crate) fn names_in(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    cued_names(line).map(|(_, name)| name)
+}
+
+/// The same, each after its cue.
+pub(crate) fn cued_names(line: &[u8]) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
     CUE.find_iter(line).filter_map(|cue| {
         let is_name_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || b"._-@$\\".contains(byte) || !byte.is_ascii();
         let run = &line[cue.end()..][..line[cue.end()..].iter().take(128).take_while(is_name_byte).count()];
@@ -31,7 +36,8 @@ pub(crate) fn names_in(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
         let is_whole = run.len() < 128 && !matches!(after, [b'=' | b'/', ..]) && str::from_utf8(name).is_ok();
         let is_name =
             name.first().is_some_and(|first| !first.is_ascii_punctuation()) && name.iter().any(|byte| *byte >= b'A');
-        (is_sure && is_whole && is_name && !is_wording(name)).then_some(cue.end()..cue.end() + name.len())
+        (is_sure && is_whole && is_name && !is_wording(name))
+            .then_some((cue.range(), cue.end()..cue.end() + name.len()))
     })
 }
 

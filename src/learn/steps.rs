@@ -111,8 +111,7 @@ impl Learner {
         let heads = task.heads_for(&learnt, &mut samples)?;
         let patterns = logs.as_ref().map(|logs| {
             let marked = logs.marked(&samples, heads[0].1.view(self.method, labels.len()));
-            patterns::induce(&marked, labels.len(), logs.keep_tabs)
-                .limited_to(given.iter().map(|example| example.text()))
+            patterns::induce(&marked, &labels, logs.keep_tabs).limited_to(given.iter().map(|example| example.text()))
         });
         let marked = samples.iter().map(|sample| (sample.text(), &sample.spans[..]));
         let table = Table::build(Contents {

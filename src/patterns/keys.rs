@@ -28,6 +28,7 @@ pub(super) struct Keys {
     separators: Vec<u8>,
     others_unmarked: bool,
     nests: bool,
+    list_separator: Option<u8>,
     /// Whether `word: value` is a pair in this format, and not just prose.
     has_colons: bool,
     shapes: Vec<Shape>,
@@ -92,6 +93,7 @@ impl Keys {
             separators: rules.separators.clone().into_bytes(),
             others_unmarked: rules.others_unmarked,
             nests: rules.nests,
+            list_separator: rules.list_separator,
             shapes: shapes.to_vec(),
             has_colons: rules.keys.iter().any(|(name, rule)| name.ends_with(':') && !rule.values.is_empty()),
         }
@@ -104,11 +106,13 @@ impl Keys {
     /// The parts of a line as it came. `word: value` is a pair only in a format that has such pairs.
     pub fn parts_of(&self, line: &[u8], keyed: Keyed) -> Vec<parts::Part> {
         let keyed = if keyed == Keyed::Plain && self.has_colons { Keyed::All } else { keyed };
-        parts::parts_of(line, keyed, &self.separators, |key| self.style_of(key))
+        let mut pairs = Pairs::default();
+        pairs.set_list_separator(self.list_separator);
+        parts::scanned_by(pairs, line, keyed, &self.separators, |key| self.style_of(key))
     }
 
-    /// Appends the spans of the pairs from byte `at` on. `settled` gets each pair that the rules account for; without
-    /// it, the scan ends at the first thing that they don't.
+    /// Appends the spans of the pairs from byte `at` on. The list in `settled` gets each pair that the rules account for,
+    /// and values before its offset are passed over. Without it, the scan ends at the first thing that they don't account for.
     pub fn read(
         &self,
         trie: &Trie,
@@ -116,14 +120,18 @@ impl Keys {
         at: usize,
         scratch: &mut KeyScratch,
         spans: &mut Vec<RawSpan>,
-        mut settled: Option<&mut Vec<Range<u32>>>,
+        mut settled: Option<(usize, &mut Vec<Range<u32>>)>,
     ) -> Coverage {
         let KeyScratch { pairs, search, met, scans } = scratch;
         let mut coverage =
             Coverage { known_bytes: 0, is_whole: !self.keys.is_empty(), is_exact: true, has_new_key: false };
         met.resize(self.keys.len(), 0);
         *scans += 1;
-        pairs.start(text, at, self.nests);
+        let from = settled.as_ref().map_or(at, |(from, _)| *from);
+        pairs.set_list_separator(self.list_separator);
+        if !self.keys.is_empty() {
+            pairs.start(text, at, self.nests);
+        }
         let style_of = |key: &[u8]| self.style_of(key);
         while !self.keys.is_empty()
             && (coverage.is_whole || settled.is_some())
@@ -146,6 +154,10 @@ impl Keys {
                 }
                 None => self.others_unmarked,
                 Some(key) if key.unsure => false,
+                Some(key) if value.start < from => {
+                    met[key.number] = *scans;
+                    continue;
+                }
                 Some(key) => {
                     coverage.known_bytes += pairs.key().len() as u32;
                     let is_repeat = std::mem::replace(&mut met[key.number], *scans) == *scans;
@@ -170,8 +182,8 @@ impl Keys {
                 }
             };
             coverage.is_whole &= is_read;
-            if let Some(settled) = settled.as_mut().filter(|_| is_read) {
-                settled.push(start as u32..value.end as u32);
+            if let Some((_, settled)) = settled.as_mut().filter(|_| is_read && value.start >= from) {
+                settled.push(start.max(from) as u32..value.end as u32);
             }
         }
         coverage.is_whole &= coverage.known_bytes > 0;

@@ -4,6 +4,7 @@
 mod digits;
 mod fragments;
 mod grok;
+pub(crate) mod hints;
 mod keys;
 mod kind;
 mod limits;
@@ -260,12 +261,13 @@ impl Parser {
 
     /// Notes what needs no guess: the first `read` bytes, the spans, and the pairs after them that key rules know.
     fn settle(&self, parse: &mut Parse, read: u32) {
-        let Parse { line, keys, spans, settled, keys_start, .. } = parse;
+        let Parse { line, keys, spans, settled, keys_start, message_start, .. } = parse;
         settled.push(0..read);
         settled.extend(spans.iter().filter(|span| span.start >= read).map(|span| span.start..span.end));
         let rest = settled.last().map_or(0, |last| last.end as usize);
         *keys_start = rest as u32;
-        self.keys.read(&self.trie, line.bytes(), rest, keys, spans, Some(settled));
+        // Only a scan of the whole message knows which objects and quotes are open.
+        self.keys.read(&self.trie, line.bytes(), rest.min(*message_start), keys, spans, Some((rest, settled)));
     }
 
     fn admits(&self, text: &[u8], span: &RawSpan) -> bool {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Kind;
+use super::hints::Hints;
 use super::limits::{Contents, Unseen};
 
 /// The most parts of a pattern, and the most blank-separated pieces of a typed value.
@@ -32,6 +33,8 @@ pub(crate) struct Patterns {
     pub knows_wording: bool,
     #[serde(default)]
     pub unseen: Unseen,
+    #[serde(default)]
+    pub hints: Hints,
 }
 
 /// What all of a label's values have in common.
@@ -124,6 +127,9 @@ pub(crate) struct KeyRules {
     /// Whether a key inside any brackets is another than the same key outside them. Otherwise only JSON nests.
     #[serde(default)]
     pub nests: bool,
+    /// What parts the items of `key: value` lists, whose keys and values may then hold blanks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub list_separator: Option<u8>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -240,6 +246,7 @@ impl Patterns {
             }
         };
         self.labels.len() == labels
+            && self.hints.partners.iter().all(|partner| (partner.label as usize) < labels)
             && self.all().all(|pattern| pattern.parts.len() <= MAX_PARTS && pattern.parts.iter().all(is_sound))
     }
 }

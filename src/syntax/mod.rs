@@ -3,6 +3,7 @@
 pub(crate) mod brackets;
 pub(crate) mod escapes;
 pub(crate) mod json;
+pub(crate) mod lists;
 pub(crate) mod markup;
 pub(crate) mod numbers;
 pub(crate) mod pairs;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::brackets::{closer_of, find_closer};
+use super::lists;
 
 const MAX_KEY_BYTES: usize = 128;
 /// Objects nest for as long as the names that lead to a key are no longer than this.
@@ -50,6 +51,8 @@ pub(crate) enum Item {
 /// The state of a scan. The buffers are reused.
 #[derive(Default)]
 pub(crate) struct Pairs {
+    /// In a format that has [`lists`], what parts their items.
+    list_separator: Option<u8>,
     at: usize,
     /// The last key, after the names of the objects that it is in.
     key: Vec<u8>,
@@ -139,6 +142,11 @@ fn without_trailing(text: &[u8], mut value: Range<usize>) -> Range<usize> {
 }
 
 impl Pairs {
+    /// Says what parts the items of the format's [`lists`], if it has any.
+    pub fn set_list_separator(&mut self, separator: Option<u8>) {
+        self.list_separator = separator;
+    }
+
     /// Begins at byte `at` of `text`. If it `nests`, the pair in `a={b=1}` has the key `a.b=`, and else `b=`.
     pub fn start(&mut self, text: &[u8], at: usize, nests: bool) {
         (self.at, self.is_flat, self.has_unclosed, self.is_doubtful) = (at, !nests, false, false);
@@ -162,7 +170,10 @@ impl Pairs {
         loop {
             let (start, byte) = (self.at, *text.get(self.at)?);
             let in_array = self.open.last().is_some_and(|&(_, is_array)| is_array);
-            if !in_array && let Some((name, sign)) = key_at(text, start) {
+            let is_listed = self.list_separator.is_some_and(|separator| lists::follows(separator, text, start));
+            if !in_array
+                && let Some((name, sign)) = self.long_key(text, is_listed, &style_of).or_else(|| key_at(text, start))
+            {
                 self.key.truncate(self.open.last().map_or(0, |&(len, _)| len));
                 self.key.extend_from_slice(&text[name]);
                 self.key.push(text[sign]);
@@ -174,9 +185,16 @@ impl Pairs {
                 // In `error: code=7` or `usb: hub: reset`, the first word is no key.
                 let leads = || {
                     key_at(text, value).is_some_and(|(_, sign)| text[sign] == b'=' || text.get(sign + 1) == Some(&b' '))
+                        || self.list_separator.is_some() && lists::colon_of_key(text, value).is_some()
                 };
-                if !is_colon || (is_spaced || style.is_known) && !leads() {
+                if !is_colon || (is_spaced || style.is_known) && (is_listed || !leads()) {
                     self.at = value;
+                    if is_colon
+                        && (is_listed || style.spaced)
+                        && let Some(value) = self.listed_value(text, style.spaced, &style_of)
+                    {
+                        return Some(Item::Pair { start, value, spelling: Spelling::Bare, is_colon });
+                    }
                     if !self.enter(text, is_json, style) {
                         let (value, spelling) = match self.cef {
                             Some(extension) if start >= extension => (self.cef_value(text), Spelling::Cef),
@@ -219,6 +237,44 @@ impl Pairs {
                 }
             }
         }
+    }
+
+    /// The key at hand in a format that has lists. Where no separator shows its start, only a known one has several words.
+    fn long_key(
+        &self,
+        text: &[u8],
+        is_listed: bool,
+        style_of: &impl Fn(&[u8]) -> KeyStyle,
+    ) -> Option<(Range<usize>, usize)> {
+        let colon = self.list_separator.and_then(|_| lists::colon_of_key(text, self.at))?;
+        (is_listed || style_of(&text[self.at..=colon]).is_known).then_some((self.at..colon, colon))
+    }
+
+    /// Takes the value of a list's item, which runs to the next key. The last item's has several words only if it is `spaced`.
+    fn listed_value(
+        &mut self,
+        text: &[u8],
+        spaced: bool,
+        style_of: &impl Fn(&[u8]) -> KeyStyle,
+    ) -> Option<Range<usize>> {
+        let (separator, start) = (self.list_separator?, self.at);
+        if matches!(text.get(start), Some(b'"' | b'\'' | b'{')) {
+            return None;
+        }
+        let (mut end, mut has_key) = (start, false);
+        while end < text.len() && lists::key_after(separator, text, end).is_none() {
+            if let Some((name, sign)) = (text[end] == b' ').then(|| key_at(text, end + 1)).flatten() {
+                if style_of(&text[name.start..=sign]).is_known {
+                    break;
+                }
+                has_key |= text[sign] == b'=' || text.get(sign + 1) == Some(&b' ');
+            }
+            end += 1;
+        }
+        (spaced || end < text.len()).then_some(())?;
+        (self.at, self.is_doubtful) = (end, self.is_doubtful || has_key);
+        let value = &text[start..end];
+        Some(start..start + value.strip_suffix(&[separator]).unwrap_or(value).trim_ascii_end().len())
     }
 
     /// Steps into a value that holds pairs of its own, if this is one.
@@ -308,13 +364,13 @@ impl Pairs {
 mod tests {
     use super::*;
 
-    fn scan(text: &str) -> String {
+    fn scan(text: &str, list_separator: Option<u8>) -> String {
         let style_of = |key: &[u8]| KeyStyle {
-            is_known: [&b"n:"[..], b"to="].contains(&key),
+            is_known: [&b"n:"[..], b"to=", b"Peer IP:"].contains(&key),
             spaced: key == b"about=",
             nested: key == b"msg=",
         };
-        let (mut pairs, mut found) = (Pairs::default(), Vec::new());
+        let (mut pairs, mut found) = (Pairs { list_separator, ..Pairs::default() }, Vec::new());
         pairs.start(text.as_bytes(), 0, true);
         while let Some(item) = pairs.next(text.as_bytes(), b"|", style_of) {
             found.push(match item {
@@ -343,7 +399,22 @@ mod tests {
             (r#"{"a":[1}"#, "a:<1> ?"),
         ];
         for (text, expected) in cases {
-            assert_eq!(scan(text), expected);
+            assert_eq!(scan(text, None), expected);
+        }
+    }
+
+    #[test]
+    fn keys_and_values_of_a_list_may_hold_blanks() {
+        let cases = [
+            (
+                "app: Peer IP: ::1, User Name: Berg, Ida, Note: , Rule: a b",
+                "app: Peer IP:<::1> User Name:<Berg, Ida> Note:<> Rule:<a> b",
+            ),
+            ("denied Own IP: 1,Act: no way n: 2", "denied Own IP:<1> Act:<no way> n:<2>"),
+            ("a: 1, Why: bad user=bo, b: \"x, y: z\"", "a:<1> Why:<bad user=bo> b:<x, y: z> ?"),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(scan(text, Some(b',')), expected);
         }
     }
 }

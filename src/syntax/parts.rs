@@ -32,9 +32,19 @@ pub(crate) fn parts_of(
     separators: &[u8],
     style_of: impl Fn(&[u8]) -> KeyStyle,
 ) -> Vec<Part> {
+    scanned_by(Pairs::default(), line, keyed, separators, style_of)
+}
+
+/// The same, with a scanner that has been set up for a format.
+pub(crate) fn scanned_by(
+    mut pairs: Pairs,
+    line: &[u8],
+    keyed: Keyed,
+    separators: &[u8],
+    style_of: impl Fn(&[u8]) -> KeyStyle,
+) -> Vec<Part> {
     let keyless = |bytes, spelling| Part { key: Vec::new(), bytes, spelling };
-    let (mut pairs, mut parts) =
-        (Pairs::default(), Vec::from_iter(cef_header(line).map(|at| keyless(at, Spelling::Cef))));
+    let mut parts = Vec::from_iter(cef_header(line).map(|at| keyless(at, Spelling::Cef)));
     pairs.start(line, parts.first().map_or(0, |header| header.bytes.end), true);
     while let Some(item) = pairs.next(line, separators, &style_of) {
         parts.extend(match item {

@@ -46,7 +46,9 @@ const METADATA: Kind = *b"ABOU";
 const EXAMPLES: Kind = *b"EXAM";
 const FAMILIAR: Kind = *b"FAMI";
 const NOTATIONS: Kind = *b"NOTA";
-const PATTERNS: Kind = *b"PAT2";
+const PATTERNS: Kind = *b"PAT3";
+/// Patterns that were stored without hints or lists.
+const SECOND_PATTERNS: Kind = *b"PAT2";
 /// Patterns that were stored without their limits.
 const FIRST_PATTERNS: Kind = *b"PATT";
 const PROBE: Kind = *b"PROB";
@@ -100,7 +102,8 @@ fn json_in<T: serde::de::DeserializeOwned>(section: &[u8]) -> Result<Option<T>> 
 /// the examples, if the table holds any.
 fn patterns_in<'a>(section: impl Fn(Kind) -> &'a [u8], labels: usize) -> Result<Option<Patterns>> {
     let has_limits = section(FIRST_PATTERNS).is_empty();
-    let Some(mut patterns) = json_in::<Patterns>(section(if has_limits { PATTERNS } else { FIRST_PATTERNS }))? else {
+    let stored = [FIRST_PATTERNS, SECOND_PATTERNS, PATTERNS].map(&section).into_iter().find(|bytes| !bytes.is_empty());
+    let Some(mut patterns) = json_in::<Patterns>(stored.unwrap_or_default())? else {
         return Ok(None);
     };
     if !patterns.is_sound(labels) {
@@ -167,7 +170,8 @@ impl Table {
     fn verify(bytes: Mmap) -> Result<Self> {
         let is_part = |kind| ROLES.iter().any(|&role| PARTS.iter().any(|part| part.kind(role) == kind));
         let directory = Directory::read(&bytes, |kind| {
-            [METADATA, EXAMPLES, FAMILIAR, NOTATIONS, PATTERNS, FIRST_PATTERNS, PROBE, RECOGNISERS].contains(&kind)
+            [METADATA, EXAMPLES, FAMILIAR, NOTATIONS, PATTERNS, FIRST_PATTERNS, SECOND_PATTERNS, PROBE, RECOGNISERS]
+                .contains(&kind)
                 || is_part(kind)
         })?;
         let signer = signing::signer(&bytes)?;

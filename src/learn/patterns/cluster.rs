@@ -6,7 +6,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::align::align;
 use super::line::{Class, Line};
-use super::slots::{Labels, Typed, type_columns, with_open_cells};
+use super::rows;
+use super::slots::{Labels, Typed, type_columns};
 use crate::patterns::{MAX_PARTS, Part, Pattern};
 
 /// A line is tried against so many of the groups that are most like it, among so many recent ones.
@@ -136,7 +137,7 @@ impl<'a> Clustering<'a> {
         examples.sort_unstable();
         examples.dedup();
         let parts = self.typed(&members, group.width == Width::Narrow)?.parts;
-        let parts = if group.width == Width::OpenCells { with_open_cells(&parts)? } else { parts };
+        let parts = if group.width == Width::OpenCells { rows::opened(&parts)? } else { parts };
         let mut pattern = Pattern { parts, examples, ..Pattern::default() };
         let is_known = |label| members.iter().any(|&at| !self.lines[at].guessed.contains(&label));
         let exact = pattern.slots().filter_map(|slot| slot.label).all(is_known);
@@ -169,7 +170,10 @@ impl<'a> Clustering<'a> {
             let is_blank = |at: usize| {
                 pattern.parts.get(at).is_none_or(|part| !matches!(part, Part::Literal(text) if text != " "))
             };
+            // Nor is there any telling where a value starts that a wildcard of words touches.
+            let is_touched = |two: &[Part]| matches!(two, [Part::Slot(one), Part::Slot(next)] if one.label.is_none() && !one.kind().is_typed() && next.label.is_some());
             (1..pattern.parts.len()).all(|at| !(is_loose(&pattern.parts[at]) && is_blank(at - 1) && is_blank(at + 1)))
+                && !pattern.parts.windows(2).any(is_touched)
         };
         let rows = self.groups.iter().map(|group| Group { width: Width::OpenCells, ..group.clone() });
         rows.chain(merged)

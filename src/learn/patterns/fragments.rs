@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::align::align;
 use super::line::{Class, Line};
 use super::slots::{Labels, type_columns};
-use crate::patterns::{Kind, Parser, Part, Pattern, Patterns};
+use crate::patterns::{Kind, Parser, Part, Pattern, Patterns, Slot};
 
 /// The most blank-separated fields of a fragment, the most fragments of a table, and the most lines that they are made
 /// from and tried on.
@@ -35,6 +35,17 @@ fn is_telling(parts: &[Part]) -> bool {
     letters >= 2 && (named == 0 || letters >= 4) || typed >= 2 && typed + punctuation >= 3 + named || punctuation >= 4
 }
 
+/// The fragment with a wildcard for a name that qualifies its address, such as the interface of `to outside:10.0.0.1`.
+fn with_any_qualifier(parts: &[Part]) -> Option<Vec<Part>> {
+    let [Part::Literal(lead), rest @ ..] = parts else { return None };
+    let is_address = matches!(rest.first(), Some(Part::Slot(slot)) if slot.kinds == [Kind::Address]);
+    let (words, name) = lead.strip_suffix([':', '/'])?.rsplit_once(' ').filter(|_| is_address)?;
+    let joint = &lead[lead.len() - 1..];
+    let any = Slot { stops: joint.into(), ..Slot::wildcard(Kind::Name) };
+    let lead = [Part::Literal(format!("{words} ")), Part::Slot(any), Part::Literal(joint.into())];
+    Kind::Name.holds(name.as_bytes()).then(|| [&lead, rest].concat())
+}
+
 /// The fragments of one line: each run of fields that holds a mark, also without the punctuation at its end.
 fn candidates(line: &Line, labels: &Labels) -> Vec<Vec<Part>> {
     let whole = line.whole();
@@ -56,7 +67,8 @@ fn candidates(line: &Line, labels: &Labels) -> Vec<Vec<Part>> {
             }
         }
     }
-    found
+    let wider = Vec::from_iter(found.iter().filter_map(|parts| with_any_qualifier(parts)));
+    [found, wider].concat()
 }
 
 /// Fragments of `lines` that are right more than twice as often as they are wrong there.

@@ -7,6 +7,9 @@ use crate::patterns::Kind;
 
 /// The share of the examples that may lack one of a header's fields, and so have no header.
 const OUTLIER_PERCENT: usize = 15;
+/// A line's own header has its time among so many fields, and its tag within so many more.
+const TIME_FIELDS: usize = 5;
+const TAG_FIELDS: usize = 3;
 
 fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Option<T> {
     let mut counts = BTreeMap::new();
@@ -31,12 +34,39 @@ fn opening(line: &Line) -> Option<[u32; 2]> {
     })
 }
 
-/// For each of `lines`, the byte at which its header ends, if it has one.
+/// For each of `lines`, the byte at which its header ends, if it has one. Lines from several senders may share no layout, and
+/// then each is looked at by itself.
+pub(super) fn find(lines: &[Line]) -> Vec<Option<usize>> {
+    let fields: Vec<Vec<Piece>> = lines.iter().map(|line| line.whole().split(line.whole().delimiters(b' '))).collect();
+    let ends = shared(lines, &fields);
+    let tagged = Vec::from_iter(fields.iter().map(|fields| end_of_tag(fields)));
+    if ends.iter().all(Option::is_none) && 2 * tagged.iter().flatten().count() > lines.len() { tagged } else { ends }
+}
+
+/// The end of a header such as syslog's: a time, perhaps a host, and a tag with its colon. A message's code may follow.
+fn end_of_tag(fields: &[Piece]) -> Option<usize> {
+    let has_clock = |field: &Piece| {
+        field
+            .text()
+            .as_bytes()
+            .windows(5)
+            .any(|five| matches!(five, [b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9', b':']))
+    };
+    let time = fields.iter().take(TIME_FIELDS).position(has_clock)?;
+    let ends_in_colon = |at: &usize| fields.get(*at).is_some_and(|&field| terminator(field) == Some(b':'));
+    let has_digit = |at: &usize| fields[*at].text().contains(|c: char| c.is_ascii_digit());
+    let tag = (time..=time + TAG_FIELDS).find(ends_in_colon)?;
+    let last = (tag + 1..).take_while(|at| ends_in_colon(at) && has_digit(at)).last().unwrap_or(tag);
+    // A plain word and a colon before a mark are its key.
+    let is_key = !has_digit(&last) && fields.get(last + 1).is_some_and(|next| next.labels().next().is_some());
+    fields[last].tokens.last().filter(|_| !is_key).map(|token| token.bytes.end)
+}
+
+/// The ends of the header that most `lines` share, which have these `fields`.
 ///
 /// Fields are taken from the left while the examples agree on whether they are marked, and with what. The header ends
 /// at the last of those that is marked, is a time, or ends in the same punctuation everywhere.
-pub(super) fn find(lines: &[Line]) -> Vec<Option<usize>> {
-    let fields: Vec<Vec<Piece>> = lines.iter().map(|line| line.whole().split(line.whole().delimiters(b' '))).collect();
+fn shared(lines: &[Line], fields: &[Vec<Piece>]) -> Vec<Option<usize>> {
     let usual = commonest(lines.iter().filter_map(opening));
     let mut members: Vec<usize> =
         (0..lines.len()).filter(|&at| usual.is_some() && opening(&lines[at]) == usual).collect();

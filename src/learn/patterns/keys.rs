@@ -7,10 +7,13 @@ use super::cluster::{Clustering, Role};
 use super::line::Line;
 use super::slots::Labels;
 use crate::patterns::{KeyRule, KeyRules};
+use crate::syntax::lists::{self, LIST_SEPARATORS};
 use crate::syntax::pairs::{Item, KeyStyle, Pairs, SEPARATORS, is_key_byte, key_at};
 
 /// A label that so many keys have may well belong to the next one too.
 const MANY_KEYS: usize = 4;
+/// So many separators before keys make a line a list.
+const LIST_SEPARATOR_COUNT: usize = 2;
 
 /// The end of an example that key rules account for.
 #[derive(Clone, Copy)]
@@ -33,6 +36,7 @@ fn scan(line: &Line, rules: &KeyRules) -> Vec<Scanned> {
     let rule = |key: &[u8]| rules.keys.get(str::from_utf8(key).ok()?);
     let style_of = |key: &[u8]| rule(key).map_or_else(KeyStyle::default, KeyRule::style);
     let (mut pairs, mut items) = (Pairs::default(), Vec::new());
+    pairs.set_list_separator(rules.list_separator);
     pairs.start(line.text.as_bytes(), 0, rules.nests);
     while let Some(item) = pairs.next(line.text.as_bytes(), rules.separators.as_bytes(), style_of) {
         items.push(match item {
@@ -57,6 +61,35 @@ fn key_before(text: &str, at: usize) -> Option<(Range<usize>, bool)> {
     key_at(text.as_bytes(), start).filter(|(_, sign)| *sign == name.len()).map(|_| (start..before.len(), is_quoted))
 }
 
+/// The keys of `line` that follow the `separator`, with their colons.
+fn listed_keys(line: &Line, separator: u8) -> impl Iterator<Item = Range<usize>> {
+    let text = line.text.as_bytes();
+    let starts = line.whole().delimiters(separator).map(|at| line.tokens[at].bytes.start);
+    let starts = starts.filter_map(move |at| lists::key_after(separator, text, at));
+    starts
+        .filter_map(|start| Some(start..lists::colon_of_key(text, start)? + 1))
+        .filter(|key| line.marks_over(key).is_empty())
+}
+
+/// What parts the items of the `key: value` lists in which values are marked, if there are such lists.
+fn list_separator(lines: &[Line]) -> Option<u8> {
+    let marked_items = |separator: u8| {
+        let of_line = |line: &Line| {
+            let keys = Vec::from_iter(listed_keys(line, separator));
+            let is_marked = |key: &&Range<usize>| !line.marks_over(&(key.end..key.end + 2)).is_empty();
+            if keys.len() >= LIST_SEPARATOR_COUNT { keys.iter().filter(is_marked).count() } else { 0 }
+        };
+        (lines.iter().map(of_line).sum::<usize>(), separator)
+    };
+    LIST_SEPARATORS
+        .iter()
+        .copied()
+        .map(marked_items)
+        .max()
+        .filter(|&(count, _)| count > 0)
+        .map(|(_, separator)| separator)
+}
+
 /// What the marks show of how pairs are written, which the scanner must know before it can find them.
 fn styles(lines: &[Line]) -> KeyRules {
     let (mut rules, mut separators) = (KeyRules { nests: true, ..KeyRules::default() }, BTreeSet::new());
@@ -76,10 +109,14 @@ fn styles(lines: &[Line]) -> KeyRules {
         }
     }
     rules.separators = separators.into_iter().map(|&byte| char::from(byte)).collect();
+    rules.list_separator = list_separator(lines);
+    for (line, separator) in lines.iter().filter_map(|line| Some((line, rules.list_separator?))) {
+        listed_keys(line, separator).for_each(|key| _ = rules.keys.entry(line.text[key].to_owned()).or_default());
+    }
     let has_spaced = rules.keys.iter().any(|(key, rule)| rule.spaced && key.ends_with('='));
     for line in lines {
         let items = scan(line, &rules);
-        for (at, Scanned { key, value, is_quoted, .. }) in items.iter().enumerate() {
+        for (at, Scanned { key, bytes, value, is_quoted, is_colon }) in items.iter().enumerate() {
             let Some(key) = key else { continue };
             let has_key_inside =
                 |start: usize| key_before(line.text, start).is_some_and(|(key, _)| key.start >= value.start);
@@ -89,7 +126,11 @@ fn styles(lines: &[Line]) -> KeyRules {
             let runs_on = items
                 .get(at + 1)
                 .is_some_and(|next| next.key.is_none() && line.marks_over(&(value.start..next.bytes.end)).is_empty());
-            if has_spaced && runs_on && !is_quoted && key.ends_with('=') {
+            let is_listed = rules.list_separator.filter(|_| *is_colon).is_some_and(|separator| {
+                let is_cut = line.marks_over(value).last().is_some_and(|mark| mark.end as usize > value.end);
+                is_cut || runs_on && lists::follows(separator, line.text.as_bytes(), bytes.start)
+            });
+            if !is_quoted && (is_listed || has_spaced && runs_on && key.ends_with('=')) {
                 rules.keys.entry(key.clone()).or_default().spaced = true;
             }
         }
@@ -119,7 +160,11 @@ fn tail_start(line: &Line, items: &[Scanned], rules: &KeyRules) -> Option<usize>
         } else {
             &mut pairs
         }) += 1;
-        let may_start = item.key.is_some() && (!item.is_colon || !line.marks_over(&item.value).is_empty());
+        let opens_list = rules.list_separator.zip(items.get(at + 1)).is_some_and(|(separator, next)| {
+            next.key.is_some() && lists::follows(separator, line.text.as_bytes(), next.bytes.start)
+        });
+        let may_start =
+            item.key.is_some() && (!item.is_colon || opens_list || !line.marks_over(&item.value).is_empty());
         if may_start && (pairs >= 2 || pairs + colons >= 3) && 2 * words <= pairs + colons {
             first = Some(at);
         }
@@ -192,6 +237,12 @@ pub(super) fn induce(lines: &[Line], labels: &Labels) -> (KeyRules, Vec<Option<T
     }
     rules.others_unmarked = !labels.has_catch_all() && keys_of.values().all(|keys| keys.len() < MANY_KEYS);
     (rules, tails)
+}
+
+/// The keys with a value in `line` that the examples disagree about.
+pub(super) fn unsure_in(line: &Line, rules: &KeyRules) -> BTreeSet<String> {
+    let items = scan(line, rules).into_iter().filter(|item| !item.value.is_empty());
+    items.filter_map(|item| item.key).filter(|key| rules.keys.get(key).is_some_and(|rule| rule.unsure)).collect()
 }
 
 /// Where a tail starts whose first key is at `at`: with the JSON objects that the key is in, if it is in any.

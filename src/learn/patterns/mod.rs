@@ -8,8 +8,10 @@ mod cluster;
 mod fragments;
 mod guesses;
 mod header;
+mod hints;
 mod keys;
 mod line;
+mod rows;
 mod slots;
 
 use std::collections::BTreeSet;
@@ -67,7 +69,8 @@ pub(super) fn shapes(examples: &[Marked], label_count: usize) -> Vec<Shape> {
     .shapes
 }
 
-pub(super) fn induce(examples: &[Marked], label_count: usize, keep_tabs: bool) -> Patterns {
+pub(super) fn induce(examples: &[Marked], label_names: &[String], keep_tabs: bool) -> Patterns {
+    let label_count = label_names.len();
     let examples = guesses::improved(examples);
     let usable = examples.iter().filter(|example| (1..=MAX_EXAMPLE_BYTES).contains(&example.text.len()));
     let lines_with = |keep: &dyn Fn(&Marked, &RawSpan) -> bool| {
@@ -112,6 +115,7 @@ pub(super) fn induce(examples: &[Marked], label_count: usize, keep_tabs: bool) -
         keys,
         labels: labels.shapes.clone(),
         knows_wording: true,
+        hints: hints::of(&lines, label_names),
         ..Patterns::default()
     };
     let mut induction = Induction { lists, base, labels: &labels };
@@ -231,7 +235,7 @@ impl Induction<'_> {
                 });
             }
             if wrong.is_empty() {
-                return parser.patterns;
+                return without_disputes(parser, lines);
             }
             for (list, at) in wrong.into_iter().rev() {
                 let clustering = &mut self.lists[list as usize];
@@ -244,4 +248,24 @@ impl Induction<'_> {
         }
         unreachable!("each round drops a pattern, in the end")
     }
+}
+
+/// The patterns of `parser`, of which none is exact that has a disputed key. That is one which is marked in some examples and
+/// not in others, so much alike that no pattern tells them apart. Any other line's mark there would be luck.
+fn without_disputes(parser: Parser, lines: &[Line]) -> Patterns {
+    let (mut parse, rules) = (Parse::default(), &parser.patterns.keys);
+    let unsure = Vec::from_iter(lines.iter().map(|line| (line, keys::unsure_in(line, rules))));
+    let mut disputed = BTreeSet::new();
+    for (line, keys) in unsure.iter().filter(|(_, keys)| !keys.is_empty()) {
+        if parser.parse(line.text.as_bytes(), &mut parse) != Match::Exact {
+            disputed.extend(keys);
+        }
+    }
+    let doubtful = unsure.iter().filter(|(_, keys)| keys.iter().any(|key| disputed.contains(key)));
+    let doubtful = BTreeSet::from_iter(doubtful.map(|(line, _)| line.example));
+    let mut patterns = parser.patterns;
+    for pattern in patterns.messages.iter_mut().chain(&mut patterns.lines).filter(|pattern| !pattern.then_keys) {
+        pattern.exact &= !pattern.examples.iter().any(|example| doubtful.contains(example));
+    }
+    patterns
 }

@@ -3,14 +3,12 @@
 use super::align::{Column, Values};
 use super::line::Line;
 use crate::patterns::time::Timestamp;
-use crate::patterns::{Kind, MAX_PARTS, MAX_PIECES, Part, Shape, Slot};
+use crate::patterns::{Kind, MAX_PIECES, Part, Shape, Slot};
 use crate::syntax::brackets::{find_closer, opener_of};
 
 /// What parts the columns of CSV and its kin.
-const COLUMN_DELIMITERS: &[u8] = b"\t|,;";
+pub(super) const COLUMN_DELIMITERS: &[u8] = b"\t|,;";
 
-/// So many delimiters make a line a row.
-const ROW_DELIMITERS: usize = 6;
 /// So many values must agree for a label to be known as paths, or as having several pieces.
 const SHAPE_EXAMPLES: usize = 3;
 const WORDLESS_EXAMPLES: usize = 20;
@@ -226,48 +224,6 @@ fn slot_of(column: &Values, sides: Sides, enclosure: Option<u8>, is_bounded: boo
         quotable: !is_quoted && !runs_to_end && !values.clone().any(|value| value.starts_with(b"\"")),
         kinds,
     }
-}
-
-/// A row of CSV or the like with a wildcard for each cell that its examples happen to share, if it is such a row.
-pub(super) fn with_open_cells(parts: &[Part]) -> Option<Vec<Part>> {
-    let literals = parts.iter().filter_map(|part| if let Part::Literal(text) = part { Some(text) } else { None });
-    let count = |delimiter: char| {
-        literals
-            .clone()
-            .map(|text| text.matches(delimiter).count() - text.matches(&format!("{delimiter} ")).count())
-            .sum::<usize>()
-    };
-    let delimiter =
-        COLUMN_DELIMITERS.iter().map(|&byte| char::from(byte)).find(|&delimiter| count(delimiter) >= ROW_DELIMITERS)?;
-    // A word stays a word, so that rows of two kinds are still told apart where the other has a number.
-    let cell = |text: &str| {
-        let kind = if Kind::Letters.holds(text.as_bytes()) { Kind::Letters } else { Kind::Text };
-        Slot {
-            stops: delimiter.into(),
-            nones: vec![String::new(), "-".to_owned()],
-            quotable: true,
-            ..Slot::wildcard(kind)
-        }
-    };
-    let mut opened = Vec::new();
-    for part in parts {
-        let Part::Literal(text) = part else {
-            opened.push(part.clone());
-            continue;
-        };
-        let mut cells = text.split(delimiter).peekable();
-        let mut literal = cells.next().unwrap_or_default().to_owned();
-        while let Some(text) = cells.next() {
-            literal.push(delimiter);
-            if cells.peek().is_some() && !text.contains(['"', '=']) {
-                opened.extend([Part::Literal(std::mem::take(&mut literal)), Part::Slot(cell(text))]);
-            } else {
-                literal.push_str(text);
-            }
-        }
-        opened.push(Part::Literal(literal));
-    }
-    (opened.len() > parts.len() && opened.len() < MAX_PARTS).then_some(opened)
 }
 
 /// With `is_value`, the columns are those of a key's value, whose ends are known.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Buffers;
 use super::line_cache::LineCache;
 use crate::find::wording::{is_function_word, is_wording};
-use crate::find::{Candidate, Finder, users};
+use crate::find::{Candidate, Finder, Findings, users};
 use crate::patterns::{Kind, Match, Parse, Parser};
 use crate::spans::Verdict;
 use crate::tagger::guesser::{Part, Source};
@@ -28,6 +28,7 @@ pub(crate) struct Lines {
 pub(super) struct LineBuffers {
     cache: LineCache,
     pub parse: Parse,
+    partners: Vec<RawSpan>,
     /// The lines of the texts that have several, in order.
     parts: Vec<Line>,
     /// How many candidates the block had when memory was last asked for.
@@ -150,16 +151,20 @@ impl Lines {
 
     /// Completes the partial match at hand: by fragments, and then by the tagger's guess.
     fn guess(&self, model: &Model, buffers: &mut Buffers, block: &mut Block, line: Part) {
-        let Buffers { guesser, findings, stats, lines: LineBuffers { cache, parse, .. }, .. } = buffers;
+        let Buffers { guesser, findings, stats, lines: LineBuffers { cache, parse, partners, .. }, .. } = buffers;
         stats.count(guesser.source);
         self.parser.find_fragments(parse);
         findings.clear();
         findings.extend(candidates(parse));
         findings.extend(parse.fragment_spans.iter().map(|&span| Candidate::proposed(span, Finder::Fragment)));
         if let Some(label) = self.user {
-            let names = users::names_in(parse.text()).map(|name| RawSpan::new(name, label, CUE_SCORE));
-            let names = names.filter(|name| self.parser.allows(parse, name) == Some(true));
-            findings.extend(names.map(|name| Candidate::proposed(name, Finder::Cue)));
+            let (text, ignored) = (parse.text(), &self.parser.patterns.hints.ignored_cues);
+            findings.extend(users::cued_names(text).filter_map(|(cue, name)| {
+                let span = RawSpan::new(name, label, CUE_SCORE);
+                // Where the examples leave such a name unmarked, it is for redaction alone.
+                let is_span = !ignored.iter().any(|other| other.as_bytes().eq_ignore_ascii_case(&text[cue.clone()]));
+                self.parser.allows(parse, &span)?.then_some(Candidate { span, finder: Finder::Cue, is_span })
+            }));
         }
         findings.extend(guesser.candidates().filter_map(|one| {
             Some(Candidate {
@@ -169,6 +174,9 @@ impl Lines {
         }));
         findings.sort_others();
         findings.resolve(parse.text());
+        if !self.parser.patterns.hints.partners.is_empty() {
+            self.add_partners(parse, partners, findings);
+        }
         findings.relocate(|span| parse.original(span));
         // A known header says nothing of the message after it.
         let verdict = Verdict {
@@ -178,6 +186,26 @@ impl Lines {
         };
         cache.insert(findings.all(), verdict);
         finish(model, buffers, verdict, block, line);
+    }
+
+    /// Gives each resolved span its partner, in place of another guess at the same number.
+    fn add_partners(&self, parse: &Parse, partners: &mut Vec<RawSpan>, findings: &mut Findings) {
+        let (hints, text) = (&self.parser.patterns.hints, parse.text());
+        partners.clear();
+        partners.extend(findings.spans().iter().filter_map(|one| hints.partner_of(&one.span, text)));
+        partners.retain(|partner| self.parser.allows(parse, partner) == Some(true));
+        let partner_at =
+            |span: &RawSpan| partners.binary_search_by_key(&(span.start, span.end), |one| (one.start, one.end));
+        findings.retain_spans(|span| {
+            match partner_at(span).map(|at| partners[at]) {
+                Ok(partner) if partner.label != span.label => *span = partner,
+                _ => {}
+            }
+            true
+        });
+        partners.retain(|partner| findings.spans().binary_search_by_key(&partner.start, |one| one.span.start).is_err());
+        findings.extend(partners.iter().map(|&span| Candidate::proposed(span, Finder::Fragment)));
+        findings.resolve(text);
     }
 
     /// Gives each text of several lines the candidates of all. It is exact if all of them are. A later line of an event
