@@ -32,7 +32,7 @@ impl Learner {
         let folds = Vec::from_iter(all.iter().map(|example| fold_of[example.text()]));
         // Every fold must be of one profile, whichever examples it lacks.
         let profile = self.profile_of(&all);
-        let mut whole = Self { profile: Some(profile), earlier: example_sets, ..self.clone() };
+        let mut whole = Self { profile: Some(profile), earlier: example_sets, discovered: None, ..self.clone() };
         // A fold may lack a label whose kind or type is set.
         whole.earlier_types.append(&mut whole.types);
         whole.earlier_kinds.append(&mut whole.kinds);

@@ -88,6 +88,8 @@ pub struct Learner {
     options: Options,
     /// Of the table that is being extended.
     earlier: Vec<ExampleSet>,
+    /// That table's patterns, if they were discovered.
+    discovered: Option<discover::Discovered>,
     /// The name of that table's encoder, if it is not the built-in one.
     earlier_encoder: Option<String>,
     /// The table whose rules and settings these are.
@@ -116,6 +118,7 @@ impl Default for Learner {
             max_features: None,
             options: Options::default(),
             earlier: Vec::new(),
+            discovered: None,
             earlier_encoder: None,
             base: None,
             spare_labels: Vec::new(),
@@ -133,7 +136,8 @@ impl Learner {
     /// the built-in one, give its folder again.
     ///
     /// The table's examples say nothing about a label that new ones bring. New examples that bring a label are taken
-    /// to be marked only for the labels that occur in them; others, for all.
+    /// to be marked only for the labels that occur in them; others, for all. A table from
+    /// [`discover`] keeps its patterns instead: a marked line names the values of its whole group, and removes none.
     ///
     /// ```
     /// # use fsner::{EncoderChoice, Engine, Example, Learner, Options, Table};
@@ -151,7 +155,7 @@ impl Learner {
         if earlier.is_empty() && table.example_count() > 0 {
             fail!(Examples, "the table was saved without its examples; learn it again from their files");
         }
-        Ok(Self { earlier, ..Self::like(table) })
+        Ok(Self { earlier, discovered: discover::Discovered::in_table(table), ..Self::like(table) })
     }
 
     /// Starts from the rules and settings of `table`, with the next revision, but without its examples.

@@ -10,6 +10,7 @@ use crate::text::{Normalised, RawSpan, Tokens};
 use crate::{Example, Mark, Profile};
 
 /// An example in tokens.
+#[derive(Clone)]
 pub(super) struct Sample {
     pub tokens: Tokens,
     /// Sorted, and not overlapping.

@@ -1,5 +1,6 @@
 //! The steps of learning a table: gathering the examples, encoding them, fitting the heads, and checking the result.
 
+use super::discover::Discovered;
 use super::document_examples::DocumentExamples;
 use super::heads::Task;
 use super::log_examples::LogExamples;
@@ -27,14 +28,16 @@ const BYTES_PER_EXAMPLE: usize = 1000;
 const BYTES_PER_MARK: usize = 300;
 const BYTES_PER_BYTE: usize = 12;
 
-/// Whether there is memory for the examples' copies and tokens. Fitting and encoding ask for their own.
-fn check_room_to_learn<'a>(examples: impl Iterator<Item = &'a Example>) -> Result<()> {
-    let (mut count, mut bytes) = (0, 0);
-    for example in examples {
-        count += 1;
-        bytes += BYTES_PER_EXAMPLE + BYTES_PER_MARK * example.marks().len() + BYTES_PER_BYTE * example.text().len();
+/// Whether the examples are within the limit, and there is memory for their copies and tokens. Fitting and encoding ask for
+/// their own.
+fn check_size(examples: &[&Example]) -> Result<()> {
+    let bytes: usize = examples.iter().map(|example| example.text().len()).sum();
+    if bytes > MAX_EXAMPLE_BYTES {
+        fail!(Examples, "the examples hold {bytes} bytes of text, and the most is {MAX_EXAMPLE_BYTES}");
     }
-    check_room_for(bytes, format_args!("learning from {count} examples"))
+    let (count, marks) = (examples.len(), examples.iter().map(|example| example.marks().len()).sum::<usize>());
+    let needed = BYTES_PER_EXAMPLE * count + BYTES_PER_MARK * marks + BYTES_PER_BYTE * bytes;
+    check_room_for(needed, format_args!("learning from {count} examples"))
 }
 
 impl Learner {
@@ -53,9 +56,13 @@ impl Learner {
         let mut report = Report::default();
         let readers = self.base.as_ref().map(Table::readers).unwrap_or_default();
         let readers = examples.iter().fold(readers, |readers, example| readers.and(example.readers));
-        let example_sets = self.example_sets(examples, &mut report)?;
+        let (discovered, example_sets) = match &self.discovered {
+            Some(found) => found.revised(&self.earlier, examples).map(|(found, sets)| (Some(found), sets))?,
+            None => (None, self.example_sets(examples, &mut report)?),
+        };
         let examples: Vec<&Example> = example_sets.iter().flat_map(|example_set| &example_set.examples).collect();
-        let labels = self.labels(&example_sets)?;
+        check_size(&examples)?;
+        let labels = self.labels(&example_sets, discovered.as_ref())?;
         let rules = Rules::compile(&self.rules, &labels)?;
         let profile = self.profile_of(&examples);
         let chosen_kinds = self.chosen_kinds(&labels, profile)?;
@@ -82,12 +89,16 @@ impl Learner {
         match samples.iter().map(|sample| sample.tokens.len()).sum() {
             0 if example_count > 0 => fail!(Examples, "there is no text in the examples"),
             0..=MAX_TOKENS => {}
+            // Only a few of those are fitted.
+            _ if discovered.is_some() => {}
             tokens => fail!(Examples, "the examples hold {tokens} tokens, and the most is {MAX_TOKENS}; use fewer"),
         }
         let is_recognised = |label: &str| recognisers.iter().any(|one| labels[one.label as usize] == label);
         let is_ruled = |label: &str| self.rules.always.iter().any(|(other, _)| other == label) || is_recognised(label);
         samples::count(&samples, &labels, is_ruled, &mut report);
-        samples::warn_of_inconsistencies(&samples, &examples, &labels, &mut report);
+        if discovered.is_none() {
+            samples::warn_of_inconsistencies(&samples, &examples, &labels, &mut report);
+        }
 
         let encoder = open_encoder(profile)?;
         #[cfg(feature = "onnx")]
@@ -108,10 +119,17 @@ impl Learner {
         let left_out =
             &self.max_features.map_or(Vec::new(), |max| rare_features::beyond(max, &samples, sizes, profile));
         let task = Task { method, profile, labels: &labels, hidden_size, priors, names, left_out };
-        let heads = task.heads_for(&learnt, &mut samples)?;
+        let heads = match &discovered {
+            Some(found) => found.heads(task, &samples)?,
+            None => task.heads_for(&learnt, &mut samples)?,
+        };
         let patterns = logs.as_ref().map(|logs| {
             let marked = logs.marked(&samples, heads[0].1.view(self.method, labels.len()));
-            patterns::induce(&marked, &labels, logs.keep_tabs).limited_to(given.iter().map(|example| example.text()))
+            match &discovered {
+                Some(found) => found.patterns_for(&labels, &marked),
+                None => patterns::induce(&marked, &labels, logs.keep_tabs)
+                    .limited_to(given.iter().map(|example| example.text())),
+            }
         });
         let marked = samples.iter().map(|sample| (sample.text(), &sample.spans[..]));
         let table = Table::build(Contents {
@@ -186,12 +204,6 @@ impl Learner {
             ExampleSet { labels: checked.cloned().collect(), examples }
         }));
         example_sets.retain(|example_set| !example_set.examples.is_empty());
-        let bytes: usize =
-            example_sets.iter().flat_map(|example_set| &example_set.examples).map(|example| example.text().len()).sum();
-        if bytes > MAX_EXAMPLE_BYTES {
-            fail!(Examples, "the examples hold {bytes} bytes of text, and the most is {MAX_EXAMPLE_BYTES}");
-        }
-        check_room_to_learn(example_sets.iter().flat_map(|example_set| &example_set.examples))?;
         Ok(example_sets)
     }
 
@@ -225,11 +237,12 @@ impl Learner {
             && self.earlier_encoder.is_none()
     }
 
-    fn labels(&self, example_sets: &[ExampleSet]) -> Result<Vec<String>> {
+    fn labels(&self, example_sets: &[ExampleSet], discovered: Option<&Discovered>) -> Result<Vec<String>> {
         let marks = example_sets.iter().flat_map(|example_set| &example_set.examples).flat_map(Example::marks);
         let mut labels: BTreeSet<&String> = marks
             .map(|mark| &mark.label)
             .chain(self.rules.always.iter().map(|rule| &rule.0))
+            .chain(discovered.into_iter().flat_map(Discovered::labels))
             .chain(self.descriptions.keys())
             .chain(self.recognisers.iter().filter(|(_, recogniser)| recogniser.is_some()).map(|(label, _)| label))
             .collect();

@@ -23,7 +23,7 @@ pub(crate) use self::digits::mask_digits;
 use self::fragments::Fragments;
 use self::keys::{KeyScratch, Keys};
 pub(crate) use self::kind::Kind;
-pub(crate) use self::normalise::NormalisedLine;
+pub(crate) use self::normalise::{Blanks, NormalisedLine};
 pub(crate) use self::pattern::{KeyRule, KeyRules, MAX_PARTS, MAX_PIECES, Part, Pattern, Patterns, Shape, Slot};
 use self::search::{Best, Search};
 use self::trie::{NodeId, Then, Trie};
@@ -98,6 +98,11 @@ impl Parse {
         self.search.whole.rank.is_some() && self.search.whole.is_ambiguous
     }
 
+    /// What is left in [`Self::text`] of these bytes of the original line.
+    pub fn locate(&self, original: Range<usize>) -> Range<usize> {
+        self.line.locate(original)
+    }
+
     /// Where a span of [`Self::text`] lies in the original line.
     #[inline]
     pub fn original(&self, span: RawSpan) -> RawSpan {
@@ -165,7 +170,7 @@ impl Parser {
     /// Finds only where an exact match has its header, in the line without any prefix.
     #[inline]
     pub fn find_header(&self, line: &[u8], parse: &mut Parse) -> Option<usize> {
-        parse.line.set_from(line, prefixes::prefix_len(line), self.patterns.keep_tabs);
+        parse.line.set_from(line, prefixes::prefix_len(line), self.patterns.blanks());
         self.search(parse, 0);
         let whole = &parse.search.whole;
         (whole.rank.is_some() && whole.is_exact).then_some(whole.message_start as usize)
@@ -173,7 +178,7 @@ impl Parser {
 
     #[inline]
     fn parse_from(&self, line: &[u8], start: usize, parse: &mut Parse) -> Match {
-        parse.line.set_from(line, start, self.patterns.keep_tabs);
+        parse.line.set_from(line, start, self.patterns.blanks());
         (parse.message_start, parse.patterns) = (0, [None; 2]);
         parse.spans.clear();
         parse.fragment_spans.clear();

@@ -13,6 +13,27 @@ pub(crate) struct NormalisedLine {
     removals: Vec<[u32; 2]>,
 }
 
+/// What is a blank, beside spaces and line ends.
+#[derive(Clone, Copy)]
+pub(crate) struct Blanks {
+    pub tabs: bool,
+    pub no_break_spaces: bool,
+}
+
+impl Blanks {
+    /// The length of the blank that `text` starts with, or 0.
+    #[inline]
+    fn len_in(self, text: &[u8]) -> usize {
+        match text {
+            [b' ' | b'\r' | b'\n', ..] => 1,
+            [b'\t', ..] if self.tabs => 1,
+            [0xC2, 0xA0, ..] if self.no_break_spaces => 2,
+            [0xE2, 0x80, 0xAF, ..] if self.no_break_spaces => 3,
+            _ => 0,
+        }
+    }
+}
+
 #[inline(always)]
 fn opens(byte: u8) -> bool {
     (byte == b'[') | (byte == b'(') | (byte == b'{')
@@ -39,15 +60,15 @@ impl NormalisedLine {
     /// Normalises `line`. With `keep_tabs`, a tab is a delimiter and no blank.
     #[inline]
     pub fn set(&mut self, line: &[u8], keep_tabs: bool) {
-        self.set_from(line, 0, keep_tabs);
+        self.set_from(line, 0, Blanks { tabs: !keep_tabs, no_break_spaces: false });
     }
 
     /// The same, without the bytes before `start`.
     #[inline]
-    pub fn set_from(&mut self, line: &[u8], start: usize, keep_tabs: bool) {
+    pub fn set_from(&mut self, line: &[u8], start: usize, blanks: Blanks) {
         self.bytes.clear();
         self.removals.clear();
-        if is_normal(&line[start..], keep_tabs) {
+        if is_normal(&line[start..], !blanks.tabs) && (!blanks.no_break_spaces || line.is_ascii()) {
             return self.push(&line[start..], start);
         }
         self.bytes.reserve(line.len());
@@ -56,16 +77,16 @@ impl NormalisedLine {
         while let Some(&byte) = line.get(at) {
             if let len @ 1.. = escape_len(&line[at..]) {
                 at += len;
-            } else if matches!(byte, b' ' | b'\r' | b'\n') || byte == b'\t' && !keep_tabs {
+            } else if let len @ 1.. = blanks.len_in(&line[at..]) {
                 blank = if byte == b'\n' { Some(at) } else { blank.or(Some(at)) };
-                at += 1;
+                at += len;
             } else {
                 if let Some(start) = blank.take()
                     && self.bytes.last().is_some_and(|&last| !opens(last) && !closes(byte))
                 {
                     self.push(if line[start] == b'\n' { b"\n" } else { b" " }, start);
                 }
-                let len = 1 + line[at + 1..].iter().take_while(|&&byte| byte > b' ').count();
+                let len = 1 + line[at + 1..].iter().take_while(|&&byte| byte > b' ' && byte < 0xC2).count();
                 self.push(&line[at..at + len], at);
                 at += len;
             }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
-use super::Kind;
 use super::hints::Hints;
 use super::limits::{Contents, Unseen};
+use super::{Blanks, Kind};
 
 /// The most parts of a pattern, and the most blank-separated pieces of a typed value.
 pub(crate) const MAX_PARTS: usize = 4096;
@@ -35,6 +36,9 @@ pub(crate) struct Patterns {
     pub unseen: Unseen,
     #[serde(default)]
     pub hints: Hints,
+    /// Set if the patterns were discovered, so that learning revises them. It has the labels that marks have given since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discovered: Option<BTreeSet<String>>,
 }
 
 /// What all of a label's values have in common.
@@ -173,6 +177,10 @@ impl Pattern {
         self.parts.iter().filter_map(|part| if let Part::Slot(slot) = part { Some(slot) } else { None })
     }
 
+    pub fn slots_mut(&mut self) -> impl Iterator<Item = &mut Slot> {
+        self.parts.iter_mut().filter_map(|part| if let Part::Slot(slot) = part { Some(slot) } else { None })
+    }
+
     /// Whether it asks enough of a line that one of another format would not match.
     pub fn is_distinctive(&self) -> bool {
         let literal = |part: &Part| if let Part::Literal(text) = part { weight(text.as_bytes()) } else { 0 };
@@ -185,9 +193,11 @@ impl Pattern {
         self.parts.iter().all(is_blank) && self.slots().all(Slot::is_free_text) && self.slots().next().is_some()
     }
 
-    /// A name that depends on nothing but the pattern as it is printed.
+    /// A name that depends on nothing but the pattern as it is printed, in whichever normal form its accents are.
     pub fn id(&self, labels: &[String]) -> String {
-        format!("{:012x}", xxhash_rust::xxh3::xxh3_64(self.to_grok(labels).as_bytes()) >> 16)
+        let printed = self.to_grok(labels);
+        let printed = if printed.is_ascii() { printed } else { printed.nfc().collect() };
+        format!("{:012x}", xxhash_rust::xxh3::xxh3_64(printed.as_bytes()) >> 16)
     }
 
     /// The pattern in grok's notation. Literal text is not escaped.
@@ -216,6 +226,12 @@ pub(crate) fn weight(literal: &[u8]) -> u32 {
 }
 
 impl Patterns {
+    /// What counts as a blank in a line.
+    #[inline]
+    pub fn blanks(&self) -> Blanks {
+        Blanks { tabs: !self.keep_tabs, no_break_spaces: self.discovered.is_some() }
+    }
+
     /// The patterns of every list, and of the key rules.
     pub fn all(&self) -> impl Iterator<Item = &Pattern> {
         let of_keys = self.keys.keys.values().flat_map(|rule| rule.values.iter().chain(rule.repeats.iter().flatten()));

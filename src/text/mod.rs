@@ -108,6 +108,7 @@ impl<'a> Normalised<'a> {
 }
 
 /// The tokens of any number of texts, one after another, in buffers that are reused.
+#[derive(Clone)]
 pub(crate) struct Tokens {
     bytes: Vec<u8>,
     heads: Vec<u32>,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::labels::Labels;
 use crate::patterns::time::{Timestamp, is_month_or_weekday};
-use crate::patterns::{Kind, MAX_PIECES, NormalisedLine, Parse, Parser, Part, Pattern, Patterns, Shape, Slot};
+use crate::patterns::{Blanks, Kind, MAX_PIECES, NormalisedLine, Parse, Parser, Part, Pattern, Patterns, Shape, Slot};
 use crate::syntax::brackets::{closer_of, find_closer};
 use crate::syntax::prefixes::prefix_len;
 
@@ -307,7 +307,7 @@ fn form_of_cells(lines: &[&str], (delimiter, count): (char, usize), labels: &mut
 fn forms_in(sample: &[Vec<u8>], keep_tabs: bool) -> Vec<String> {
     let (mut normalised, mut seen) = (NormalisedLine::default(), BTreeSet::new());
     let lines = sample.iter().filter(|line| !line.starts_with(b"\t") && !line.starts_with(b"  ")).map(|line| {
-        normalised.set_from(line, prefix_len(line), keep_tabs);
+        normalised.set_from(line, prefix_len(line), Blanks { tabs: !keep_tabs, no_break_spaces: true });
         String::from_utf8_lossy(normalised.bytes()).into_owned()
     });
     let mut forms = Vec::from_iter(lines.filter(|line| seen.insert(line.replace(char::is_numeric, ""))));
@@ -340,9 +340,16 @@ impl Header {
             ..Patterns::default()
         };
         (patterns.unseen.prefixes, patterns.knows_wording) = (true, true);
+        patterns.discovered = Some(BTreeSet::new());
+        Self::new(patterns, labels)
+    }
+
+    /// The header of these `patterns`, which may have messages already.
+    pub fn new(mut patterns: Patterns, labels: Labels) -> Self {
         patterns.labels = vec![Shape::default(); labels.names.len()];
-        let any = [vec![Part::Slot(Slot::wildcard(Kind::Text))], Vec::new()].map(pattern).into();
-        Self { parser: Parser::new(Patterns { messages: any, ..patterns.clone() }), patterns, labels }
+        let any = [vec![Part::Slot(Slot::wildcard(Kind::Text))], Vec::new()];
+        let messages = any.map(|parts| Pattern { parts, exact: true, ..Pattern::default() }).into();
+        Self { parser: Parser::new(Patterns { messages, lines: Vec::new(), ..patterns.clone() }), patterns, labels }
     }
 
     /// Whether `line` has the header, and all that follows that, normalised.

@@ -9,7 +9,7 @@ const MAX_NUMBER: usize = 20;
 /// The label of all values that come after the table is full.
 const FALLBACK: &str = "value";
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Labels {
     pub names: Vec<String>,
     numbers: HashMap<String, u32>,
@@ -25,6 +25,11 @@ impl Labels {
             name = FALLBACK.into();
         }
         taken.insert(name.clone());
+        self.number_of(name)
+    }
+
+    /// The number of the label that has this very name.
+    pub fn number_of(&mut self, name: String) -> u32 {
         *self.numbers.entry(name).or_insert_with_key(|name| {
             self.names.push(name.clone());
             self.names.len() as u32 - 1

@@ -15,6 +15,7 @@ mod groups;
 mod header;
 mod labels;
 mod mask;
+mod revise;
 mod table;
 mod templates;
 
@@ -24,6 +25,7 @@ use serde::Serialize;
 
 use self::groups::Groups;
 use self::header::Header;
+pub(super) use self::table::Discovered;
 use self::table::Draft;
 use crate::error::fail;
 use crate::patterns::{Match, Parse, Parser};
@@ -123,9 +125,10 @@ impl Discoverer {
         self.text = text;
     }
 
-    /// Takes the content of a file: UTF-8, or UTF-16 with a byte-order mark.
+    /// Takes the content of a file: UTF-8, or UTF-16 with a byte-order mark. If it has no LF, its lines end in CR.
     pub fn add_lines(&mut self, content: impl AsRef<[u8]>) {
-        encoding_rs::UTF_8.decode(content.as_ref()).0.lines().for_each(|line| self.add(line));
+        let content = encoding_rs::UTF_8.decode(content.as_ref()).0;
+        content.split(if content.contains('\n') { '\n' } else { '\r' }).for_each(|line| self.add(line));
     }
 
     /// Counts a line that its reader has dropped for its length.
@@ -171,7 +174,7 @@ impl Discoverer {
         let Self { lines, known_lines, .. } = self;
         Discovery {
             kinds,
-            header: draft.header(),
+            header: draft.header.clone(),
             lines,
             known_lines,
             unplaced_lines: lines - known_lines - placed,

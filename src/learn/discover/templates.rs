@@ -7,7 +7,7 @@ use super::labels::Labels;
 use super::mask::{NOT_IN_WORDS, QUOTED, SIZE, SPACED, STRUCTURE, WORD, is_marker};
 use crate::find::users::is_for_users;
 use crate::find::wording::is_function_word;
-use crate::patterns::{Kind, Part, Pattern, Slot};
+use crate::patterns::{Kind, MAX_PARTS, Part, Pattern, Patterns, Slot};
 
 const MAX_NAME_BYTES: usize = 40;
 /// A word with more digits than this is a value, even if it is the same in every line.
@@ -82,14 +82,29 @@ fn slot_of(marker: u8, column: &Column, label: u32) -> Slot {
     }
 }
 
+/// Adds a pattern for each of the `groups` to those of the header.
+pub(super) fn add_patterns(groups: &[Group], patterns: &mut Patterns, labels: &mut Labels) {
+    let of_header = patterns.headers.iter().flat_map(Pattern::slots).filter_map(|slot| slot.label);
+    let of_header = HashSet::from_iter(of_header.map(|label| labels.names[label as usize].clone()));
+    let templates = Templates::new(groups);
+    for group in groups {
+        let pattern =
+            templates.pattern(group, labels, if group.has_header { of_header.clone() } else { HashSet::new() });
+        // With no header and no wording, it would match nearly any line.
+        if pattern.parts.len() <= MAX_PARTS && (group.has_header || pattern.is_distinctive()) {
+            if group.has_header { &mut patterns.messages } else { &mut patterns.lines }.push(pattern);
+        }
+    }
+}
+
 /// Makes the patterns of groups.
-pub(super) struct Templates<'a> {
+struct Templates<'a> {
     /// Each key's value, or `None` if it has several.
     keys: HashMap<&'a str, Option<&'a [u8]>>,
 }
 
 impl<'a> Templates<'a> {
-    pub fn new(groups: &'a [Group]) -> Self {
+    fn new(groups: &'a [Group]) -> Self {
         let mut keys = HashMap::new();
         for (before, _, column) in groups.iter().flat_map(values_of) {
             let value = (!column.varies).then_some(&*column.first);
@@ -116,7 +131,7 @@ impl<'a> Templates<'a> {
     }
 
     /// `taken` are the labels that the header has.
-    pub fn pattern(&self, group: &'a Group, labels: &mut Labels, mut taken: HashSet<String>) -> Pattern {
+    fn pattern(&self, group: &'a Group, labels: &mut Labels, mut taken: HashSet<String>) -> Pattern {
         let (mut parts, mut literal) = (Vec::new(), String::new());
         let mut afters = group.mask.split(|&byte| is_marker(byte)).map(|text| str::from_utf8(text).unwrap_or_default());
         literal += afters.next().unwrap_or_default();

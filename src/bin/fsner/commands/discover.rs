@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Result<()> {
     let discoverer = args.field.iter().fold(Discoverer::new(), Discoverer::field);
     let mut discoverer =
         args.table.iter().try_fold(discoverer, |discoverer, path| discoverer.beyond(&Table::open(path)?))?;
-    let mut lines = Lines::open(&args.files, MAX_RECORD_BYTES, args.encoding)?;
+    let mut lines = Lines::open(&args.files, MAX_RECORD_BYTES, args.encoding)?.taking_cr();
     let bar = terminal::progress("Reading", Counting::Bytes(lines.total_bytes()));
     while lines.wait()? {
         while let Some(line) = lines.next_ready() {

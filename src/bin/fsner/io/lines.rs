@@ -35,6 +35,9 @@ pub struct Lines {
     end: usize,
     /// The line under way has passed the limit.
     discarding: bool,
+    /// Whether a file with no LF may end its lines with CR, and whether the current one does.
+    takes_cr: bool,
+    has_cr_ends: bool,
     total_bytes: Option<u64>,
     read_bytes: u64,
 }
@@ -65,9 +68,16 @@ impl Lines {
             searched: 0,
             end: 0,
             discarding: false,
+            takes_cr: false,
+            has_cr_ends: false,
             total_bytes,
             read_bytes: 0,
         })
+    }
+
+    /// Makes CR the line end of a file that has no LF near its start. This is for callers that owe no answer for each line.
+    pub fn taking_cr(self) -> Self {
+        Self { takes_cr: true, ..self }
     }
 
     /// Takes the next file whole, as one line, and gives its name. It must not be mixed with [`Self::wait`].
@@ -128,15 +138,22 @@ impl Lines {
             let Some(file) = self.current.as_mut().filter(|_| !self.has_ended) else {
                 let Some(path) = self.waiting.next() else { return Ok(false) };
                 (self.current, self.has_ended, self.line_number) = (Some(self.decode(&path)?), false, 0);
+                self.has_cr_ends = false;
                 continue;
             };
             let room = &mut self.buffer[self.end..self.end + CHUNK];
             let read = read_some(&mut file.reader, room).with_context(|| format!("cannot read {}", file.name))?;
             (self.end, self.has_ended) = (self.end + read, read == 0);
             self.read_bytes += read as u64;
+            let is_telling = self.takes_cr && self.line_number == 0 && (self.has_ended || self.end >= CHUNK);
+            self.has_cr_ends |= is_telling && !self.buffer[..self.end].contains(&b'\n');
+            if self.has_cr_ends {
+                self.buffer[..self.end].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+                self.searched = self.start;
+            }
             if self.has_ended && (self.end > 0 || self.discarding) {
                 // A file's last line ends with the file, and does not run into the next one's first.
-                room[0] = b'\n';
+                self.buffer[self.end] = b'\n';
                 self.end += 1;
             }
         }
