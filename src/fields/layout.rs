@@ -40,7 +40,14 @@ fn paths(labels: &[String], reserved: &[&str]) -> Vec<Vec<String>> {
     paths
 }
 
-pub(super) fn layout(table: &Table, types: &[(FieldType, Notation)], reserved: &[&str]) -> Vec<Field> {
+/// The fields of a table.
+pub(super) struct Layout {
+    pub fields: Vec<Field>,
+    /// For each label, the place of its field.
+    pub places: Vec<u32>,
+}
+
+pub(super) fn layout(table: &Table, types: &[(FieldType, Notation)], reserved: &[&str]) -> Layout {
     let spelt = |part: &String| {
         let mut key = Vec::new();
         json::write_string(&mut key, part);
@@ -57,7 +64,9 @@ pub(super) fn layout(table: &Table, types: &[(FieldType, Notation)], reserved: &
         })
         .collect();
     fields.sort_by(|a, b| a.path.cmp(&b.path));
-    fields
+    let mut places = vec![0; fields.len()];
+    (0..).zip(&fields).for_each(|(place, field)| places[field.label as usize] = place);
+    Layout { fields, places }
 }
 
 #[cfg(test)]

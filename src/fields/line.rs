@@ -19,9 +19,10 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
+    /// `valid` is the same as `bytes`, if they are known to be UTF-8.
     #[inline]
-    pub fn new(bytes: &'a [u8], table: &'a Table) -> Self {
-        Self { bytes, valid: str::from_utf8(bytes).ok(), table, parts: OnceCell::new() }
+    pub fn new(bytes: &'a [u8], valid: Option<&'a str>, table: &'a Table) -> Self {
+        Self { bytes, valid: valid.or_else(|| str::from_utf8(bytes).ok()), table, parts: OnceCell::new() }
     }
 
     fn parts(&self, keyed: Keyed) -> Vec<Part> {
@@ -37,8 +38,13 @@ impl<'a> Line<'a> {
         text.map_or_else(|| String::from_utf8_lossy(&self.bytes[bytes]), Cow::Borrowed)
     }
 
-    /// What the `bytes` stand for, with the escapes of their part resolved. JSON's `null` is no value.
+    /// The text of the `bytes`, if it stands for itself and needs no escapes in JSON.
     #[inline(always)]
+    pub fn plain(&self, bytes: Range<usize>) -> Option<&'a str> {
+        self.valid?.get(bytes).filter(|text| json::is_plain(text.as_bytes()) && *text != "null")
+    }
+
+    /// What the `bytes` stand for, with the escapes of their part resolved. JSON's `null` is no value.
     pub fn value(&self, bytes: Range<usize>) -> Option<Cow<'a, str>> {
         let text = self.text(bytes.clone());
         if text == "null" && self.bytes[..bytes.start].trim_ascii_end().ends_with(b"\":") {

@@ -16,11 +16,12 @@ mod layout;
 mod line;
 mod time;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 
-use self::layout::{Field, layout};
+use self::layout::{Field, Layout, layout};
 use self::line::Line;
 use self::time::Clock;
 use crate::find::Candidate;
@@ -55,8 +56,8 @@ impl Clone for FieldWriter {
 /// Where each label goes in an object of its own, and in a flat one.
 struct Layouts {
     table: Table,
-    alone: Vec<Field>,
-    flat: Vec<Field>,
+    alone: Layout,
+    flat: Layout,
 }
 
 impl FieldWriter {
@@ -93,16 +94,22 @@ impl FieldWriter {
     /// # Panics
     /// If `spans` are those of a longer text.
     pub fn write(&self, text: &[u8], spans: SpansRef<'_>, out: &mut Vec<u8>) {
-        self.write_object(text, spans, false, out);
+        self.write_object(Line::new(text, None, spans.table()), spans, false, out);
     }
 
     /// The same for an object that goes inside a record which has the text already. `exact` and the like stand beside
     /// the fields, and a label of such a name gets an underscore.
     pub fn write_flat(&self, text: &[u8], spans: SpansRef<'_>, out: &mut Vec<u8>) {
-        self.write_object(text, spans, true, out);
+        self.write_object(Line::new(text, None, spans.table()), spans, true, out);
     }
 
-    fn write_object(&self, text: &[u8], spans: SpansRef<'_>, is_flat: bool, out: &mut Vec<u8>) {
+    /// As [`Self::write`], for a text that is known to be UTF-8.
+    #[inline]
+    pub(crate) fn write_str(&self, text: &str, spans: SpansRef<'_>, out: &mut Vec<u8>) {
+        self.write_object(Line::new(text.as_bytes(), Some(text), spans.table()), spans, false, out);
+    }
+
+    fn write_object(&self, line: Line, spans: SpansRef<'_>, is_flat: bool, out: &mut Vec<u8>) {
         let (table, mut layouts, mut unfit) = (spans.table(), self.layouts.load(), Vec::new());
         if layouts.as_ref().is_none_or(|known| !std::ptr::eq(known.table.as_bytes(), table.as_bytes())) {
             let (types, keys) = (table.fields(), if self.all_keys { &["keys"][..] } else { &[] });
@@ -110,7 +117,6 @@ impl FieldWriter {
             layouts = arc_swap::Guard::from_inner(Some(Arc::new(Layouts { table: table.clone(), alone, flat })));
             self.layouts.store(layouts.clone());
         }
-        let line = Line::new(text, table);
         out.push(b'{');
         if let Some(layouts) = layouts.as_ref() {
             self.write_values(
@@ -131,11 +137,13 @@ impl FieldWriter {
         }
         out.extend_from_slice(if spans.is_exact() { b"\"exact\":true" } else { b"\"exact\":false" });
         if let Some(pattern) = spans.pattern() {
-            [b",\"pattern\":\"", pattern.as_bytes(), b"\""].into_iter().for_each(|piece| out.extend_from_slice(piece));
+            out.extend_from_slice(b",\"pattern\":\"");
+            out.extend_from_slice(pattern.as_bytes());
+            out.push(b'"');
         }
         if self.keep_text || !spans.is_exact() && !is_flat {
             out.extend_from_slice(b",\"text\":");
-            json::write_string(out, &String::from_utf8_lossy(text));
+            json::write_string(out, &String::from_utf8_lossy(line.bytes));
         }
         if !unfit.is_empty() {
             out.extend_from_slice(b",\"unfit\":[");
@@ -161,14 +169,19 @@ impl FieldWriter {
         out: &mut Vec<u8>,
         line: &Line,
         spans: &[Candidate],
-        fields: &[Field],
+        layout: &Layout,
         unfit: &mut Vec<RawSpan>,
     ) {
-        // Most labels are absent from a line if the table has many.
-        let present = spans.iter().map(|one| &one.span).fold([0u64; 16], |mut present, span| {
-            present[span.label as usize / 64 % 16] |= 1 << (span.label % 64);
-            present
+        // Each span's field and its own place, in the order of writing. Most lines need no allocation for that.
+        let (mut few, mut many) = ([0; 32], Vec::new());
+        let order = few.get_mut(..spans.len()).unwrap_or_else(|| {
+            many.resize(spans.len(), 0);
+            &mut many
         });
+        for ((key, one), at) in order.iter_mut().zip(spans).zip(0..) {
+            *key = u64::from(layout.places[one.span.label as usize]) << 32 | at;
+        }
+        order.sort_unstable();
         let mut open: &[Vec<u8>] = &[];
         let close = |out: &mut Vec<u8>, objects: usize| {
             for _ in 0..objects {
@@ -176,12 +189,13 @@ impl FieldWriter {
                 out.push(b',');
             }
         };
-        for Field { label, of_type, notation, path } in
-            fields.iter().filter(|field| present[field.label as usize / 64 % 16] >> (field.label % 64) & 1 == 1)
-        {
-            let mut written = 0;
-            for span in spans.iter().map(|one| &one.span).filter(|span| span.label == *label) {
-                let Some(text) = &line.value(span.bytes()) else { continue };
+        for keys in order.chunk_by(|a, b| a >> 32 == b >> 32) {
+            let (Field { of_type, notation, path, .. }, mut written) = (&layout.fields[(keys[0] >> 32) as usize], 0);
+            for span in keys.iter().map(|&key| &spans[key as u32 as usize].span) {
+                let (plain, decoded) = (line.plain(span.bytes()), OnceCell::new());
+                let Some(text) = plain.or_else(|| decoded.get_or_init(|| line.value(span.bytes())).as_deref()) else {
+                    continue;
+                };
                 let is_number = || {
                     is_json_number(text, !notation.may_have_decimal_commas)
                         && (notation.chosen.is_some() || !is_json_string(line.bytes, span.bytes()))
@@ -199,12 +213,18 @@ impl FieldWriter {
                         out.push(b'{');
                     }
                     out.extend_from_slice(&path[open.len()]);
-                    out.extend(of_type.list.then_some(b'['));
+                    if of_type.list {
+                        out.push(b'[');
+                    }
                 }
                 match of_type.value {
                     ValueType::Number => write_number(out, text),
                     ValueType::Time if self.clock.write(out, text, &line.bytes[span.end as usize..], notation) => {}
-                    _ => json::write_string(out, text),
+                    _ => {
+                        out.push(b'"');
+                        json::write_part(out, text, plain.is_some());
+                        out.push(b'"');
+                    }
                 }
                 out.push(b',');
                 written += 1;

@@ -87,15 +87,14 @@ impl Clock {
         if let Some(ChosenType { layout: Some(layout), .. }) = &notation.chosen {
             return self.write_by_layout(out, text, layout);
         }
-        let with_tail = Some(tail_len(rest)).filter(|&len| len > 0).map(|len| [text.as_bytes(), &rest[..len]].concat());
-        let Some(mut stamp) =
-            Timestamp::parse(text.as_bytes()).or_else(|| notation.chosen.as_ref().and(Timestamp::since_1970(text)))
+        let Some(stamp) =
+            Timestamp::parse_str(text).or_else(|| notation.chosen.as_ref().and(Timestamp::since_1970(text)))
         else {
             return false;
         };
-        if stamp.zone == Zone::Unknown {
-            stamp = with_tail.as_deref().and_then(Timestamp::parse).unwrap_or(stamp);
-        }
+        let tail = if stamp.zone == Zone::Unknown { tail_len(rest) } else { 0 };
+        let with_tail = (tail > 0).then(|| [text.as_bytes(), &rest[..tail]].concat());
+        let stamp = with_tail.as_deref().and_then(Timestamp::parse).unwrap_or(stamp);
         self.write_stamp(out, &stamp.in_order(notation.date_order))
     }
 

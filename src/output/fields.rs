@@ -7,8 +7,12 @@ use crate::syntax::json::write_string;
 impl Style for FieldWriter {
     #[inline]
     fn write(&self, out: &mut Vec<u8>, answer: &Answer<'_>) {
-        if let Some((text, spans)) = answer.tagged {
-            return FieldWriter::write(self, text, spans, out);
+        match answer.tagged {
+            Some((text, spans)) if std::ptr::eq(text, answer.text.as_bytes()) => {
+                return self.write_str(answer.text, spans, out);
+            }
+            Some((text, spans)) => return FieldWriter::write(self, text, spans, out),
+            None => {}
         }
         out.extend_from_slice(b"{\"fsner\":{\"exact\":false,\"text\":");
         write_string(out, answer.text);

@@ -77,7 +77,7 @@ impl Kind {
     }
 
     /// The same, for a value whose bytes are all allowed.
-    #[inline]
+    #[inline(always)]
     pub fn accepts(self, value: &[u8]) -> bool {
         let Some(&last) = value.last() else { return false };
         match self {
@@ -105,7 +105,6 @@ fn unsigned(bytes: &[u8]) -> &[u8] {
     if let [b'+' | b'-', rest @ ..] = bytes { rest } else { bytes }
 }
 
-#[inline]
 fn is_number(value: &[u8]) -> bool {
     let value = unsigned(value);
     let whole = digits(value);
@@ -130,7 +129,6 @@ fn is_number(value: &[u8]) -> bool {
     whole > 0 && rest.is_empty()
 }
 
-#[inline]
 fn is_address(value: &[u8]) -> bool {
     let (mut dots, mut len) = (0, 0);
     for &byte in value {
@@ -145,6 +143,9 @@ fn is_address(value: &[u8]) -> bool {
 
 /// Perhaps with a zone. As in IPv4, a decimal part may be any three digits.
 fn is_ipv6(value: &[u8]) -> bool {
+    if value.iter().take(10).filter(|&&byte| byte == b':').count() < 2 {
+        return false;
+    }
     let address = &value[..memchr::memchr(b'%', value).unwrap_or(value.len())];
     let mut buffer = [0; 45];
     let Some(copy) = buffer.get_mut(..address.len()) else { return false };
@@ -153,12 +154,11 @@ fn is_ipv6(value: &[u8]) -> bool {
 }
 
 /// Digits at the start, and a colon between digits or two other separators. Letters come three at most in a row.
-#[inline]
 fn is_time(value: &[u8]) -> bool {
     if let [b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9'] = value {
         return true;
     }
-    let (mut separators, mut letters) = (0, 0);
+    let (mut separators, mut letters, mut has_colon) = (0, 0, false);
     for (at, &byte) in value.iter().enumerate() {
         if byte.is_ascii_digit() {
             letters = 0;
@@ -169,7 +169,9 @@ fn is_time(value: &[u8]) -> bool {
         match byte {
             _ if letters > 3 => return false,
             // After the first colon come minutes, and not a port.
-            b':' if before_digit() && (value[..at].contains(&b':') || digits(&value[at + 1..]) <= 2) => separators += 2,
+            b':' if before_digit() && (has_colon || digits(&value[at + 1..]) <= 2) => {
+                (separators, has_colon) = (separators + 2, true)
+            }
             b'-' | b'/' | b'.' => separators += 1,
             b':' => return false,
             _ => {}

@@ -167,12 +167,16 @@ impl Parser {
         outcome
     }
 
-    /// Finds only where an exact match has its header, in the line without any prefix.
+    /// Finds only where the header ends, in the line without any prefix.
     #[inline]
     pub fn find_header(&self, line: &[u8], parse: &mut Parse) -> Option<usize> {
         parse.line.set_from(line, prefixes::prefix_len(line), self.patterns.blanks());
-        self.search(parse, 0);
-        let whole = &parse.search.whole;
+        let Parse { line, search, .. } = parse;
+        search.begin(line.bytes().len(), 0);
+        search.stops_at_header = true;
+        search.from(self.headers, 0, 0);
+        search.run(&self.trie, self.messages, line.bytes(), &mut |_, _, _| None);
+        let whole = &search.whole;
         (whole.rank.is_some() && whole.is_exact).then_some(whole.message_start as usize)
     }
 
@@ -250,13 +254,20 @@ impl Parser {
 
     fn search(&self, parse: &mut Parse, mismatches: u8) {
         let Parse { line, search, keys, .. } = parse;
-        let text = line.bytes();
+        // A header that the search before has matched beyond doubt is not read in any other way.
+        let (text, doubts_header) = (line.bytes(), mismatches > 0 && !search.has_met_sure_header);
         search.begin(text.len(), mismatches);
-        if mismatches > 0 {
+        if doubts_header {
             search.from(self.near_headers, 0, 1);
         }
-        search.from(self.lines, 0, 0);
-        search.from(self.headers, 0, 0);
+        if !self.patterns.lines.is_empty() {
+            search.from(self.lines, 0, 0);
+        }
+        if doubts_header {
+            search.from(self.headers, 0, 0)
+        } else {
+            search.strictly_from(self.headers)
+        }
         search.run(&self.trie, self.messages, text, &mut |at, leaf, spans| {
             let coverage = self.keys.read(&self.trie, text, at, keys, spans, None);
             let may_be_renamed = coverage.has_new_key && !leaf.keys.iter().all(|&key| keys.has_met(key));

@@ -36,24 +36,36 @@ impl Blanks {
 
 #[inline(always)]
 fn opens(byte: u8) -> bool {
-    (byte == b'[') | (byte == b'(') | (byte == b'{')
+    (byte | 0x20 == b'{') | (byte == b'(')
 }
 
 #[inline(always)]
 fn closes(byte: u8) -> bool {
-    (byte == b']') | (byte == b')') | (byte == b'}')
+    (byte | 0x20 == b'}') | (byte == b')')
 }
 
-/// With no early exit, the compiler makes vector code of this.
+/// How many bytes at the start of `text` stay as they are. The first does, and the last is no space.
 #[inline]
-fn is_normal(line: &[u8], keep_tabs: bool) -> bool {
-    let Some((&first, rest)) = line.split_first() else { return true };
-    let is_control = |byte: u8| (byte < b' ') & !(keep_tabs & (byte == b'\t'));
-    let abnormal = line.iter().zip(rest).fold(false, |found, (&byte, &next)| {
-        let padding = (next == b' ') & ((byte == b' ') | opens(byte)) | (byte == b' ') & closes(next);
-        found | padding | is_control(next)
-    });
-    !(abnormal || first == b' ' || is_control(first) || line.ends_with(b" "))
+fn normal_len(text: &[u8], blanks: Blanks) -> usize {
+    const LANES: usize = 16;
+    // A byte that is no control, or that begins no blank, stands for a check that is not wanted.
+    let (kept, wide) = (if blanks.tabs { b' ' } else { b'\t' }, if blanks.no_break_spaces { 0xE2 } else { 0 });
+    let parts = |byte: u8, next: u8| {
+        let is_padding = (next == b' ') & ((byte == b' ') | opens(byte)) | (byte == b' ') & closes(next);
+        is_padding | (next < b' ') & (next != kept) | (next | 0x20 == wide)
+    };
+    // With no early exit, the compiler makes vector code of this.
+    let has_any =
+        |window: &[u8; LANES + 1]| (0..LANES).fold(false, |found, at| found | parts(window[at], window[at + 1]));
+    let mut at = 0;
+    while text[at..].first_chunk().is_some_and(|window| !has_any(window)) {
+        at += LANES;
+    }
+    if at + LANES >= text.len() && text.last_chunk().is_some_and(|window| !has_any(window)) {
+        at = text.len() - 1;
+    }
+    at += text[at..].windows(2).take_while(|two| !parts(two[0], two[1])).count();
+    at + usize::from(text[at] != b' ')
 }
 
 impl NormalisedLine {
@@ -68,10 +80,6 @@ impl NormalisedLine {
     pub fn set_from(&mut self, line: &[u8], start: usize, blanks: Blanks) {
         self.bytes.clear();
         self.removals.clear();
-        if is_normal(&line[start..], !blanks.tabs) && (!blanks.no_break_spaces || line.is_ascii()) {
-            return self.push(&line[start..], start);
-        }
-        self.bytes.reserve(line.len());
         // The byte that stands for the run of blanks under way.
         let (mut at, mut blank) = (start, None);
         while let Some(&byte) = line.get(at) {
@@ -86,13 +94,14 @@ impl NormalisedLine {
                 {
                     self.push(if line[start] == b'\n' { b"\n" } else { b" " }, start);
                 }
-                let len = 1 + line[at + 1..].iter().take_while(|&&byte| byte > b' ' && byte < 0xC2).count();
+                let len = normal_len(&line[at..], blanks);
                 self.push(&line[at..at + len], at);
                 at += len;
             }
         }
     }
 
+    #[inline]
     fn push(&mut self, bytes: &[u8], original: usize) {
         let removed = (original - self.bytes.len()) as u32;
         if removed > self.removals.last().map_or(0, |last| last[1]) {

@@ -11,14 +11,26 @@ use crate::syntax::brackets::{find_closer, opener_of};
 const MAX_MISMATCH_BYTES: usize = 512;
 const MAX_MISMATCH_WORDS: usize = 4;
 
+/// What may start at a byte, where a slot is to be read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Opening {
+    Nothing,
+    Value,
+    /// A value, unless all of it is a word for none.
+    ValueOrNone,
+    /// Only an empty value.
+    Empty,
+    /// One that may be read in several ways.
+    Any,
+}
+
 /// A slot without its label, ready to match.
 pub(super) struct SlotMatcher {
     pub slot: Slot,
     /// The kind of the value's last piece, and the bytes at which a scan of that need not stop.
     kind: Kind,
     plain: [bool; 256],
-    /// The bytes with which a word for no value, or a quote or bracket around one, may begin.
-    special: [bool; 256],
+    openings: [Opening; 256],
     /// The bytes that each earlier piece may hold.
     pieces: Vec<(Kind, [bool; 256])>,
     /// The quote or closing bracket that ends free text.
@@ -44,14 +56,76 @@ impl SlotMatcher {
         let (kind, stops) = (slot.kinds[slot.kinds.len() - 1], slot.stops.as_bytes());
         let plain = std::array::from_fn(|byte| kind.allows(byte as u8) && !stops.contains(&(byte as u8)));
         let closer = stops.first().copied().filter(|&stop| kind == Kind::Text && opener_of(stop).is_some());
-        let begins_none =
-            |byte: u8| slot.nones.iter().any(|none| none.bytes().next().is_none_or(|first| first == byte));
-        let special = std::array::from_fn(|byte| {
-            b"\"[".contains(&(byte as u8)) || !(byte as u8).is_ascii_digit() && begins_none(byte as u8)
-        });
         let earlier = slot.kinds[..slot.kinds.len() - 1].iter();
         let pieces = earlier.map(|&kind| (kind, std::array::from_fn(|byte| kind.allows(byte as u8)))).collect();
-        Self { kind, plain, special, pieces, closer, slot }
+        let mut this = Self { kind, plain, openings: [Opening::Any; 256], pieces, closer, slot };
+        this.openings = std::array::from_fn(|byte| this.opening_at(byte as u8));
+        this
+    }
+
+    fn opening_at(&self, byte: u8) -> Opening {
+        let is_allowed = self.pieces.first().map_or(&self.plain, |(_, allowed)| allowed)[usize::from(byte)];
+        let may_wrap =
+            byte == b'"' && self.slot.quotable || byte == b'[' && matches!(self.kind, Kind::Address | Kind::Name);
+        let mut nones = self.slot.nones.iter().filter(|none| none.as_bytes().first() == Some(&byte)).peekable();
+        let may_be_empty = !byte.is_ascii_digit() && self.slot.nones.iter().any(String::is_empty);
+        match (is_allowed, nones.peek()) {
+            _ if may_wrap || self.closer.is_some() && !is_allowed => Opening::Any,
+            (true, _) if may_be_empty && !self.may_hold(byte) => Opening::Any,
+            (true, None) => Opening::Value,
+            (true, Some(_)) if self.pieces.is_empty() && !byte.is_ascii_digit() => {
+                let are_whole = nones.all(|none| none.bytes().all(|byte| self.may_hold(byte)));
+                if are_whole { Opening::ValueOrNone } else { Opening::Any }
+            }
+            (_, Some(_)) => Opening::Any,
+            (false, None) if may_be_empty => Opening::Empty,
+            (false, None) => Opening::Nothing,
+        }
+    }
+
+    #[inline(always)]
+    pub fn opening(&self, text: &[u8], start: usize) -> Opening {
+        text.get(start).map_or(Opening::Any, |&first| self.openings[usize::from(first)])
+    }
+
+    /// Where the last piece of a value from `start` begins, and how far that may run. If there is none, the bytes looked at.
+    #[inline(always)]
+    fn scan(&self, text: &[u8], start: usize) -> Result<Range<usize>, usize> {
+        let mut last = start;
+        for (kind, allowed) in &self.pieces {
+            let len = run_len(&text[last..text.len().min(last + 64)], allowed);
+            if text.get(last + len) != Some(&b' ') || !kind.accepts(&text[last..last + len]) {
+                return Err(last + len - start);
+            }
+            last += len + 1;
+        }
+        Ok(last..match self.closer {
+            Some(closer) => find_closer(text, last, closer),
+            None if self.kind == Kind::Text && self.slot.stops.is_empty() => text.len(),
+            None => last + run_len(&text[last..], &self.plain),
+        })
+    }
+
+    #[inline]
+    fn is_none(&self, value: &[u8]) -> bool {
+        self.slot.nones.iter().any(|none| none.len() == value.len() && none.bytes().eq(value.iter().copied()))
+    }
+
+    /// The one reading from `start`, of a slot that nothing follows which a value could hold. The `opening` is not
+    /// [`Opening::Any`]. If there is no reading, the bytes looked at.
+    #[inline(always)]
+    pub fn read_whole(&self, text: &[u8], start: usize, opening: Opening) -> Result<Reading, usize> {
+        match opening {
+            Opening::Nothing => return Err(0),
+            Opening::Empty => return Ok(Reading { value: start..start, end: start }),
+            _ => {}
+        }
+        let last = self.scan(text, start)?;
+        let end = last.end;
+        if opening == Opening::ValueOrNone && self.is_none(&text[start..end]) {
+            return Ok(Reading { value: start..start, end });
+        }
+        if self.kind.accepts(&text[last]) { Ok(Reading { value: start..end, end }) } else { Err(end - start) }
     }
 
     /// Whether a value may hold `byte`, so that what follows the slot may begin before the scan stops.
@@ -64,8 +138,9 @@ impl SlotMatcher {
     #[inline]
     pub fn read(&self, text: &[u8], start: usize, early: bool, next: &Node, mut take: impl FnMut(Reading)) -> usize {
         let mut looked = 0;
-        if text.get(start).is_none_or(|&first| self.special[usize::from(first)]) {
-            for none in self.slot.nones.iter().filter(|none| text[start..].starts_with(none.as_bytes())) {
+        if text.get(start).is_none_or(|first| !first.is_ascii_digit()) {
+            for none in self.slot.nones.iter().filter(|none| text[start..].iter().take(none.len()).eq(none.as_bytes()))
+            {
                 if next.goes_on(text, start + none.len()) {
                     take(Reading { value: start..start, end: start + none.len() });
                 }
@@ -77,28 +152,18 @@ impl SlotMatcher {
                 return looked;
             }
         }
-        let mut last = start;
-        for (kind, allowed) in &self.pieces {
-            let len = run_len(&text[last..text.len().min(last + 64)], allowed);
-            if text.get(last + len) != Some(&b' ') || !kind.accepts(&text[last..last + len]) {
-                return looked + last + len - start;
-            }
-            last += len + 1;
-        }
-        let limit = match self.closer {
-            Some(closer) => find_closer(text, last, closer),
-            None if self.kind == Kind::Text && self.slot.stops.is_empty() => text.len(),
-            None => last + run_len(&text[last..], &self.plain),
+        let Range { start: last, end: limit } = match self.scan(text, start) {
+            Ok(last) => last,
+            Err(len) => return looked + len,
         };
         looked += limit - start;
-        let is_none = |value: &[u8]| self.slot.nones.iter().any(|none| none.as_bytes() == value);
         for end in if early { last + 1 } else { limit }..limit + 1 {
             if next.goes_on(text, end) {
                 // Checking a typed value takes a pass over it, so a run that is none is given up soon.
                 if self.kind.is_typed() && end - last > 128 && end < limit {
                     continue;
                 }
-                if self.kind.accepts(&text[last..end]) && !is_none(&text[start..end]) {
+                if self.kind.accepts(&text[last..end]) && !self.is_none(&text[start..end]) {
                     take(Reading { value: start..end, end });
                 }
             }
@@ -107,6 +172,7 @@ impl SlotMatcher {
     }
 
     /// A value in quotes that the examples did not have, or an IPv6 address in brackets.
+    #[inline]
     fn unwrapped(&self, text: &[u8], start: usize, looked: &mut usize) -> Option<Reading> {
         let (closer, kind) = match text.get(start)? {
             b'"' if self.slot.quotable => (b'"', self.slot.kind()),

@@ -42,44 +42,74 @@ pub(crate) enum Zone<'a> {
     Named(&'a str),
 }
 
+/// The first three letters of each of `names`, as one number.
+const fn codes<const N: usize>(names: [&str; N]) -> [u32; N] {
+    let (mut codes, mut at) = ([0; N], 0);
+    while at < N {
+        let name = names[at].as_bytes();
+        codes[at] = u32::from_le_bytes([name[0], name[1], name[2], 0]);
+        at += 1;
+    }
+    codes
+}
+
 /// The place, from 1, of the one of `names` that `word` is the first three letters or more of.
-fn place_in(names: &[&str], word: &[u8]) -> Option<u8> {
-    let first = word.first().filter(|_| word.len() >= 3)?.to_ascii_lowercase();
-    let starts = |name: &&str| {
-        name.as_bytes()[0].to_ascii_lowercase() == first
-            && name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
-    };
-    names.iter().position(starts).map(|at| at as u8 + 1)
+#[inline]
+fn place_in<const N: usize>((names, codes): (&[&str; N], [u32; N]), word: &[u8]) -> Option<u8> {
+    let (&[first, second, third], rest) = word.split_first_chunk()?;
+    let code = u32::from_le_bytes([first, second, third, 0]) | 0x20_2020;
+    let at = codes.iter().position(|&other| other == code)?;
+    names[at].as_bytes().get(3..word.len())?.eq_ignore_ascii_case(rest).then_some(at as u8 + 1)
+}
+
+fn month_of(word: &[u8]) -> Option<u8> {
+    place_in((&MONTHS, const { codes(MONTHS) }), word)
+}
+
+fn is_weekday(word: &[u8]) -> bool {
+    place_in((&WEEKDAYS, const { codes(WEEKDAYS) }), word).is_some()
+}
+
+/// The value of a few digits, unless it is too large.
+#[inline]
+fn number<T: TryFrom<u32>>(digits: &str) -> Option<T> {
+    let value =
+        digits.bytes().try_fold(0u32, |sum, digit| sum.checked_mul(10)?.checked_add(u32::from(digit - b'0')))?;
+    value.try_into().ok().filter(|_| !digits.is_empty())
 }
 
 pub(crate) fn is_month_or_weekday(word: &[u8]) -> bool {
-    place_in(&MONTHS, word).or(place_in(&WEEKDAYS, word)).is_some()
+    month_of(word).is_some() || is_weekday(word)
 }
 
 struct Cursor<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
-    fn run(&mut self, test: fn(&u8) -> bool) -> &'a str {
+    #[inline(always)]
+    fn run(&mut self, test: impl FnMut(&u8) -> bool) -> &'a str {
         let run;
         (run, self.0) = self.0.split_at(self.0.bytes().take_while(test).count());
         run
     }
 
-    fn eat(&mut self, any_of: &[char]) -> bool {
-        self.0.strip_prefix(any_of).map(|rest| self.0 = rest).is_some()
+    #[inline(always)]
+    fn eat<const N: usize>(&mut self, any_of: &[u8; N]) -> bool {
+        let is_next = self.0.as_bytes().first().is_some_and(|next| any_of.iter().any(|byte| byte == next));
+        self.0 = &self.0[usize::from(is_next)..];
+        is_next
     }
 
+    #[inline(always)]
     fn two_digits(&mut self) -> Option<u8> {
-        let (digits, rest) =
-            self.0.split_at_checked(2).filter(|(digits, _)| digits.bytes().all(|b| b.is_ascii_digit()))?;
-        self.0 = rest;
-        digits.parse().ok()
+        let &[tens @ b'0'..=b'9', ones @ b'0'..=b'9', ..] = self.0.as_bytes() else { return None };
+        self.0 = &self.0[2..];
+        Some(10 * (tens - b'0') + (ones - b'0'))
     }
 
     /// What follows the sign of `+01:00`, `+0100` or `+01`, in minutes.
     fn offset(&mut self) -> Option<i16> {
         let hours = self.two_digits()?;
-        self.eat(&[':']);
+        self.eat(b":");
         Some(i16::from(hours) * 60 + i16::from(self.two_digits().unwrap_or(0)))
     }
 }
@@ -87,37 +117,41 @@ impl<'a> Cursor<'a> {
 impl<'a> Timestamp<'a> {
     /// Reads `text` if it is a time of day, with any date before it and any zone or year after it.
     pub fn parse(text: &'a [u8]) -> Option<Self> {
-        let mut cursor = Cursor(str::from_utf8(text).ok().filter(|text| text.len() <= 64)?);
+        Self::parse_str(str::from_utf8(text).ok()?)
+    }
+
+    /// The same for a text that is known to be UTF-8.
+    pub fn parse_str(text: &'a str) -> Option<Self> {
+        let mut cursor = Cursor(Some(text).filter(|text| text.len() <= 64)?);
         let (mut stamp, mut month, mut numbers, mut count) = (Self::default(), None, [""; 3], 0);
         let hour = loop {
             let (digits, word) = (cursor.run(u8::is_ascii_digit), cursor.run(u8::is_ascii_alphabetic));
             // In `03/Apr/2026:04:11:00` a colon follows the year too.
-            if word.is_empty() && (1..=2).contains(&digits.len()) && cursor.eat(&[':']) {
-                break digits.parse::<u8>().ok()?;
+            if word.is_empty() && (1..=2).contains(&digits.len()) && cursor.eat(b":") {
+                break number(digits)?;
             }
             if !digits.is_empty() {
                 *numbers.get_mut(count)? = digits;
                 count += 1;
             }
-            let named = place_in(&MONTHS, word.as_bytes());
+            let named = if word.is_empty() { None } else { month_of(word.as_bytes()) };
             month = month.or(named);
-            let is_known =
-                word.is_empty() || word == "T" || named.or_else(|| place_in(&WEEKDAYS, word.as_bytes())).is_some();
-            let moved = cursor.eat(&[' ', '-', '/', '.', ',', ':', '_']) || !digits.is_empty() || !word.is_empty();
+            let is_known = word.is_empty() || word == "T" || named.is_some() || is_weekday(word.as_bytes());
+            let moved = cursor.eat(b" -/.,:_") || !digits.is_empty() || !word.is_empty();
             (is_known && moved).then_some(())?;
         };
         // `10.1.2.3:22` is an address with its port.
-        let is_dotted = text.iter().take_while(|&&byte| byte != b':').filter(|&&byte| byte == b'.').count() == 3;
-        (!is_dotted || numbers.iter().any(|number| number.len() == 4)).then_some(())?;
-        stamp.time = [hour, cursor.two_digits()?, if cursor.eat(&[':']) { cursor.two_digits()? } else { 0 }];
+        let is_dotted = || text.bytes().take_while(|&byte| byte != b':').filter(|&byte| byte == b'.').count() == 3;
+        (numbers.iter().any(|number| number.len() == 4) || !is_dotted()).then_some(())?;
+        stamp.time = [hour, cursor.two_digits()?, if cursor.eat(b":") { cursor.two_digits()? } else { 0 }];
         stamp.counts_milliseconds = cursor.0.starts_with(':');
-        if cursor.eat(&['.', ',', ':']) {
+        if cursor.eat(b".,:") {
             stamp.fraction = Some(cursor.run(u8::is_ascii_digit)).filter(|digits| !digits.is_empty())?;
         }
         while !cursor.0.is_empty() {
             cursor.run(|&byte| byte == b' ');
             let is_west = cursor.0.starts_with('-');
-            if cursor.eat(&['+', '-']) {
+            if cursor.eat(b"+-") {
                 stamp.zone = Zone::Offset(cursor.offset()? * if is_west { -1 } else { 1 });
                 continue;
             }
@@ -178,13 +212,13 @@ impl<'a> Timestamp<'a> {
             (None, &[packed]) if packed.len() == 8 => (&packed[..4], &packed[4..6], &packed[6..]),
             (None, &[packed]) if packed.len() == 4 => ("", &packed[..2], &packed[2..]),
             (None, &[first, second, year]) if year.len() == 4 => {
-                self.unordered = first.parse().ok().zip(second.parse().ok());
+                self.unordered = number(first).zip(number(second));
                 (year, "", "")
             }
             _ => return,
         };
-        self.year = self.year.or(year.parse().ok());
-        self.date = named_month.or(month.parse().ok()).zip(day.parse().ok());
+        self.year = self.year.or(number(year));
+        self.date = named_month.or(number(month)).zip(number(day));
     }
 }
 

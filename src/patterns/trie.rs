@@ -25,6 +25,7 @@ pub(super) struct Leaf {
     pub labels: Vec<Option<u32>>,
     pub exact: bool,
     pub is_tight: bool,
+    pub has_free_text: bool,
     pub then: Then,
     /// Its place in its list of patterns.
     pub index: u32,
@@ -34,6 +35,8 @@ pub(super) struct Leaf {
 
 pub(super) struct LiteralEdge {
     pub text: Vec<u8>,
+    /// The first eight bytes of the text, and a mask of those that it has.
+    head: [u64; 2],
     pub weight: u32,
     pub to: NodeId,
 }
@@ -42,6 +45,8 @@ pub(super) struct SlotEdge {
     pub matcher: u32,
     /// Whether what follows may begin with a byte that the value may hold too.
     pub early: bool,
+    /// Whether a value runs as far as it can, as only a literal that it cannot hold, or the pattern's end, comes next.
+    pub is_greedy: bool,
     pub is_typed: bool,
     pub to: NodeId,
 }
@@ -52,6 +57,8 @@ pub(super) struct Node {
     firsts: Vec<u8>,
     literals: Vec<LiteralEdge>,
     pub slots: Vec<SlotEdge>,
+    /// Whether one greedy slot is the only way on.
+    pub is_straight: bool,
     pub leaves: Vec<u32>,
     /// A bit for each byte with which some pattern could go on.
     followers: [u64; 4],
@@ -71,13 +78,39 @@ pub(super) struct Trie {
     known_slots: HashMap<Slot, u32>,
 }
 
+impl LiteralEdge {
+    fn new(text: Vec<u8>, to: NodeId) -> Self {
+        let (mut head, len) = ([0; 8], text.len().min(8));
+        head[..len].copy_from_slice(&text[..len]);
+        Self { head: [u64::from_le_bytes(head), u64::MAX >> (64 - 8 * len)], weight: weight(&text), text, to }
+    }
+
+    /// Most literals are short, and need no call to `memcmp`.
+    #[inline(always)]
+    fn begins(&self, rest: &[u8]) -> bool {
+        match rest.first_chunk() {
+            Some(first) if u64::from_le_bytes(*first) & self.head[1] != self.head[0] => false,
+            Some(_) if self.text.len() <= 8 => true,
+            _ => rest.starts_with(&self.text),
+        }
+    }
+}
+
 impl Node {
     /// The literal that `rest` begins with, if any.
-    #[inline]
+    #[inline(always)]
     pub fn literal(&self, rest: &[u8]) -> Option<&LiteralEdge> {
-        let first = rest.first()?;
-        let edge = &self.literals[self.firsts.iter().position(|byte| byte == first)?];
-        (edge.text.len() == 1 || rest.starts_with(&edge.text)).then_some(edge)
+        let edge = match &self.literals[..] {
+            [] => return None,
+            [only] => only,
+            all => &all[rest.first().and_then(|first| self.firsts.iter().position(|byte| byte == first))?],
+        };
+        edge.begins(rest).then_some(edge)
+    }
+
+    /// Whether no pattern goes on from here.
+    pub fn is_last(&self) -> bool {
+        self.literals.is_empty() && self.slots.is_empty()
     }
 
     /// Whether some pattern could go on from here with byte `at` of `text`.
@@ -116,6 +149,7 @@ impl Trie {
                 labels,
                 exact: pattern.exact,
                 is_tight: pattern.is_tight,
+                has_free_text: pattern.slots().any(Slot::is_free_text),
                 then,
                 index,
                 keys: Vec::new(),
@@ -127,9 +161,11 @@ impl Trie {
                 let (matcher, next) = (&self.matchers[edge.matcher as usize], &self.nodes[edge.to as usize]);
                 let mut followers = next.firsts.iter().chain(next.is_open.then_some(&b' '));
                 edge.early = next.ends_fragment || followers.any(|&byte| matcher.may_hold(byte));
+                edge.is_greedy = !edge.early && next.slots.is_empty();
             }
             let node = &mut self.nodes[from];
             node.slots = slots;
+            node.is_straight = node.literals.is_empty() && matches!(&node.slots[..], [only] if only.is_greedy);
             node.followers = [if node.slots.is_empty() { 0 } else { u64::MAX }; 4];
             let any =
                 (0..=u8::MAX).take(if node.leaves.is_empty() { 0 } else { 256 }).filter(|&byte| node.takes_any(byte));
@@ -148,7 +184,7 @@ impl Trie {
     fn link(&mut self, from: NodeId, text: Vec<u8>, to: NodeId) {
         let node = &mut self.nodes[from as usize];
         node.firsts.push(text[0]);
-        node.literals.push(LiteralEdge { weight: weight(&text), text, to });
+        node.literals.push(LiteralEdge::new(text, to));
     }
 
     fn add_literal(&mut self, mut node: NodeId, mut text: &[u8]) -> NodeId {
@@ -163,7 +199,7 @@ impl Trie {
             (node, text) = (edge.to, &text[shared..]);
             if shared < edge.text.len() {
                 let rest = edge.text.split_off(shared);
-                (edge.weight, edge.to) = (weight(&edge.text), fresh);
+                *edge = LiteralEdge::new(std::mem::take(&mut edge.text), fresh);
                 self.new_node();
                 self.link(fresh, rest, node);
                 node = fresh;
@@ -189,7 +225,13 @@ impl Trie {
         let to = self.new_node();
         self.nodes[to as usize].label = Some(slot.label);
         self.nodes[to as usize].follows_free_text = slot.is_free_text();
-        self.nodes[from as usize].slots.push(SlotEdge { matcher, early: false, is_typed: slot.kind().is_typed(), to });
+        self.nodes[from as usize].slots.push(SlotEdge {
+            matcher,
+            early: false,
+            is_greedy: false,
+            is_typed: slot.kind().is_typed(),
+            to,
+        });
         to
     }
 }

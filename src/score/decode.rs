@@ -120,6 +120,11 @@ impl Decoder {
         (self.settled, self.open, self.track_confidence, self.min_confidence) = (0, false, track_confidence, 1.0);
     }
 
+    /// Passes over so many tokens at the start, which are in no span.
+    pub fn skip(&mut self, tokens: usize) {
+        self.settled = tokens as u32;
+    }
+
     /// Takes the next tokens' logits, `[tokens, columns]`.
     #[inline(always)]
     pub fn push<S: Simd>(&mut self, simd: S, head: &Head<'_>, mut logits: &[f32]) {

@@ -129,6 +129,16 @@ impl Scorer {
         self.finish(head)
     }
 
+    /// The spans of a text from token number `first` on, by a surface head. The tokens before are only their context.
+    pub fn by_surface_from(&mut self, head: &Head<'_>, profile: Profile, text: Normalised<'_>, first: usize) {
+        self.start(head, false);
+        self.decoder.skip(first);
+        for start in (first..text.len()).step_by(STRETCH) {
+            self.push(head, profile, text, start..text.len().min(start + STRETCH), Encoded::Vectors(&mut []));
+        }
+        self.finish(head);
+    }
+
     /// The spans of the last text.
     pub fn found(&self) -> &[TokenSpan] {
         &self.decoder.found

@@ -1,7 +1,13 @@
 //! Quotes and brackets, and where the text inside them ends.
 
+#[inline]
 pub(crate) fn opener_of(closer: u8) -> Option<u8> {
-    b")]}\"".iter().position(|&byte| byte == closer).map(|at| b"([{\""[at])
+    match closer {
+        b')' => Some(b'('),
+        b']' | b'}' => Some(closer - 2),
+        b'"' => Some(closer),
+        _ => None,
+    }
 }
 
 #[inline]

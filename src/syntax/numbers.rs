@@ -48,7 +48,11 @@ pub(crate) fn is_json_number(text: &str, thousands: bool) -> bool {
 /// Appends a number that [`is_json_number`] holds, as JSON spells it.
 #[inline]
 pub(crate) fn write_number(out: &mut Vec<u8>, text: &str) {
-    out.extend(text.strip_prefix('+').unwrap_or(text).bytes().filter(|&byte| byte != b','));
+    text.strip_prefix('+')
+        .unwrap_or(text)
+        .as_bytes()
+        .split(|&byte| byte == b',')
+        .for_each(|digits| out.extend_from_slice(digits));
 }
 
 #[cfg(test)]

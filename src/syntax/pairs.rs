@@ -104,8 +104,17 @@ fn closing_quote(text: &[u8], start: usize, quote: u8) -> usize {
     }
 }
 
+#[inline(always)]
 pub(crate) fn is_key_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'@') || !byte.is_ascii()
+    static KEY_BYTES: [bool; 256] = {
+        let (mut all, mut byte) = ([true; 256], 0u8);
+        while byte.is_ascii() {
+            all[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'@');
+            byte += 1;
+        }
+        all
+    };
+    KEY_BYTES[usize::from(byte)]
 }
 
 /// The name of a key that starts at `at`, and the offset of its `=` or `:`.
@@ -168,6 +177,7 @@ impl Pairs {
     /// The next item of `text`. `separators` are those of [`SEPARATORS`] that part pairs in this format.
     pub fn next(&mut self, text: &[u8], separators: &[u8], style_of: impl Fn(&[u8]) -> KeyStyle) -> Option<Item> {
         loop {
+            self.at += usize::from(text.get(self.at) == Some(&b' '));
             let (start, byte) = (self.at, *text.get(self.at)?);
             let in_array = self.open.last().is_some_and(|&(_, is_array)| is_array);
             let is_listed = self.list_separator.is_some_and(|separator| lists::follows(separator, text, start));
@@ -322,6 +332,10 @@ impl Pairs {
             return (start + 1..end, if is_json { Spelling::JsonString } else { Spelling::Quoted });
         }
         while let Some(&byte) = text.get(self.at) {
+            if is_key_byte(byte) {
+                self.at += text[self.at..].iter().take_while(|&&byte| is_key_byte(byte)).count();
+                continue;
+            }
             // What stands in brackets belongs to this value, and its keys are none of the line's.
             if let Some(closer) = closer_of(byte).filter(|_| !(self.is_flat || self.has_unclosed || is_json)) {
                 let end = find_closer(text, self.at + 1, closer);

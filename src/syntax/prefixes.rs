@@ -12,8 +12,13 @@ static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The length of the prefix that `line` has, or 0.
+#[inline]
 pub(crate) fn prefix_len(line: &[u8]) -> usize {
-    PREFIX.find(line).map_or(0, |prefix| prefix.end())
+    // Each form has one of these signs at the end of its first word, which spares nearly all lines the search.
+    let is_in_word = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'.' | b'-');
+    let rest = &line[line.iter().take_while(is_in_word).count()..];
+    let may_have = matches!(rest, [b'<' | b'T', ..] | [b' ', b'<' | b' ' | b'|', ..] | [b'[', b'p', ..]);
+    may_have.then(|| PREFIX.find(line)).flatten().map_or(0, |prefix| prefix.end())
 }
 
 #[cfg(test)]

@@ -38,6 +38,8 @@ pub(super) enum Source {
 struct Summary {
     /// How many of them are spans. The rest are low-confidence tokens.
     spans: u32,
+    /// How many tokens at the start were passed over. If any, `unfamiliar` is not set.
+    skipped: u32,
     unfamiliar: bool,
 }
 
@@ -100,17 +102,28 @@ impl Guesser {
     /// encoder.
     #[inline]
     pub fn ask(&mut self, model: &Model, part: Part, bytes: &[u8]) -> Result<bool> {
+        self.ask_from(model, part, bytes, 0)
+    }
+
+    /// The same, if no guess is needed before byte `start`.
+    #[inline]
+    fn ask_from(&mut self, model: &Model, part: Part, bytes: &[u8], start: usize) -> Result<bool> {
         self.tokens.truncate(self.waiting_tokens());
         let tokens = self.tokens.split(model.table.profile(), bytes);
         self.most_tokens = self.most_tokens.max(tokens.end);
         let text = self.tokens.normalised(tokens.clone());
-        if let Some((guess, summary)) = model.uses_cache.then(|| self.cache.get(text.key())).flatten() {
+        let surface = model.table.head(Role::Surface).filter(|_| start > 0 && model.encoder.is_none());
+        let skipped = surface.as_ref().map_or(0, |_| self.tokens.first_from(tokens.clone(), start));
+        let cached = model.uses_cache.then(|| self.cache.get(text.key())).flatten();
+        if let Some((guess, summary)) = cached.filter(|(_, summary)| summary.skipped as usize == skipped) {
             self.guess.clear();
             self.guess.extend_from_slice(guess);
             (self.summary, self.own_tokens, self.source) = (summary, Some(tokens), Source::Cache);
             return Ok(true);
         }
-        if self.scorer.by_surface(&model.table, text).is_none() {
+        if let Some(head) = surface {
+            self.scorer.by_surface_from(&head, model.table.profile(), text, skipped);
+        } else if self.scorer.by_surface(&model.table, text).is_none() {
             let (encoder, head) =
                 model.encoder.as_deref().zip(model.table.head(Role::Encoded)).expect("no surface head");
             let Some(vectors) = model.known_vectors.get(text.key()) else {
@@ -120,31 +133,32 @@ impl Guesser {
             };
             self.scorer.whole(&head, model.table.profile(), text, vectors, false);
         }
-        self.take_scored(model, tokens, Source::Scorer);
+        self.take_scored(model, tokens, skipped, Source::Scorer);
         Ok(true)
     }
 
     /// The same for a text of `block`, of which only a window is held in tokens if it is long and there is no encoder.
     #[inline]
-    pub fn ask_whole(&mut self, model: &Model, part: Part, bytes: &[u8], block: &Block) -> Result<bool> {
+    pub fn ask_whole(&mut self, model: &Model, part: Part, bytes: &[u8], start: usize, block: &Block) -> Result<bool> {
         if bytes.len() < long_text::MIN_BYTES || model.encoder.is_some() {
-            return self.ask(model, part, bytes);
+            return self.ask_from(model, part, bytes, start);
         }
         let head = model.table.head(Role::Surface).expect("a table with no encoder was verified to have this head");
         let (spans, unfamiliar) =
             long_text::tag(&model.table, &head, &mut self.scorer, bytes, || block.check_wanted())?;
-        (self.windowed, self.summary) = (spans, Summary { spans: 0, unfamiliar });
+        (self.windowed, self.summary) = (spans, Summary { unfamiliar, ..Summary::default() });
         (self.own_tokens, self.source) = (None, Source::Scorer);
         Ok(true)
     }
 
     /// Makes what the scorer has found in `tokens` the guess at hand, and caches it.
-    fn take_scored(&mut self, model: &Model, tokens: Range<usize>, source: Source) {
+    fn take_scored(&mut self, model: &Model, tokens: Range<usize>, skipped: usize, source: Source) {
         let (text, spans) = (self.tokens.normalised(tokens.clone()), self.scorer.found());
-        let unfamiliar = model.table.familiar().is_some_and(|seen| familiar::is_unfamiliar(seen, text, 0, spans));
+        let unfamiliar =
+            skipped == 0 && model.table.familiar().is_some_and(|seen| familiar::is_unfamiliar(seen, text, 0, spans));
         self.guess.clear();
         self.guess.extend(spans.iter().chain(self.scorer.unsure()));
-        self.summary = Summary { spans: spans.len() as u32, unfamiliar };
+        self.summary = Summary { spans: spans.len() as u32, skipped: skipped as u32, unfamiliar };
         if model.uses_cache {
             self.cache.insert(text.key(), &self.guess, self.summary);
         }
@@ -219,7 +233,7 @@ impl Guesser {
                 .score(batch, self.answered, &head, model.table.profile(), text, &mut self.scorer)
                 .then_some(())?;
             self.scorer.finish(&head);
-            self.take_scored(model, tokens, Source::Encoder);
+            self.take_scored(model, tokens, 0, Source::Encoder);
         }
         self.answered += 1;
         Some((part, batch.clone().map(drop)))

@@ -44,7 +44,7 @@ pub(super) struct Header {
     /// The forms of the header, of which the first is the usual one.
     pub patterns: Patterns,
     pub labels: Labels,
-    /// Takes the header, and any message after it.
+    /// Has the header alone.
     parser: Parser,
 }
 
@@ -347,9 +347,8 @@ impl Header {
     /// The header of these `patterns`, which may have messages already.
     pub fn new(mut patterns: Patterns, labels: Labels) -> Self {
         patterns.labels = vec![Shape::default(); labels.names.len()];
-        let any = [vec![Part::Slot(Slot::wildcard(Kind::Text))], Vec::new()];
-        let messages = any.map(|parts| Pattern { parts, exact: true, ..Pattern::default() }).into();
-        Self { parser: Parser::new(Patterns { messages, lines: Vec::new(), ..patterns.clone() }), patterns, labels }
+        let alone = Patterns { messages: Vec::new(), lines: Vec::new(), ..patterns.clone() };
+        Self { parser: Parser::new(alone), patterns, labels }
     }
 
     /// Whether `line` has the header, and all that follows that, normalised.

@@ -128,7 +128,7 @@ impl Lines {
             self.take_match(model, buffers, outcome, block, line);
             return Ok(());
         }
-        let asked = buffers.guesser.ask_whole(model, line, parse.text(), block);
+        let asked = buffers.guesser.ask_whole(model, line, parse.text(), parse.message_start, block);
         match asked {
             Ok(true) => self.guess(model, buffers, block, line),
             _ => cache.forget_miss(),
@@ -158,9 +158,9 @@ impl Lines {
         findings.extend(candidates(parse));
         findings.extend(parse.fragment_spans.iter().map(|&span| Candidate::proposed(span, Finder::Fragment)));
         if let Some(label) = self.user {
-            let (text, ignored) = (parse.text(), &self.parser.patterns.hints.ignored_cues);
+            let (text, ignored) = (&parse.text()[parse.message_start..], &self.parser.patterns.hints.ignored_cues);
             findings.extend(users::cued_names(text).filter_map(|(cue, name)| {
-                let span = RawSpan::new(name, label, CUE_SCORE);
+                let span = RawSpan::new(name, label, CUE_SCORE).shifted(parse.message_start);
                 // Where the examples leave such a name unmarked, it is for redaction alone.
                 let is_span = !ignored.iter().any(|other| other.as_bytes().eq_ignore_ascii_case(&text[cue.clone()]));
                 self.parser.allows(parse, &span)?.then_some(Candidate { span, finder: Finder::Cue, is_span })

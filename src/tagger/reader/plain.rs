@@ -7,7 +7,7 @@ use crate::tagger::guesser::Part;
 use crate::tagger::{Block, Model};
 
 pub(super) fn split(model: &Model, buffers: &mut Buffers, block: &mut Block, whole: Part) -> Result<()> {
-    match buffers.guesser.ask_whole(model, whole, block.text(whole.text), block)? {
+    match buffers.guesser.ask_whole(model, whole, block.text(whole.text), 0, block)? {
         true => guess(model, buffers, block, whole),
         false => Ok(()),
     }
