@@ -90,6 +90,21 @@ def memory(fsner: Program, rows: list[Row]) -> None:
     print(json.dumps({"gigabyte_seconds": cost.cpu_seconds, "peak_megabytes": round(cost.peak_megabytes)}))
 
 
+def scaling(fsner: Program, rounds: int) -> None:
+    """The time for ten times the kinds of message, with as many lines of each and with as many in all."""
+    dice = random.Random(1)
+
+    def seconds(kinds: int, lines: int) -> partial[float]:
+        wordings = [" ".join("".join(dice.choices("ghijklmnop", k=7)) for _ in range(4)) for _ in range(kinds)]
+        log = fsner.scratch / f"{kinds}-{lines}"
+        texts = (f"Mar 17 09:00:01 gate app[{n % 999}]: {wordings[n % kinds]} from 10.0.0.{n % 251}" for n in range(lines))
+        log.write_bytes(as_lines(texts))
+        return partial(lambda: measure([fsner.path, "discover", log, "-o", fsner.scratch / "t.fsner"]).cpu_seconds)
+
+    sizes = (400, 100_000), (4000, 1_000_000), (400, 1_000_000)
+    print(json.dumps(alternate({f"{kinds} kinds in {n} lines": seconds(kinds, n) for kinds, n in sizes}, rounds)))
+
+
 def main(fsner: Program, folder: Path, with_speed: bool, rounds: int) -> None:
     logs = {path.stem: read_rows(path) for path in sorted(folder.glob("*.jsonl"))}
     figures = {
@@ -100,6 +115,7 @@ def main(fsner: Program, folder: Path, with_speed: bool, rounds: int) -> None:
     for name, row in {**figures, "mean": list(map(mean, zip(*figures.values(), strict=True)))}.items():
         print(f"{name:10}", *(f"{figure:7.1f}" for figure in row))
     if with_speed:
+        scaling(fsner, rounds)
         memory(fsner, next(reversed(logs.values())))
 
 

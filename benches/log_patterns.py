@@ -92,7 +92,7 @@ def main(bench: Bench, task: Path, baseline: Path | None) -> None:
         lines = [message(rng.randrange(kinds), "", rng)["text"] for _ in range(LINES // 20)]
         return bench.tagging(examples, bench.file(as_lines(lines) * 40))
 
-    bench.compare("lines of every pattern in the table", {f"{kinds} patterns": of_kinds(kinds) for kinds in (5, 500)})
+    bench.compare("lines of every pattern in the table", {f"{kinds} patterns": of_kinds(kinds) for kinds in (5, 50, 500)})
 
     texts = [row_of(("a", f"x {n} y"), " to ", ("b", "p " * n + "q"), " to ", ("c", "r " * n + "s"), " end") for n in (1, 2, 3)]
     for name, examples, unit in ("a line with many readings", texts, "x to "), ("unclosed quotes", support, '"[a '):
@@ -101,6 +101,9 @@ def main(bench: Bench, task: Path, baseline: Path | None) -> None:
 
     programs = ({"baseline": baseline} if baseline else {}) | {"fsner": bench.fsner.path}
     bench.compare("learning the support", {name: bench.learning(path, support) for name, path in programs.items()})
+    by_kinds = {count: [message(kind, f"value{kind % 4}", rng) for kind in range(count) for _ in range(2)] for count in (50, 500)}
+    trials = {f"{count} kinds": bench.learning(bench.fsner.path, examples) for count, examples in by_kinds.items()}
+    bench.compare("learning two examples of each kind of message", trials)
     by_labels = {count: [message(kind, f"label{kind}", rng) for kind in range(count) for _ in range(2)] for count in (10, 100)}
     for name, path in programs.items():
         trials = {f"{count} labels": bench.learning(path, examples) for count, examples in by_labels.items()}

@@ -205,12 +205,14 @@ impl FieldWriter {
                     continue;
                 }
                 if written == 0 {
-                    let shared = open.iter().zip(path).take_while(|(a, b)| a == b).count();
-                    close(out, open.len() - shared);
-                    open = &path[..path.len() - 1];
-                    for parent in &open[shared..] {
-                        out.extend_from_slice(parent);
-                        out.push(b'{');
+                    if open.len() + path.len() > 1 {
+                        let shared = open.iter().zip(path).take_while(|(a, b)| a == b).count();
+                        close(out, open.len() - shared);
+                        open = &path[..path.len() - 1];
+                        for parent in &open[shared..] {
+                            out.extend_from_slice(parent);
+                            out.push(b'{');
+                        }
                     }
                     out.extend_from_slice(&path[open.len()]);
                     if of_type.list {

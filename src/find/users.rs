@@ -3,13 +3,19 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 
 use super::wording::is_wording;
 use crate::text::plain_words;
 
+/// A prefilter for its many spellings would cost a short line more than it saves.
 static CUE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i-u)\b(?:[rsd]?user(?:[ _-]?name)?|account|for)(?: ?[:=] ?| )["'<\[(]?"#).expect("it is valid")
+    Regex::builder()
+        .configure(Regex::config().auto_prefilter(false).utf8_empty(false))
+        .syntax(syntax::Config::new().utf8(false))
+        .build(r#"(?i-u)\b(?:[rsd]?user(?:[ _-]?name)?|account|for)(?: ?[:=] ?| )["'<\[(]?"#)
+        .expect("it is valid")
 });
 
 /// Whether a label or a key of this name is for users' names.
@@ -21,24 +27,24 @@ pub(crate) fn is_for_users(name: &str) -> bool {
 
 /// The names that follow a cue in `line`, in order.
 pub(crate) fn names_in(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    cued_names(line).map(|(_, name)| name)
-}
-
-/// The same, each after its cue.
-pub(crate) fn cued_names(line: &[u8]) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
     CUE.find_iter(line).filter_map(|cue| {
         let is_name_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || b"._-@$\\".contains(byte) || !byte.is_ascii();
         let run = &line[cue.end()..][..line[cue.end()..].iter().take(128).take_while(is_name_byte).count()];
         let name = run.strip_suffix(b".").unwrap_or(run);
         let after = &line[cue.end() + name.len()..];
         // "for" leads to anything, unless the place that the user came from follows.
-        let is_sure = !cue.as_bytes()[..3].eq_ignore_ascii_case(b"for") || after.starts_with(b" from ");
+        let is_sure = !line[cue.start()..][..3].eq_ignore_ascii_case(b"for") || after.starts_with(b" from ");
         let is_whole = run.len() < 128 && !matches!(after, [b'=' | b'/', ..]) && str::from_utf8(name).is_ok();
         let is_name =
             name.first().is_some_and(|first| !first.is_ascii_punctuation()) && name.iter().any(|byte| *byte >= b'A');
-        (is_sure && is_whole && is_name && !is_wording(name))
-            .then_some((cue.range(), cue.end()..cue.end() + name.len()))
+        (is_sure && is_whole && is_name && !is_wording(name)).then_some(cue.end()..cue.end() + name.len())
     })
+}
+
+/// The cue of a name that starts at byte `start`: the word before it, and what stands between.
+pub(crate) fn cue_before(line: &[u8], start: usize) -> &[u8] {
+    let word_end = line[..start].iter().rposition(u8::is_ascii_alphabetic).map_or(0, |last| last + 1);
+    &line[line[..word_end].iter().rposition(|byte| !byte.is_ascii_alphabetic()).map_or(0, |at| at + 1)..start]
 }
 
 #[cfg(test)]

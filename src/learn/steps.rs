@@ -81,7 +81,7 @@ impl Learner {
         let taught = logs.iter().map(|logs| &logs.example_sets).chain(prose.iter().map(|prose| &prose.example_sets));
         let taught = Vec::from_iter(taught.flatten());
         let examples: Vec<&Example> = taught.iter().flat_map(|example_set| &example_set.examples).collect();
-        let (fields, notations) =
+        let (mut fields, notations) =
             FieldType::of(&labels, if logs.is_some() { &examples } else { &given }.iter().copied(), &types)?;
         let is_named = |label: &str| self.descriptions.contains_key(label);
         let recognisers = recognisers::choose(&self.recognisers, &labels, is_named, &examples, profile)?;
@@ -95,9 +95,13 @@ impl Learner {
         }
         let is_recognised = |label: &str| recognisers.iter().any(|one| labels[one.label as usize] == label);
         let is_ruled = |label: &str| self.rules.always.iter().any(|(other, _)| other == label) || is_recognised(label);
-        samples::count(&samples, &labels, is_ruled, &mut report);
+        samples::count(&samples, &labels, |label| discovered.is_some() || is_ruled(label), &mut report);
         if discovered.is_none() {
             samples::warn_of_inconsistencies(&samples, &examples, &labels, &mut report);
+        } else {
+            // A discovered pattern gives a label once, though no example may have a value there.
+            let unmarked = fields.iter_mut().zip(&report.labels).filter(|(_, label)| label.marks == 0);
+            unmarked.for_each(|(field, label)| field.list &= is_ruled(&label.name));
         }
 
         let encoder = open_encoder(profile)?;

@@ -126,7 +126,9 @@ pub(super) fn close(out: &mut Vec<u8>, answer: &Answer) {
         out.extend_from_slice(if exact { b",\"exact\":true" } else { b",\"exact\":false" });
     }
     if let Some(pattern) = answer.tagged.and_then(|(_, spans)| spans.pattern()) {
-        [b",\"pattern\":\"", pattern.as_bytes(), b"\""].into_iter().for_each(|piece| out.extend_from_slice(piece));
+        out.extend_from_slice(b",\"pattern\":\"");
+        out.extend_from_slice(pattern.as_bytes());
+        out.push(b'"');
     }
     if answer.is_unfamiliar() {
         out.extend_from_slice(b",\"unfamiliar\":true");
@@ -139,7 +141,7 @@ pub(super) fn close(out: &mut Vec<u8>, answer: &Answer) {
 }
 
 /// Offsets of one or two digits are most of them, and need no call to `memcpy`.
-#[inline]
+#[inline(always)]
 fn write_number(out: &mut Vec<u8>, number: usize, digits: &mut itoa::Buffer) {
     match number {
         0..10 => out.push(b'0' + number as u8),
@@ -153,8 +155,11 @@ fn write_number(out: &mut Vec<u8>, number: usize, digits: &mut itoa::Buffer) {
 fn write_score(out: &mut Vec<u8>, score: f32) {
     let thousandths = ((score * 1000.0 + 0.5) as u32).min(1000);
     let digit = |unit: u32| b'0' + (thousandths / unit % 10) as u8;
-    out.extend_from_slice(b"\",\"score\":");
-    out.extend_from_slice(&[digit(1000), b'.', digit(100), digit(10), digit(1), b'}']);
+    let mut end = *b"\",\"score\":1.000}";
+    if thousandths < 1000 {
+        end[10..15].copy_from_slice(&[b'0', b'.', digit(100), digit(10), digit(1)]);
+    }
+    out.extend_from_slice(&end);
 }
 
 /// `"fields": {"ip": ["10.2.3.4"]}`, with labels in order of their names, so that no list of them need be built.

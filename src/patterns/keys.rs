@@ -31,6 +31,10 @@ pub(super) struct Keys {
     list_separator: Option<u8>,
     /// Whether `word: value` is a pair in this format, and not just prose.
     has_colons: bool,
+    /// Whether each key ends in `=`.
+    has_only_equals: bool,
+    /// Whether some key is spaced or nested, or there are lists.
+    has_styles: bool,
     shapes: Vec<Shape>,
 }
 
@@ -95,6 +99,8 @@ impl Keys {
             nests: rules.nests,
             list_separator: rules.list_separator,
             shapes: shapes.to_vec(),
+            has_styles: rules.list_separator.is_some() || rules.keys.values().any(|rule| rule.spaced || rule.nested),
+            has_only_equals: rules.keys.keys().all(|name| name.ends_with('=')),
             has_colons: rules.keys.iter().any(|(name, rule)| name.ends_with(':') && !rule.values.is_empty()),
         }
     }
@@ -123,18 +129,20 @@ impl Keys {
         mut settled: Option<(usize, &mut Vec<Range<u32>>)>,
     ) -> Coverage {
         let KeyScratch { pairs, search, met, scans } = scratch;
-        let mut coverage =
-            Coverage { known_bytes: 0, is_whole: !self.keys.is_empty(), is_exact: true, has_new_key: false };
+        let mut coverage = Coverage { known_bytes: 0, is_whole: true, is_exact: true, has_new_key: false };
         met.resize(self.keys.len(), 0);
         *scans += 1;
         let from = settled.as_ref().map_or(at, |(from, _)| *from);
-        pairs.set_list_separator(self.list_separator);
-        if !self.keys.is_empty() {
-            pairs.start(text, at, self.nests);
+        if self.keys.is_empty() || self.has_only_equals && memchr::memchr2(b'=', b'"', &text[at..]).is_none() {
+            return Coverage { is_whole: false, ..coverage };
         }
-        let style_of = |key: &[u8]| self.style_of(key);
-        while !self.keys.is_empty()
-            && (coverage.is_whole || settled.is_some())
+        pairs.set_list_separator(self.list_separator);
+        pairs.start(text, at, self.nests);
+        // Most formats have no key that is read in a way of its own, and then each is looked up only once.
+        let style_of = |key: &[u8]| {
+            if self.has_styles || !key.ends_with(b"=") { self.style_of(key) } else { KeyStyle::default() }
+        };
+        while (coverage.is_whole || settled.is_some())
             && let Some(item) = pairs.next(text, &self.separators, style_of)
         {
             let (start, value, is_quoted, is_colon) = match item {

@@ -57,6 +57,7 @@ impl Kind {
     }
 
     /// Whether a value of this kind may hold `byte`.
+    #[inline]
     pub fn allows(self, byte: u8) -> bool {
         match self {
             Self::Number => matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b',' | b'e' | b'E'),
@@ -71,7 +72,18 @@ impl Kind {
         }
     }
 
+    /// Whether a value of this kind may begin with `byte`, which it allows.
+    pub fn may_begin_with(self, byte: u8) -> bool {
+        match self {
+            Self::Number => matches!(byte, b'0'..=b'9' | b'+' | b'-'),
+            Self::Address => byte.is_ascii_hexdigit() || byte == b':',
+            Self::Time => byte.is_ascii_digit(),
+            _ => true,
+        }
+    }
+
     /// Whether `value` is of this kind.
+    #[inline]
     pub fn holds(self, value: &[u8]) -> bool {
         value.iter().all(|&byte| self.allows(byte)) && self.accepts(value)
     }
@@ -158,22 +170,22 @@ fn is_time(value: &[u8]) -> bool {
     if let [b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9'] = value {
         return true;
     }
-    let (mut separators, mut letters, mut has_colon) = (0, 0, false);
-    for (at, &byte) in value.iter().enumerate() {
-        if byte.is_ascii_digit() {
-            letters = 0;
-            continue;
-        }
-        letters = if byte.is_ascii_alphabetic() { letters + 1 } else { 0 };
-        let before_digit = || value.get(at + 1).is_some_and(u8::is_ascii_digit);
+    let (mut separators, mut has_colon, mut rest) = (0, false, value);
+    while let [byte, after @ ..] = &rest[digits(rest)..] {
+        rest = after;
         match byte {
-            _ if letters > 3 => return false,
-            // After the first colon come minutes, and not a port.
-            b':' if before_digit() && (has_colon || digits(&value[at + 1..]) <= 2) => {
-                (separators, has_colon) = (separators + 2, true)
-            }
             b'-' | b'/' | b'.' => separators += 1,
+            // After the first colon come minutes, and not a port.
+            b':' if after.first().is_some_and(u8::is_ascii_digit) && (has_colon || digits(after) <= 2) => {
+                (separators, has_colon) = (separators + 2, true);
+            }
             b':' => return false,
+            b'a'..=b'z' | b'A'..=b'Z' => {
+                match after.iter().take(3).take_while(|byte| byte.is_ascii_alphabetic()).count() {
+                    3 => return false,
+                    more => rest = &after[more..],
+                }
+            }
             _ => {}
         }
     }

@@ -153,12 +153,22 @@ impl Search {
                     return self.stack.clear();
                 };
                 self.budget = left;
-                if state.is_strict && !self.go_straight(trie, &mut state, text) {
+                if state.is_strict
+                    && trie.nodes[state.node as usize].leads_straight_on()
+                    && !self.go_straight(trie, &mut state, text)
+                {
                     break;
                 }
                 let node = &trie.nodes[state.node as usize];
                 for &leaf in &node.leaves {
-                    self.reach(trie, leaf, &state, messages, text, read_keys);
+                    match &trie.leaves[leaf as usize] {
+                        Leaf { then: Then::Message, is_tight, .. } => {
+                            if *is_tight || text.get(state.at as usize).is_none_or(|&byte| byte == b' ') {
+                                self.reach_header(trie, leaf, &state, messages);
+                            }
+                        }
+                        _ => self.reach(trie, leaf, &state, text, read_keys),
+                    }
                 }
                 if !node.slots.is_empty() {
                     self.push_slots(trie, &state, text);
@@ -175,12 +185,12 @@ impl Search {
     }
 
     /// Moves `state` on for as long as there is one way only. Returns whether it has not come to a dead end.
-    #[inline(always)]
+    #[inline(never)]
     fn go_straight(&mut self, trie: &Trie, state: &mut State, text: &[u8]) -> bool {
         let (mut id, mut at, mut rank) = (state.node, state.at as usize, state.rank);
         let dead_end = loop {
             let node = &trie.nodes[id as usize];
-            if !node.leaves.is_empty() {
+            if !node.leads_straight_on() {
                 break None;
             }
             if node.is_straight {
@@ -197,11 +207,9 @@ impl Search {
                 };
                 self.captures.push(Capture { start: value.start as u32, end: value.end as u32, node: edge.to });
                 (id, at, rank.typed) = (edge.to, end, rank.typed + u16::from(edge.is_typed));
-            } else if node.slots.is_empty() {
+            } else {
                 let Some(edge) = node.literal(&text[at..]) else { break Some(at) };
                 (id, at, rank.literal) = (edge.to, at + edge.text.len(), rank.literal + edge.weight);
-            } else {
-                break None;
             }
         };
         let steps = self.captures.len() - usize::from(state.depth);
@@ -210,11 +218,17 @@ impl Search {
         dead_end.is_none()
     }
 
+    #[inline(never)]
     fn push_slots(&mut self, trie: &Trie, state: &State, text: &[u8]) {
         let (at, mismatches_left) =
             (state.at as usize, state.rank.mismatches_left.checked_sub(1).filter(|_| !state.is_strict));
         for edge in &trie.nodes[state.node as usize].slots {
             let (matcher, next) = (&trie.matchers[edge.matcher as usize], &trie.nodes[edge.to as usize]);
+            let opening = matcher.opening(text, at);
+            if opening == Opening::Nothing && mismatches_left.is_none() {
+                self.budget = self.budget.saturating_sub(1);
+                continue;
+            }
             let goes_on = |at: usize| next.goes_on(text, at);
             let pending = self.stack.len();
             let mut push = |Reading { value, end }, rank| {
@@ -228,7 +242,7 @@ impl Search {
                 cost += matcher.read_mismatches(text, at, goes_on, is_anchored, |read| push(read, rank));
             }
             let rank = Rank { typed: state.rank.typed + u16::from(edge.is_typed), ..state.rank };
-            cost += match matcher.opening(text, at) {
+            cost += match opening {
                 Opening::Nothing => 0,
                 opening if edge.is_greedy && opening != Opening::Any => match matcher.read_whole(text, at, opening) {
                     Ok(reading) => {
@@ -265,23 +279,13 @@ impl Search {
         }
     }
 
-    /// The search has come to the end of a pattern.
-    fn reach(
-        &mut self,
-        trie: &Trie,
-        leaf: u32,
-        state: &State,
-        messages: NodeId,
-        text: &[u8],
-        read_keys: &mut ReadKeys,
-    ) {
+    /// The search has come to the end of any other pattern.
+    #[inline(never)]
+    fn reach(&mut self, trie: &Trie, leaf: u32, state: &State, text: &[u8], read_keys: &mut ReadKeys) {
         let (at, then, mut rank) = (state.at as usize, trie.leaves[leaf as usize].then, state.rank);
         let is_in_word =
             || at > 0 && text.get(at - 1..=at).is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
         match then {
-            Then::Message if text.get(at).is_none_or(|&byte| byte == b' ') || trie.leaves[leaf as usize].is_tight => {
-                return self.reach_header(trie, leaf, state, messages);
-            }
             Then::End if at == text.len() && Some(rank) >= self.whole.rank => {}
             Then::Anything if ends_value(text, at, self.captures.last().filter(|last| last.end == state.at)) => {}
             Then::Keys if !is_in_word() => self.budget = self.budget.saturating_sub(text.len() - at),
@@ -322,6 +326,7 @@ impl Search {
     }
 
     /// The search can go no further from `state`. Its header stands, and so do the values that literals follow.
+    #[inline(never)]
     fn offer_partial(&mut self, trie: &Trie, state: &State) {
         let has_enough = state.header.is_some() || state.rank.literal >= MIN_PARTIAL_LITERAL;
         if !has_enough || state.rank.mismatches_left + 1 < self.mismatches || Some(state.rank) < self.partial.rank {

@@ -31,6 +31,7 @@ pub(super) struct SlotMatcher {
     kind: Kind,
     plain: [bool; 256],
     openings: [Opening; 256],
+    may_be_empty: bool,
     /// The bytes that each earlier piece may hold.
     pieces: Vec<(Kind, [bool; 256])>,
     /// The quote or closing bracket that ends free text.
@@ -58,17 +59,19 @@ impl SlotMatcher {
         let closer = stops.first().copied().filter(|&stop| kind == Kind::Text && opener_of(stop).is_some());
         let earlier = slot.kinds[..slot.kinds.len() - 1].iter();
         let pieces = earlier.map(|&kind| (kind, std::array::from_fn(|byte| kind.allows(byte as u8)))).collect();
-        let mut this = Self { kind, plain, openings: [Opening::Any; 256], pieces, closer, slot };
+        let may_be_empty = slot.nones.iter().any(String::is_empty);
+        let mut this = Self { kind, plain, openings: [Opening::Any; 256], may_be_empty, pieces, closer, slot };
         this.openings = std::array::from_fn(|byte| this.opening_at(byte as u8));
         this
     }
 
     fn opening_at(&self, byte: u8) -> Opening {
-        let is_allowed = self.pieces.first().map_or(&self.plain, |(_, allowed)| allowed)[usize::from(byte)];
+        let is_allowed = self.pieces.first().map_or(&self.plain, |(_, allowed)| allowed)[usize::from(byte)]
+            && self.slot.kinds[0].may_begin_with(byte);
         let may_wrap =
             byte == b'"' && self.slot.quotable || byte == b'[' && matches!(self.kind, Kind::Address | Kind::Name);
         let mut nones = self.slot.nones.iter().filter(|none| none.as_bytes().first() == Some(&byte)).peekable();
-        let may_be_empty = !byte.is_ascii_digit() && self.slot.nones.iter().any(String::is_empty);
+        let may_be_empty = self.may_be_empty && !byte.is_ascii_digit();
         match (is_allowed, nones.peek()) {
             _ if may_wrap || self.closer.is_some() && !is_allowed => Opening::Any,
             (true, _) if may_be_empty && !self.may_hold(byte) => Opening::Any,
@@ -138,7 +141,8 @@ impl SlotMatcher {
     #[inline]
     pub fn read(&self, text: &[u8], start: usize, early: bool, next: &Node, mut take: impl FnMut(Reading)) -> usize {
         let mut looked = 0;
-        if text.get(start).is_none_or(|first| !first.is_ascii_digit()) {
+        let may_be_none = self.may_be_empty || self.opening(text, start) != Opening::Value;
+        if may_be_none && text.get(start).is_none_or(|first| !first.is_ascii_digit()) {
             for none in self.slot.nones.iter().filter(|none| text[start..].iter().take(none.len()).eq(none.as_bytes()))
             {
                 if next.goes_on(text, start + none.len()) {
@@ -157,16 +161,18 @@ impl SlotMatcher {
             Err(len) => return looked + len,
         };
         looked += limit - start;
-        for end in if early { last + 1 } else { limit }..limit + 1 {
-            if next.goes_on(text, end) {
-                // Checking a typed value takes a pass over it, so a run that is none is given up soon.
-                if self.kind.is_typed() && end - last > 128 && end < limit {
-                    continue;
-                }
-                if self.kind.accepts(&text[last..end]) && !self.is_none(&text[start..end]) {
-                    take(Reading { value: start..end, end });
-                }
+        let mut end = if early { last + 1 } else { limit };
+        while end <= limit {
+            end += next.distance_to_follower(&text[end..limit]);
+            // Checking a typed value takes a pass over it, so a run that is none is given up soon.
+            if next.goes_on(text, end)
+                && !(self.kind.is_typed() && end - last > 128 && end < limit)
+                && self.kind.accepts(&text[last..end])
+                && !self.is_none(&text[start..end])
+            {
+                take(Reading { value: start..end, end });
             }
+            end += 1;
         }
         looked
     }

@@ -62,6 +62,7 @@ pub(super) struct Node {
     pub leaves: Vec<u32>,
     /// A bit for each byte with which some pattern could go on.
     followers: [u64; 4],
+    sole_follower: Option<u8>,
     /// Whether a pattern that ends here lets more follow, after a blank or punctuation.
     is_open: bool,
     ends_fragment: bool,
@@ -108,16 +109,38 @@ impl Node {
         edge.begins(rest).then_some(edge)
     }
 
+    /// Whether no pattern ends here, and there is one way on at most.
+    #[inline(always)]
+    pub fn leads_straight_on(&self) -> bool {
+        self.leaves.is_empty() && (self.is_straight || self.slots.is_empty())
+    }
+
     /// Whether no pattern goes on from here.
     pub fn is_last(&self) -> bool {
         self.literals.is_empty() && self.slots.is_empty()
+    }
+
+    #[inline(always)]
+    fn is_follower(&self, byte: u8) -> bool {
+        self.followers[usize::from(byte / 64)] >> (byte % 64) & 1 == 1
+    }
+
+    /// How many bytes at the start of `text` no pattern could go on with.
+    #[inline(always)]
+    pub fn distance_to_follower(&self, text: &[u8]) -> usize {
+        match self.sole_follower {
+            Some(follower) if text.len() >= 16 => memchr::memchr(follower, text),
+            Some(follower) => text.iter().position(|&byte| byte == follower),
+            None => text.iter().position(|&byte| self.is_follower(byte)),
+        }
+        .unwrap_or(text.len())
     }
 
     /// Whether some pattern could go on from here with byte `at` of `text`.
     #[inline(always)]
     pub fn goes_on(&self, text: &[u8], at: usize) -> bool {
         let Some(&next) = text.get(at) else { return !(self.slots.is_empty() && self.leaves.is_empty()) };
-        self.followers[usize::from(next / 64)] >> (next % 64) & 1 == 1
+        self.is_follower(next)
             && (self.takes_any(next) || self.literal(&text[at..]).is_some())
             && (next.is_ascii() || !is_inside_char(text, at))
     }
@@ -171,6 +194,9 @@ impl Trie {
                 (0..=u8::MAX).take(if node.leaves.is_empty() { 0 } else { 256 }).filter(|&byte| node.takes_any(byte));
             for byte in Vec::from_iter(any.chain(node.firsts.iter().copied())) {
                 node.followers[usize::from(byte / 64)] |= 1 << (byte % 64);
+            }
+            if node.followers.iter().map(|bits| bits.count_ones()).sum::<u32>() == 1 {
+                node.sole_follower = Some(node.firsts.first().copied().unwrap_or(b' '));
             }
         }
         root

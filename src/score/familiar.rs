@@ -16,7 +16,8 @@ const UNSEEN_PERCENT: u64 = 60;
 /// far better than numbers and symbols do.
 #[inline(always)]
 fn pairs(text: Normalised<'_>, from: usize, spans: &[TokenSpan], mut visit: impl FnMut(u64, u32)) {
-    let (mut at, mut previous, mut spans) = (0, 0, spans.iter().peekable());
+    let first = from.saturating_sub(1).min(spans.first().map_or(usize::MAX, |span| span.start as usize));
+    let (mut at, mut previous, mut spans) = (first, 0, spans.iter().peekable());
     while at < text.len() {
         let (hash, weight, next) = match spans.next_if(|span| span.start as usize == at) {
             Some(span) => (mix(span.label.into(), 8), 1, span.end as usize),

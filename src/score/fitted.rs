@@ -32,6 +32,14 @@ pub(super) struct RowSums<'a, S> {
 #[inline(always)]
 fn sum_rows<S: Simd, const N: usize>(simd: S, head: &Head<'_>, features: [Feature; N], base: &[f32], out: &mut [f32]) {
     let (surface, per_row) = (head.surface.as_chunks::<LANES>().0, head.columns.len / LANES);
+    // Up to seven labels, a row is one vector, and is added as soon as it is found.
+    if per_row == 1 {
+        let mut sum = load(simd, base, 0);
+        for feature in features {
+            sum += load(simd, &surface[head.index.row(feature.key)], 0);
+        }
+        return store(sum, out, 0);
+    }
     let mut rows = [0; N];
     for (row, feature) in rows.iter_mut().zip(features) {
         *row = head.index.row(feature.key) * per_row;

@@ -118,6 +118,7 @@ pub(crate) fn is_key_byte(byte: u8) -> bool {
 }
 
 /// The name of a key that starts at `at`, and the offset of its `=` or `:`.
+#[inline]
 pub(crate) fn key_at(text: &[u8], at: usize) -> Option<(Range<usize>, usize)> {
     let rest = text.get(at..text.len().min(at + MAX_KEY_BYTES))?;
     if *rest.first()? == b'"' {
@@ -132,6 +133,7 @@ pub(crate) fn key_at(text: &[u8], at: usize) -> Option<(Range<usize>, usize)> {
 }
 
 /// `value` without the commas and the closing quotes and brackets at its end that it did not open.
+#[inline]
 fn without_trailing(text: &[u8], mut value: Range<usize>) -> Range<usize> {
     for _ in 0..8 {
         let count = |byte: u8| text[value.clone()].iter().filter(|&&other| other == byte).count();
@@ -357,6 +359,7 @@ impl Pairs {
                     is_known || text[sign] == b'=' && self.key.ends_with(b"=")
                 }),
                 (b' ' | b'\t' | b'\n', _) => true,
+                _ if self.list_separator.is_some_and(|list| lists::key_after(list, text, self.at).is_some()) => true,
                 _ => separators.contains(&byte) && (next_key().is_some() || self.at + 1 == text.len()),
             };
             if ends {

@@ -80,12 +80,56 @@ fn what_cannot_be_placed_is_counted_and_nothing_drives_the_terminal() {
 }
 
 #[test]
-fn a_discovered_table_can_be_added_to() {
+fn adding_to_a_discovered_table_keeps_its_patterns() {
+    let (dir, log) = (TestDir::new(), log_of("0#:1#:2# INFO "));
+    dir.run("discover -o t", &log).ok();
+    let before = dir.run("tag t --strict", &log).rows();
+    dir.run("learn --add t -o t --strict -", "01:11:21 INFO fan [left](fan) stopped after 3 s").ok();
+    assert_eq!(dir.run("tag t --strict", &log).rows(), before);
+    let row = dir.run("tag t --format fields --strict", "02:12:22 WARN fan right stopped after 40 s").row();
+    assert_eq!([&row["level"], &row["fan"], &row["number"]], [&json!("WARN"), &json!("right"), &json!(40)]);
+}
+
+#[test]
+fn one_marked_line_serves_its_whole_group() {
     let dir = TestDir::new();
-    dir.run("discover -o t", log_of("0#:1#:2# INFO ")).ok();
-    dir.run("learn --add t -o t -", "[01:11:21](time) [INFO](level) fan [left](fan) stopped").ok();
-    let rows = dir
-        .run("tag t --format fields --strict", "02:12:22 WARN fan right stopped\n02:12:23 INFO cache flushed")
-        .rows();
-    assert_eq!(rows[0]["fan"], "right");
+    let line = |n: usize| {
+        let (user, peer) = (["root", "git"][n % 2], if n == 9 { "gate7".into() } else { format!("10.0.0.{n}:4{n}") });
+        format!(
+            "Mar 17 09:00:0{n} web{n} app[{n}]: session opened by {user} today\nMar 17 09:01:0{n} db app: sent {n} of 9{n} to {peer}\n"
+        )
+    };
+    let log = String::from_iter((1..=9).map(line));
+    dir.run("discover -o t", &log).says("3 kinds");
+    let marked = "Mar 17 09:00:02 [web2](machine) app[2]: session opened by [root](user) today\n\
+                  Mar 17 09:01:01 db app: sent 1 of [91](number) to [10.0.0.1](ip):[41](port)";
+    dir.run("learn --add t -o t --strict -", marked).ok();
+    let rows = dir.run("tag t --strict", &log).rows();
+    let shown = |at: usize| {
+        Vec::from_iter(crate::spans(&rows[at])[1..].iter().map(|(label, text)| format!("{label}={text}"))).join(" ")
+    };
+    assert_eq!(shown(4), "machine=web3 program=app pid=3 user=git");
+    assert_eq!(shown(5), "machine=db program=app number_3=3 number=93 ip=10.0.0.3 port=43");
+    assert_eq!(shown(17), "machine=db program=app number_3=9 number=99 value=gate7");
+}
+
+#[test]
+fn line_ends_no_break_spaces_and_normal_forms_make_no_new_kind() {
+    let dir = TestDir::new();
+    let log = "09:00:01 INFO caf\u{e9} 1 is open\r09:00:02\u{a0}INFO caf\u{e9}\u{202f}2 is\u{a0}open\r09:00:03 INFO cafe\u{301} 3 is open\r";
+    let kind = dir.run("discover --json -o t", log).row();
+    assert_eq!(kind["count"], 3);
+    for (row, number) in dir.run("tag t --format fields --strict", log.replace('\r', "\n")).rows().iter().zip(1..) {
+        assert_eq!((&row["number"], &row["fsner"]["pattern"]), (&json!(number), &kind["pattern"]));
+    }
+}
+
+#[test]
+fn a_mark_on_the_end_of_a_path_splits_paths_of_any_depth_there() {
+    let dir = TestDir::new();
+    let log = "09:00:01 INFO wrote /srv/a/one.txt\n09:00:02 INFO wrote /srv/b/c/two.txt\n";
+    dir.run("discover -o t", log).ok();
+    dir.run("learn --add t -o t --strict -", "09:00:01 INFO wrote /srv/a/[one.txt](file)").ok();
+    let row = &dir.run("tag t --format fields --strict", log).rows()[1];
+    assert_eq!([&row["path"], &row["file"]], [&json!("/srv/b/c"), &json!("two.txt")]);
 }

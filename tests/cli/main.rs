@@ -8,6 +8,7 @@ mod exact;
 mod exports;
 #[cfg(feature = "onnx")]
 mod fetch;
+mod formats;
 mod guide;
 mod learn;
 mod limits;

@@ -36,12 +36,26 @@ TABLES = {
     "logs-prototype": "--method prototype",
     "logs-margin": "--method margin",
     "logs-typed": "--type pid=string --type time=time",
+    "logs-lists": "",
+    "logs-discovered": "",
     "logs-signed": r"--always program=\b(?:sshd|sudo)\b --never ssh2",
 }
 
 DOCUMENTS = [
     r"Dear Ms Ada Marsh,\n\n_Jos&eacute; Ruiz_ wrote from Ｏｓｌｏ. MARSH's reply <ada@example.org> is late.",
     "| Ida Berg | Leeds | GB82 WEST 1234 5698 7654 32 |\tThanks🎉 Berg",
+]
+
+# Examples with lists, partners and a cue that is not heeded, and lines whose answers depend on those.
+LISTS = [
+    "Mar 17 09:00:01 gate fw[7]: Act: Allow, Peer IP: [10.0.0.1](ip), User Name: [Ida Berg](user), Rule: web out",
+    "Mar 17 09:00:02 gate fw[7]: Act: Block, User Name: [bo](user), Own IP: 10.0.0.2, Peer IP: [10.0.0.3](ip)",
+    "Mar 17 09:00:03 gate fw[7]: tunnel to [10.0.0.4](ip)/[443](port) for account robot",
+    "Mar 17 09:00:04 gate fw[7]: no route via [10.0.0.5](ip)/[53](port) now",
+]
+LIST_TESTS = [
+    "Mar 18 10:00:01 gate fw[8]: Own IP: 10.1.0.1, User Name: Ana de Luz, Peer IP: 10.1.0.2, Zone: dmz",
+    "Mar 18 10:00:02 gate fw[8]: lost 10.1.0.3/8080 of account helper",
 ]
 
 RECIPES = [
@@ -119,7 +133,14 @@ def train_encoders(programs: Path, out: Path) -> None:
 
 def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[str, Any]:
     profile, table = name.split("-")[0], f"{name}.fsner"
-    run(out, fsner, "learn", f"{profile}-examples.txt", "-o", table, "--profile", profile, *flags, *EXACT)
+    examples = [f"{profile}-examples.txt"]
+    if name.endswith("lists"):
+        (out / "logs-lists.txt").write_text("".join(f"{line}\n" for line in LISTS))
+        examples.append("logs-lists.txt")
+    if name.endswith("discovered"):
+        run(out, fsner, "discover", EXAMPLES / "auth.log", "-o", table)
+        flags = [*flags, "--add", table]
+    run(out, fsner, "learn", *examples, "-o", table, "--profile", profile, *flags, *EXACT)
     if name.endswith("signed"):
         run(out, fsner, "learn", EXAMPLES / "sudo.txt", "--add", table, "-o", table, "--name", "gate")
         run(out, fsner, "keygen", "key")
@@ -128,6 +149,7 @@ def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[st
     folder = [flag for flag in flags if flag.startswith("./")]
     needs = ["--encoder", *folder] if folder else []
     tests = [json.loads(line)["text"] for line in run(out, fsner, "convert", f"{profile}-test.txt").splitlines()]
+    tests += LIST_TESTS if name.endswith("lists") else []
     with tempfile.NamedTemporaryFile("w") as texts:
         print(*tests, *(DOCUMENTS if profile == "prose" else []), sep="\n", file=texts, flush=True)
         exact, usual = (

@@ -36,6 +36,9 @@ const TIMEOUT: Duration = Duration::from_secs(90);
 
 const LINE: &str = "Dec 24 18:02:11 web1 sshd[4242]: Failed password for carol from 192.0.2.77 port 50215 ssh2";
 const REDACTED: &str = "<time> web1 sshd[<pid>]: Failed password for <user> from <ip> port <port> ssh2";
+/// An exact line with pairs, of which `tty` is not marked.
+const PAIRS_LINE: &str = "Mar 17 09:01:21 gate sshd[18381]: pam_unix(sshd:auth): authentication failure; logname= uid=0 euid=0 \
+                          tty=ssh ruser= rhost=10.40.7.79 user=pi";
 const STRANGE_LINE: &str = "kernel: usb 1-1: new high-speed USB device number 4 using xhci_hcd";
 
 /// Lines that all differ.

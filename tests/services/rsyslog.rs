@@ -121,6 +121,16 @@ fn typed_fields_become_variables() {
 }
 
 #[test]
+fn all_keys_and_the_text_become_variables_too() {
+    let replies = rows(&TestDir::new().run("rsyslog ssh.fsner --format fields --all-keys --keep-text", PAIRS_LINE));
+    let found = &replies[0]["$!"]["fsner"];
+    assert_eq!(
+        (&found["keys"]["tty"], &found["text"], &found["exact"]),
+        (&json!("ssh"), &json!(PAIRS_LINE), &json!(true))
+    );
+}
+
+#[test]
 fn a_variable_is_redacted_in_place() {
     let input = format!("{}\n{LINE}\n", json!({"msg": "other", "$!": {"text": LINE}}));
     let replies = rows(&TestDir::new().run("rsyslog ssh.fsner --field $!text --into ner --format redact", input));

@@ -59,6 +59,13 @@ fn redacted_results_hold_no_original() {
 }
 
 #[test]
+fn fields_may_have_all_keys_and_their_text() {
+    let result = &Server::start(&TestDir::new(), "--format fields --all-keys --keep-text").tag([PAIRS_LINE])[0];
+    assert_eq!((&result["keys"]["tty"], &result["user"]), (&json!("ssh"), &json!("pi")));
+    assert_eq!((&result["fsner"]["text"], &result["fsner"]["exact"]), (&json!(PAIRS_LINE), &json!(true)));
+}
+
+#[test]
 fn fields_are_typed_and_a_strict_server_gives_none_for_a_guess() {
     let results =
         Server::start(&TestDir::new(), "--format fields --strict --year 2025 --zone UTC").tag([LINE, STRANGE_LINE]);

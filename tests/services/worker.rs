@@ -259,3 +259,17 @@ fn a_result_may_be_typed_fields() {
     assert!(results[0]["port"].is_u64() && results[0]["fsner"]["exact"] == true, "{}", results[0]);
     assert_eq!(results[1]["fsner"]["exact"], false);
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_result_may_have_all_keys_and_its_text() {
+    let dir = TestDir::new();
+    let broker = Broker::start(&dir);
+    broker.quick_consumer();
+    broker.send(&[PAIRS_LINE]);
+    let _worker = broker.worker("ssh.fsner --consumer quick --format fields --all-keys --keep-text");
+    broker.settle();
+    let result = broker.read("out")[0].json();
+    assert_eq!((&result["keys"]["tty"], &result["user"]), (&json!("ssh"), &json!("pi")));
+    assert_eq!((&result["fsner"]["text"], &result["fsner"]["exact"]), (&json!(PAIRS_LINE), &json!(true)));
+}

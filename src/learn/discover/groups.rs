@@ -57,11 +57,12 @@ impl Column {
     fn add(&mut self, value: &[u8]) -> bool {
         let before = (self.varies, self.kind, self.has_paths);
         self.varies = self.varies || *self.first != *value;
-        if self.kind != Kind::Word
-            && !(self.kind == Kind::Number && value.iter().all(u8::is_ascii_digit) || self.kind.holds(value))
-        {
-            self.kind = Kind::Word;
-        }
+        let keeps_kind = match self.kind {
+            Kind::Number => value.iter().all(u8::is_ascii_digit) || Kind::Number.holds(value),
+            Kind::Address => Kind::Address.holds(value),
+            _ => true,
+        };
+        self.kind = if keeps_kind { self.kind } else { Kind::Word };
         self.has_paths = self.has_paths || self.kind == Kind::Word && is_path(value);
         before != (self.varies, self.kind, self.has_paths)
     }

@@ -305,12 +305,14 @@ fn form_of_cells(lines: &[&str], (delimiter, count): (char, usize), labels: &mut
 /// One line of each form among the `sample`, so that a common message weighs no more than a rare one. Those that continue
 /// another are left out.
 fn forms_in(sample: &[Vec<u8>], keep_tabs: bool) -> Vec<String> {
-    let (mut normalised, mut seen) = (NormalisedLine::default(), BTreeSet::new());
-    let lines = sample.iter().filter(|line| !line.starts_with(b"\t") && !line.starts_with(b"  ")).map(|line| {
+    let (mut normalised, mut seen) = (NormalisedLine::default(), foldhash::HashSet::default());
+    let lines = sample.iter().filter(|line| !line.starts_with(b"\t") && !line.starts_with(b"  "));
+    let mut forms = Vec::from_iter(lines.filter_map(|line| {
         normalised.set_from(line, prefix_len(line), Blanks { tabs: !keep_tabs, no_break_spaces: true });
-        String::from_utf8_lossy(normalised.bytes()).into_owned()
-    });
-    let mut forms = Vec::from_iter(lines.filter(|line| seen.insert(line.replace(char::is_numeric, ""))));
+        let mut form = normalised.bytes().to_vec();
+        form.retain(|byte| !byte.is_ascii_digit());
+        seen.insert(form).then(|| String::from_utf8_lossy(normalised.bytes()).into_owned())
+    }));
     // Nor do the lines of a stack trace count, if a fair share of all begin with a time.
     let has_time = |line: &String| {
         line.as_bytes().windows(4).take(48).any(|four| matches!(four, [b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9']))

@@ -54,7 +54,11 @@ pub(super) fn ends_word(byte: u8) -> bool {
 
 pub(super) fn is_path(word: &[u8]) -> bool {
     matches!(word, [b'/', _, ..] | [b'\\', b'\\', ..] | [_, b':', b'\\', ..])
-        || word.windows(3).take(12).any(|three| three == b"://")
+        || word
+            .iter()
+            .take(13)
+            .position(|&byte| byte == b'/')
+            .is_some_and(|slash| matches!(word[slash.saturating_sub(1)..], [b':', b'/', b'/', ..]))
 }
 
 /// A message with a marker in place of each value, and where those values are. The buffers are reused.
@@ -77,6 +81,7 @@ fn ends_in_message_key(before: &[u8]) -> bool {
 }
 
 /// How much of `word` is a key and its colon, as in `memory:512`, or a colon alone.
+#[inline]
 fn key_len(word: &[u8]) -> usize {
     let name = word.iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_').count();
     match &word[name..] {
@@ -93,7 +98,11 @@ impl Mask {
     pub fn extend(&mut self, message: &[u8]) {
         let (cef, mut at, mut done) = (cef_header(message).map_or(usize::MAX, |header| header.end), 0, 0);
         while let Some(&byte) = message.get(at) {
-            let (marker, value) = if at > cef && ends_in_key(&message[..at]) && byte != b' ' {
+            if byte == b' ' {
+                at += 1 + wording_len(&message[at + 1..]) * usize::from(at < cef && !message[..at].ends_with(b":"));
+                continue;
+            }
+            let (marker, value) = if at > cef && ends_in_key(&message[..at]) {
                 let is_before_key =
                     |&blank: &usize| key_at(message, blank + 1).is_some_and(|(_, sign)| message[sign] == b'=');
                 let mut blanks = memchr::memchr_iter(b' ', &message[at..]).map(|blank| at + blank);
@@ -121,6 +130,16 @@ impl Mask {
     }
 }
 
+/// The length of the word in lower case that `text` starts with, if a blank follows and it is no value. Most words are such.
+#[inline(always)]
+fn wording_len(text: &[u8]) -> usize {
+    match text.split_at(text.iter().take_while(|byte| byte.is_ascii_lowercase()).count()) {
+        (b"true" | b"false" | b"null", _) => 0,
+        (word, [b' ', ..]) => word.len(),
+        _ => 0,
+    }
+}
+
 /// The word that starts at byte `start`, and its marker if it is a value.
 #[inline]
 fn read_word(message: &[u8], start: usize) -> (Option<u8>, Range<usize>) {
@@ -137,7 +156,8 @@ fn read_word(message: &[u8], start: usize) -> (Option<u8>, Range<usize>) {
     if is_path {
         end += message[end..].iter().take_while(|&&byte| FLAGS[usize::from(byte)] & ENDS_PATH == 0).count();
     }
-    let Some(last) = message[start..end].iter().rposition(|byte| !b".:!?'".contains(byte)) else {
+    let Some(last) = message[start..end].iter().rposition(|byte| !matches!(byte, b'.' | b':' | b'!' | b'?' | b'\''))
+    else {
         return (None, start..end);
     };
     let (word, after) = message[start..].split_at(last + 1);

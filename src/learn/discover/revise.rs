@@ -42,8 +42,9 @@ fn slot_for(text: &str, bytes: Range<usize>, label: Option<u32>) -> Part {
     if kinds.len() > 1 && (kinds.len() > MAX_PIECES || !kinds.contains(&Kind::Time)) {
         kinds = vec![Kind::Text];
     }
+    let previous = text[..bytes.start].chars().next_back().filter(char::is_ascii_punctuation);
     let stops = match kinds[..] {
-        [Kind::Word] => STRUCTURE.chars().chain(next).filter(|&stop| !value.contains(stop)).collect(),
+        [Kind::Word] => STRUCTURE.chars().chain(next).chain(previous).filter(|&stop| !value.contains(stop)).collect(),
         [Kind::Text] => next.filter(|&stop| STRUCTURE.contains(stop) && !value.contains(stop)).into_iter().collect(),
         _ => String::new(),
     };
@@ -69,9 +70,11 @@ fn cut(pattern: &Pattern, extents: &[Range<usize>], text: &str, marks: &[RawSpan
             parts.push(part.clone());
             continue;
         }
-        // What a mark leaves of a value keeps that value's label.
+        // What a mark leaves of a value keeps that value's label, but for the punctuation that joins the two.
         let push_rest = |parts: &mut Vec<Part>, rest: Range<usize>| {
-            let core = text[rest.clone()].trim_matches(|c: char| !c.is_alphanumeric());
+            let (mut core, is_joint) = (&text[rest.clone()], |c: char| !c.is_alphanumeric());
+            core = if rest.start > bytes.start { core.trim_start_matches(is_joint) } else { core };
+            core = if rest.end < bytes.end { core.trim_end_matches(is_joint) } else { core };
             match part {
                 Part::Slot(slot) if !core.is_empty() => {
                     let start = rest.start + text[rest.clone()].find(core).unwrap_or(0);
@@ -124,6 +127,8 @@ impl Discovered {
         let earlier = earlier.iter().flat_map(|set| &set.examples).filter(|example| !texts.contains(example.text()));
         let earlier = Vec::from_iter(earlier);
         let mut revised = self.with_kinds_of(new);
+        let marked = new.iter().flat_map(Example::marks).map(|mark| mark.label.clone());
+        revised.patterns.discovered.get_or_insert_default().extend(marked);
         let (mut parser, mut parse) = (revised.parser(), Parse::default());
         for example in new {
             if parser.parse(example.text().as_bytes(), &mut parse) == Match::Exact
@@ -134,8 +139,6 @@ impl Discovered {
                 parser = revised.parser();
             }
         }
-        let marked = new.iter().flat_map(Example::marks).map(|mark| mark.label.clone());
-        revised.patterns.discovered.get_or_insert_default().extend(marked);
         let mut examples = Vec::new();
         for (example, is_new) in earlier.into_iter().map(|old| (old, false)).chain(new.iter().map(|new| (new, true))) {
             let is_exact = parser.parse(example.text().as_bytes(), &mut parse) == Match::Exact;

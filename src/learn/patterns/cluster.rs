@@ -8,7 +8,7 @@ use super::align::align;
 use super::line::{Class, Line};
 use super::rows;
 use super::slots::{Labels, Typed, type_columns};
-use crate::patterns::{MAX_PARTS, Part, Pattern};
+use crate::patterns::{MAX_PARTS, Part, Pattern, Slot};
 
 /// A line is tried against so many of the groups that are most like it, among so many recent ones.
 const CANDIDATES: usize = 8;
@@ -175,10 +175,16 @@ impl<'a> Clustering<'a> {
             (1..pattern.parts.len()).all(|at| !(is_loose(&pattern.parts[at]) && is_blank(at - 1) && is_blank(at + 1)))
                 && !pattern.parts.windows(2).any(is_touched)
         };
+        let merged =
+            merged.filter(|group| !self.labels.has_catch_all() && self.pattern(group).is_some_and(is_anchored));
+        let is_sound = |pattern: Pattern| !pattern.slots().any(Slot::is_free_text) || is_anchored(pattern);
+        self.open_rows(is_sound).chain(merged).collect()
+    }
+
+    /// The groups of rows with open cells, whose patterns pass the `test`.
+    pub fn open_rows(&self, test: impl Fn(Pattern) -> bool) -> impl Iterator<Item = Group> {
         let rows = self.groups.iter().map(|group| Group { width: Width::OpenCells, ..group.clone() });
-        rows.chain(merged)
-            .filter(|group| !self.labels.has_catch_all() && self.pattern(group).is_some_and(is_anchored))
-            .collect()
+        rows.filter(move |group| !self.labels.has_catch_all() && self.pattern(group).is_some_and(&test))
     }
 
     /// What takes the place of a group whose pattern gets an example wrong: narrower groups, or in the end none.

@@ -25,6 +25,12 @@ fn terminator(field: Piece) -> Option<u8> {
     }
 }
 
+/// An address with a short port looks like one too.
+fn is_time(field: &str) -> bool {
+    Kind::Time.holds(field.as_bytes())
+        && !field.split(':').next().is_some_and(|start| Kind::Address.holds(start.as_bytes()))
+}
+
 /// What kind of token a line starts with.
 fn opening(line: &Line) -> Option<[u32; 2]> {
     Some(match line.tokens.first()?.class {
@@ -87,8 +93,8 @@ fn shared(lines: &[Line], fields: &[Vec<Piece>]) -> Vec<Option<usize>> {
         let (agreed, is_anchor) = if marked.len().max(terminated.len()) >= unmarked.len() {
             (if marked.len() >= terminated.len() { marked } else { terminated }, true)
         } else {
-            let is_time = unmarked.iter().all(|(_, cell)| Kind::Time.holds(cell.text().as_bytes()));
-            (unmarked, is_time)
+            let are_times = unmarked.iter().all(|(_, cell)| is_time(cell.text()));
+            (unmarked, are_times)
         };
         let is_shared = if is_strict { agreed.len() == members.len() } else { 100 * agreed.len() >= min };
         // A row of columns is aligned at its own delimiters, whatever blanks its cells hold.

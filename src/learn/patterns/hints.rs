@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::line::Line;
-use crate::find::users::{cued_names, is_for_users};
+use crate::find::users::{cue_before, is_for_users, names_in};
 use crate::patterns::hints::{Hints, Partner, joined_number};
 
 /// So many examples must show a partner.
@@ -19,9 +19,10 @@ fn ignored_cues(lines: &[Line], labels: &[String]) -> BTreeSet<String> {
     let is_user = |label: u32| is_for_users(&labels[label as usize]);
     let mut balances = BTreeMap::<String, isize>::new();
     for line in lines.iter().filter(|line| !line.guessed.iter().copied().any(is_user)) {
-        for (cue, name) in cued_names(line.text.as_bytes()) {
+        for name in names_in(line.text.as_bytes()) {
+            let cue = String::from_utf8_lossy(cue_before(line.text.as_bytes(), name.start)).to_ascii_lowercase();
             let is_marked = line.marks_over(&name).iter().any(|mark| is_user(mark.label));
-            *balances.entry(line.text[cue].to_ascii_lowercase()).or_default() += if is_marked { 1 } else { -1 };
+            *balances.entry(cue).or_default() += if is_marked { 1 } else { -1 };
         }
     }
     balances.into_iter().filter(|&(_, balance)| balance < 0).map(|(cue, _)| cue).collect()

@@ -224,8 +224,13 @@ pub(super) fn induce(lines: &[Line], labels: &Labels) -> (KeyRules, Vec<Option<T
         }));
     }
     // A lone `key=value` is a sure sign too, but a lone `word: value` is not.
+    let is_sure_pair = |item: &&Scanned| !item.is_colon || rules.list_separator.is_some();
+    let in_pairs = BTreeSet::from_iter(scans.iter().flatten().filter(is_sure_pair).flat_map(|item| &item.key));
     rules.keys.retain(|key, rule| {
-        in_tails.contains(key) || rule.nested || key.ends_with('=') && (rule.unsure || !rule.values.is_empty())
+        in_tails.contains(key)
+            || rule.unsure && in_pairs.contains(key)
+            || rule.nested
+            || key.ends_with('=') && !rule.values.is_empty()
     });
     let mut keys_of = BTreeMap::<u32, BTreeSet<&String>>::new();
     for (key, rule) in rules.keys.iter().filter(|(_, rule)| !rule.unsure) {

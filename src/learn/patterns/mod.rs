@@ -126,6 +126,10 @@ pub(super) fn induce(examples: &[Marked], label_names: &[String], keep_tabs: boo
 impl Induction<'_> {
     /// Adds each wider pattern that gets none of its list's lines wrong, even where a better one would win.
     fn widen(&mut self) {
+        // A row of blanks whose marks reach to its end is all header.
+        let headers = &mut self.lists[List::Headers as usize];
+        let rows = Vec::from_iter(headers.open_rows(|header| rows::is_long(&header.parts)));
+        headers.groups.extend(rows);
         let mut parse = Parse::default();
         for [list, sibling] in [[List::Messages, List::MessagesBeforeKeys], [List::Lines, List::LinesBeforeKeys]] {
             for (list, sibling) in [(list, sibling), (sibling, list)] {

@@ -5,10 +5,16 @@ use crate::patterns::{Kind, MAX_PARTS, Part, Slot};
 
 /// So many delimiters make a line a row.
 const ROW_DELIMITERS: usize = 6;
+const MAX_HEADER_FIELDS: usize = 8;
 
 /// The `parts` of a row with its cells opened, if they are a row's and that changes any.
 pub(super) fn opened(parts: &[Part]) -> Option<Vec<Part>> {
     with_open_cells(parts).or_else(|| with_open_fields(parts))
+}
+
+/// Whether a header has more fields than any that only leads to a message.
+pub(super) fn is_long(header: &[Part]) -> bool {
+    fields_of(header).len() > MAX_HEADER_FIELDS
 }
 
 /// The parts between the blanks of a pattern.
@@ -35,7 +41,7 @@ fn with_open_fields(parts: &[Part]) -> Option<Vec<Part>> {
     let is_word =
         |field: &&Vec<Part>| matches!(&field[..], [Part::Literal(text)] if text.contains(char::is_alphabetic));
     let has_keys = parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains('=')));
-    if fields.len() <= ROW_DELIMITERS || 6 * fields.iter().filter(is_word).count() > fields.len() || has_keys {
+    if fields.len() < ROW_DELIMITERS || 6 * fields.iter().filter(is_word).count() > fields.len() || has_keys {
         return None;
     }
     let literal = |text: &str| Part::Literal(text.into());
@@ -47,6 +53,7 @@ fn with_open_fields(parts: &[Part]) -> Option<Vec<Part>> {
     };
     let open = |field: &Vec<Part>| match &field[..] {
         [Part::Literal(text)] if text == "\"-\"" => vec![literal("\""), cell(Kind::Text, "\""), literal("\"")],
+        [.., Part::Literal(last)] if last.ends_with([':', ',', ';']) => field.clone(),
         [_, _, ..] if field.iter().all(is_one_word) => vec![cell(Kind::Word, "\"")],
         _ => field.clone(),
     };

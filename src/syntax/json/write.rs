@@ -3,6 +3,11 @@
 /// Printable ASCII with nothing to escape. It looks at eight bytes at a time, and the last eight may overlap the others.
 #[inline]
 pub fn is_plain(text: &[u8]) -> bool {
+    if let Some(last) = text.last_chunk::<16>() {
+        // With no early exit, the compiler makes vector code of this.
+        let is_plain = |chunk: &[u8; 16]| chunk.iter().fold(true, |all, &byte| all & is_plain_byte(byte));
+        return text.as_chunks().0.iter().all(is_plain) && is_plain(last);
+    }
     const ONES: u64 = u64::MAX / 255;
     // A byte's top bit is set if it is special. A carry or a borrow reaches another byte only from one that is.
     let special = |word: &[u8; 8]| {
@@ -11,9 +16,7 @@ pub fn is_plain(text: &[u8]) -> bool {
         word | word.wrapping_add(ONES) | word.wrapping_sub(u64::from(b' ') * ONES) | is(b'"') | is(b'\\')
     };
     match text.last_chunk() {
-        Some(last) => {
-            text.as_chunks().0.iter().fold(special(last), |any, word| any | special(word)) & (0x80 * ONES) == 0
-        }
+        Some(last) => (special(last) | text.first_chunk().map_or(0, special)) & (0x80 * ONES) == 0,
         None => text.iter().all(|&byte| is_plain_byte(byte)),
     }
 }

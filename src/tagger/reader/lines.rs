@@ -159,10 +159,11 @@ impl Lines {
         findings.extend(parse.fragment_spans.iter().map(|&span| Candidate::proposed(span, Finder::Fragment)));
         if let Some(label) = self.user {
             let (text, ignored) = (&parse.text()[parse.message_start..], &self.parser.patterns.hints.ignored_cues);
-            findings.extend(users::cued_names(text).filter_map(|(cue, name)| {
+            findings.extend(users::names_in(text).filter_map(|name| {
+                let cue = users::cue_before(text, name.start);
                 let span = RawSpan::new(name, label, CUE_SCORE).shifted(parse.message_start);
                 // Where the examples leave such a name unmarked, it is for redaction alone.
-                let is_span = !ignored.iter().any(|other| other.as_bytes().eq_ignore_ascii_case(&text[cue.clone()]));
+                let is_span = !ignored.iter().any(|other| other.as_bytes().eq_ignore_ascii_case(cue));
                 self.parser.allows(parse, &span)?.then_some(Candidate { span, finder: Finder::Cue, is_span })
             }));
         }
