@@ -71,7 +71,9 @@ pub mod ffi {
 pub mod train {
     pub use crate::encoder::{Embedder, NAME_SCALE, NameHead, ScoreCalibration};
     #[cfg(feature = "onnx")]
-    pub use crate::encoder::{Manifest, Pieces, Subwords, compact, merge_files, names, split_embeddings};
+    pub use crate::encoder::{
+        Manifest, Pieces, Subwords, TokenizerFile, Unigram, compact, merge_files, names, split_embeddings,
+    };
     pub use crate::learn::{Embedded, EmbeddedNames, fit_and_tag};
 }
 

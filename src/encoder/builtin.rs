@@ -2,6 +2,7 @@
 
 use fsner_models::{ACCURATE, EN_1, FAST, Files};
 
+use super::input::tokenizer::TokenizerFile;
 use super::model::config::Config;
 use super::model::folder::{Folder, Stored};
 use super::model::tensors::Tensors;
@@ -40,7 +41,13 @@ fn compiled_in(files: &'static Files) -> Result<Folder> {
     let embeddings = files.embeddings.map(Tensors::from_static).transpose()?;
     let tensors = embeddings.into_iter().fold(Tensors::from_static(files.weights)?, Tensors::over);
     let stored = Stored::Tensors(Config::parse(files.config)?, tensors);
-    Folder::new("builtin".into(), files.fingerprint, files.manifest, files.tokenizer.into(), stored)
+    Folder::new(
+        "builtin".into(),
+        files.fingerprint,
+        files.manifest,
+        TokenizerFile::Json(files.tokenizer.into()),
+        stored,
+    )
 }
 
 #[cfg(test)]

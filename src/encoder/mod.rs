@@ -43,6 +43,8 @@ pub use self::{
     calibrate::compact::{compact, split_embeddings},
     calibrate::merge::merge_files,
     input::subwords::{Pieces, Subwords},
+    input::tokenizer::TokenizerFile,
+    input::unigram::Unigram,
     model::folder::fingerprint_of,
     model::manifest::Manifest,
     model::names,

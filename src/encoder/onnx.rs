@@ -91,7 +91,7 @@ impl Encoder for OnnxEncoder {
     }
 
     fn special_tokens(&self) -> [u32; 2] {
-        self.transformer.subwords.special_tokens
+        self.transformer.subwords.special_tokens()
     }
 
     fn encode(&self, batch: &mut Batch, scoring: Option<Scoring<'_>>) -> Result<()> {

@@ -36,7 +36,7 @@ pub(crate) enum Backend {
 
 impl Transformer {
     pub fn new(folder: Folder, runtime: &Runtime, speed: Speed, options: &Options) -> Result<Self> {
-        let subwords = Subwords::from_json(&folder.tokenizer)?;
+        let subwords = Subwords::new(&folder.tokenizer)?;
         let (window, layers, all_layers) = (folder.window()?, folder.layers(speed)?, folder.layers(Speed::Accurate)?);
         // The name head and the calibration are those of the full exit.
         let calibration = folder.manifest.calibration.filter(|_| layers == all_layers);

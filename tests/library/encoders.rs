@@ -84,7 +84,7 @@ fn a_broken_folder_is_refused_with_the_file_and_the_cause() {
         ("config.json", r#"{"model_type": "gpt2"}"#, "model_type is \"gpt2\""),
         ("tokenizer.json", "{", "EOF"),
         ("model.safetensors", "\0\x01\0\0\0\0\0\0{", "cut short"),
-        ("encoder.toml", "format = 3\nnovelty = 1", "update fsner"),
+        ("encoder.toml", "format = 4\nnovelty = 1", "update fsner"),
         ("encoder.toml", "format = 1\nlayers = [3]", "1 to 2"),
     ];
     for (file, content, cause) in cases {

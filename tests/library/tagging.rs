@@ -1,5 +1,6 @@
 //! The faults that users of similar tools report, each kind by itself.
 
+use fsner::internal::train::{Subwords, TokenizerFile};
 use fsner::{EncoderChoice, Engine, Precision, Profile};
 
 use crate::{NAMES, SSH, engine, exactly, found, learner, marked, options};
@@ -96,8 +97,7 @@ fn chinese_is_split_into_characters_beside_latin_too() {
 
 #[test]
 fn control_tokens_in_text_are_text() {
-    let subwords =
-        fsner::internal::train::Subwords::from_json(include_bytes!("../../models/en-1/tokenizer.json")).unwrap();
+    let subwords = Subwords::new(&TokenizerFile::read("models/en-1".as_ref()).unwrap()).unwrap();
     let ids = subwords.pieces("a [SEP] b [CLS] [PAD]").unwrap().ids;
     let frame = [ids[0], ids[ids.len() - 1], 0];
     assert!(ids[1..ids.len() - 1].iter().all(|id| !frame.contains(id)), "{ids:?}");

@@ -12,6 +12,7 @@ mod parallel;
 mod range;
 mod recipe;
 mod run;
+mod shrink;
 mod table;
 #[cfg(test)]
 mod testing;
@@ -72,6 +73,17 @@ enum Command {
     Tune(tune::Options),
     /// Write what a recipe holds out of training as five-shot tasks
     HeldOut(Job),
+    /// Prune a model's Unigram vocabulary to what a recipe's languages need, and product-quantise its word embeddings
+    Shrink {
+        #[command(flatten)]
+        job: Job,
+        /// The model to shrink
+        #[arg(long, value_name = "DIR")]
+        base: PathBuf,
+        /// How many pieces to keep
+        #[arg(long, value_name = "N")]
+        pieces: usize,
+    },
     /// Rewrite an encoder's weights as int8, in a quarter of the space
     Compact {
         /// The encoder's folder
@@ -147,6 +159,9 @@ fn execute(cli: Cli) -> Result<()> {
             let folders =
                 run::Folders { base: &base, adapter, data: &job.data, output: &job.output, teacher, teacher_cache };
             run::run(&Recipe::read(&job.recipe)?, &folders, &device)
+        }
+        Command::Shrink { job, base, pieces } => {
+            shrink::run(&Recipe::read(&job.recipe)?, &base, &job.data, pieces, &job.output)
         }
         Command::Compact { folder, split } => {
             eprintln!("its int8 and fp32 vectors have a mean cosine of {:.4}", compact(&folder)?);

@@ -149,6 +149,8 @@ pub struct Source {
     pub path: Option<PathBuf>,
     /// Or a file of grammars, from the recipe's folder.
     pub grammars: Option<PathBuf>,
+    /// For those grammars to borrow from: a list of people's names, from the data folder.
+    pub name_list: Option<PathBuf>,
     /// How often it is drawn from, beside the others.
     #[serde(default = "one")]
     pub weight: f64,
@@ -217,6 +219,7 @@ impl Source {
     fn check(&self) -> Result<()> {
         ensure!(self.path.is_some() != self.grammars.is_some(), "give either `path` or `grammars`");
         ensure!(self.weight > 0.0 && self.weight.is_finite(), "`weight` is {}, and must be above 0", self.weight);
+        ensure!(self.name_list.is_none() || self.grammars.is_some(), "`name_list` is for `grammars`");
         ensure!(self.hold_out_every != Some(0), "`hold_out_every` is 0");
         ensure!(!self.partial || self.label_set.is_some(), "`partial` needs a `label_set` to be part of");
         Ok(())

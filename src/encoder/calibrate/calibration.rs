@@ -132,7 +132,7 @@ fn batch_of<'a>(parts: Parts<'_>, texts: impl Iterator<Item = &'a str>) -> Resul
         parts.subwords.split(Tokens::of(Profile::Prose, text.as_bytes()).all(), &mut tokenized)?;
         windows::plan(&tokenized, first..tokenized.tokens.len(), parts.window, &mut planned);
     }
-    batch.fill(&tokenized, &planned, parts.subwords.special_tokens, usize::MAX);
+    batch.fill(&tokenized, &planned, parts.subwords.special_tokens(), usize::MAX);
     Ok(batch)
 }
 

@@ -28,7 +28,7 @@ pub fn compact(path: &Path) -> Result<f32> {
     if weights.are_compact() || !int8::suits(config) {
         fail!(Encoder, "{}: the weights are int8 already, or of sizes that run in fp32 only", path.display());
     }
-    let (runtime, subwords) = (&load_runtime(None)?, &Subwords::from_json(&folder.tokenizer)?);
+    let (runtime, subwords) = (&load_runtime(None)?, &Subwords::new(&folder.tokenizer)?);
     let (layers, window) = (&folder.layers(Speed::Accurate)?, folder.window()?);
     let embeddings = &Embeddings::read(weights, window, subwords.vocabulary())?;
     let calibration = Calibration::measure(Parts { runtime, weights, embeddings, subwords, layers, window })?;

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::writer::Writer;
 use crate::encoder::graph::int8;
+use crate::encoder::input::tokenizer::TokenizerFile;
 use crate::encoder::model::config::Config;
 use crate::encoder::model::names::{ADAPTED, in_layer};
 use crate::encoder::model::quantise::IntLinear;
@@ -29,7 +30,7 @@ fn read(folder: &Path, name: &str) -> Result<Vec<u8>> {
 
 /// The weights are written last, so a folder that has them is whole.
 pub(crate) fn merge(base: &Path, adapter: Tensors, manifest: &[u8], output: &Path) -> Result<()> {
-    let (json, tokenizer) = (read(base, "config.json")?, read(base, "tokenizer.json")?);
+    let (json, tokenizer) = (read(base, "config.json")?, TokenizerFile::read(base)?);
     let (config, tensors) = (Config::parse(&json)?, adapter.over(Tensors::open(&base.join("model.safetensors"))?));
     if !int8::suits(&config) {
         fail!(Encoder, "{}: the model is of sizes that run in fp32 only", base.display());
@@ -37,7 +38,8 @@ pub(crate) fn merge(base: &Path, adapter: Tensors, manifest: &[u8], output: &Pat
     let weights = Weights { config: &config, tensors: &tensors };
     let writer = Writer::compact(weights, |layer, projection| merged(weights, layer, projection))?;
     std::fs::create_dir_all(output).map_err(|cause| Error::io("make", output, cause))?;
-    for (name, bytes) in [("config.json", &json[..]), ("tokenizer.json", &tokenizer), ("encoder.toml", manifest)] {
+    for (name, bytes) in [("config.json", &json[..]), (tokenizer.name(), tokenizer.bytes()), ("encoder.toml", manifest)]
+    {
         replace(&output.join(name), bytes)?;
     }
     writer.save(&output.join("model.safetensors"))

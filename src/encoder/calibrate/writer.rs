@@ -10,6 +10,7 @@ use crate::encoder::model::names::WORDS;
 use crate::encoder::model::quantise::IntLinear;
 use crate::encoder::model::tensors::Tensors;
 use crate::encoder::model::weights::{PROJECTIONS, Projection, Weights};
+use crate::encoder::model::words::are_coded;
 use crate::{Error, Result};
 
 /// What the names of the tensors that the engine reads begin with.
@@ -33,11 +34,9 @@ impl Writer {
                 writer.floats(format!("{name}.bias"), &[rows], &linear.bias[part * rows..][..rows]);
             }
         }
-        let words = tensors.floats(WORDS, &[0, config.hidden_size])?;
-        let rows = words.chunks_exact(config.hidden_size);
-        let scales = Vec::from_iter(rows.clone().map(|row| row.iter().fold(1e-20, |max, x| x.abs().max(max)) / 127.0));
-        let values = rows.zip(&scales).flat_map(|(row, scale)| row.iter().map(move |x| (x / scale).round() as i8));
-        writer.integers(WORDS, &[scales.len(), config.hidden_size], &values.collect::<Vec<_>>(), &scales);
+        if !are_coded(tensors) {
+            writer.words(&tensors.floats(WORDS, &[0, config.hidden_size])?, config.hidden_size);
+        }
         let is_read = |name: &str| {
             STACKS.iter().any(|stack| name.starts_with(stack)) && !name.ends_with("_ids") && !name.contains(".lora_")
         };
@@ -64,6 +63,14 @@ impl Writer {
                 .map(|(name, tensor)| (name.clone(), tensor.clone()))
                 .collect(),
         )
+    }
+
+    /// Adds the word embeddings as int8, with a scale for each row.
+    fn words(&mut self, words: &[f32], hidden_size: usize) {
+        let rows = words.chunks_exact(hidden_size);
+        let scales = Vec::from_iter(rows.clone().map(|row| row.iter().fold(1e-20, |max, x| x.abs().max(max)) / 127.0));
+        let values = rows.zip(&scales).flat_map(|(row, scale)| row.iter().map(move |x| (x / scale).round() as i8));
+        self.integers(WORDS, &[scales.len(), hidden_size], &values.collect::<Vec<_>>(), &scales);
     }
 
     fn floats(&mut self, name: String, shape: &[usize], values: &[f32]) {

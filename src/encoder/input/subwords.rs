@@ -3,16 +3,13 @@
 //! A field (tokens with no space between them) is tokenised whole and with its leading space, as the encoder saw text
 //! in training. Subwords are then matched to tokens by their offsets. Fields repeat, so the result is remembered.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
-use tokenizers::Tokenizer;
-
-use super::ascii::{self, Placed};
 use super::tokenized::{Subword, TokenizedBatch};
+use super::tokenizer::{Tokenizer, TokenizerFile};
 use crate::text::{Gap, Normalised, Tokens};
 use crate::util::cache::Cache;
-use crate::{Error, ErrorKind, Profile, Result};
+use crate::{Profile, Result};
 
 /// A longer field is tokenised in parts, which keeps the time linear and a token's index within a byte.
 const MAX_FIELD_TOKENS: usize = 32;
@@ -34,42 +31,23 @@ pub struct Pieces {
     pub subwords: Vec<Range<usize>>,
 }
 
-/// A tokenizer, set up so that text is only ever text.
-pub struct Subwords {
-    tokenizer: Tokenizer,
-    /// The tokens that open and close a window, such as `[CLS]` and `[SEP]`.
-    pub(crate) special_tokens: [u32; 2],
-    unknown: u32,
-    controls: HashSet<u32>,
-    /// See [`ascii::lowers_case`].
-    lowers_ascii: Option<bool>,
-}
-
-fn broken(cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Encoder, format!("tokenizer.json: {cause}"))
-}
+/// A tokenizer whose subwords are aligned to tokens.
+pub struct Subwords(Tokenizer);
 
 impl Subwords {
-    /// Reads the bytes of a `tokenizer.json`.
-    pub fn from_json(json: &[u8]) -> Result<Self> {
-        // `from_bytes` is generic, and would compile the whole deserialiser again in this crate.
-        let mut tokenizer: Tokenizer = str::from_utf8(json).map_err(broken)?.parse().map_err(broken)?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(broken)?;
-        tokenizer.set_encode_special_tokens(true);
-        let &[open, close] = tokenizer.encode("", true).map_err(broken)?.get_ids() else {
-            return Err(broken("expected one control token before a text and one after it, as [CLS] and [SEP] are"));
-        };
-        let unknown = ["[UNK]", "<unk>"].iter().find_map(|name| tokenizer.token_to_id(name));
-        let unknown = unknown.ok_or_else(|| broken("there is no [UNK] or <unk> token"))?;
-        let added = tokenizer.get_added_tokens_decoder();
-        let controls = added.iter().filter(|&(&id, token)| token.special && id != unknown).map(|(&id, _)| id).collect();
-        let lowers_ascii = ascii::lowers_case(&tokenizer);
-        Ok(Self { tokenizer, special_tokens: [open, close], unknown, controls, lowers_ascii })
+    /// Opens a tokenizer.
+    pub fn new(file: &TokenizerFile) -> Result<Self> {
+        Tokenizer::new(file).map(Self)
+    }
+
+    /// The tokens that open and close a window, such as `[CLS]` and `[SEP]`.
+    pub(crate) fn special_tokens(&self) -> [u32; 2] {
+        self.0.special_tokens
     }
 
     /// One more than the highest id.
     pub(crate) fn vocabulary(&self) -> usize {
-        self.tokenizer.get_vocab_size(true)
+        self.0.vocabulary()
     }
 
     /// The tokens and subwords of one text of prose.
@@ -78,7 +56,7 @@ impl Subwords {
         let mut out = TokenizedBatch { cache: Cache::new(0), ..TokenizedBatch::default() };
         self.split(tokens.all(), &mut out)?;
         Ok(Pieces {
-            ids: [&self.special_tokens[..1], &out.ids, &self.special_tokens[1..]].concat(),
+            ids: [&self.special_tokens()[..1], &out.ids, &self.special_tokens()[1..]].concat(),
             cases: [&[0], &out.cases[..], &[0]].concat(),
             bytes: (0..tokens.len()).map(|token| tokens.bytes_of(token..token + 1)).collect(),
             subwords: out.tokens.iter().map(|range| range.start as usize + 1..range.end as usize + 1).collect(),
@@ -109,14 +87,6 @@ impl Subwords {
         outcome
     }
 
-    fn encode(&self, text: &str) -> tokenizers::Result<Vec<Placed>> {
-        if let Some(lowers_case) = self.lowers_ascii.filter(|_| ascii::is_printable(text)) {
-            return ascii::tokenise(self.tokenizer.get_model(), text, lowers_case);
-        }
-        let encoding = self.tokenizer.encode(text, false)?;
-        Ok(encoding.get_ids().iter().copied().zip(encoding.get_offsets().iter().copied()).collect())
-    }
-
     fn tokenise(&self, field: Normalised<'_>) -> Result<Vec<Subword>> {
         let mut text = String::from(if field.token(0).gap == Gap::None { "" } else { " " });
         let mut ranges = Vec::with_capacity(field.len());
@@ -125,12 +95,12 @@ impl Subwords {
             text.extend(token.text[..token.text.len().min(MAX_TOKEN_BYTES)].utf8_chunks().map(|chunk| chunk.valid()));
             ranges.push(start..text.len());
         }
-        let encoding = self.encode(&text).map_err(broken)?;
+        let encoding = self.0.encode(&text)?;
         let mut subwords = Vec::with_capacity(encoding.len());
         let mut covered = 0;
         let mut in_token = 0;
         // A token that yields no subword, such as one of zero-width characters, gets the unknown token.
-        let unknown = |token: usize| Subword { id: self.unknown, case: 0, tokens: [token as u8, token as u8 + 1] };
+        let unknown = |token: usize| Subword { id: self.0.unknown, case: 0, tokens: [token as u8, token as u8 + 1] };
         for (id, (start, end)) in encoding {
             let first = ranges.partition_point(|token| token.end <= start);
             let last = ranges.partition_point(|token| token.start < end).max(first);
@@ -138,8 +108,6 @@ impl Subwords {
             in_token = if last > covered { 1 } else { in_token + 1 };
             covered = covered.max(last);
             if in_token <= MAX_TOKEN_SUBWORDS {
-                // A Unigram vocabulary holds its control tokens as ordinary pieces, and would match a literal `</s>`.
-                let id = if self.controls.contains(&id) { self.unknown } else { id };
                 let case = letter_case(text.get(start..end).unwrap_or_default());
                 subwords.push(Subword { id, case, tokens: [first as u8, last as u8] });
             }

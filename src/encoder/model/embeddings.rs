@@ -2,19 +2,16 @@
 //! stored, and only the rows in use are ever touched.
 
 use fearless_simd::{Level, dispatch};
-use safetensors::Dtype;
 
-use super::names::{CASES, EMBEDDING_NORM, POSITIONS, TOKEN_TYPES, WORDS};
-use super::tensors::Raw;
+use super::names::{CASES, EMBEDDING_NORM, POSITIONS, TOKEN_TYPES};
 use super::weights::{Norm, Weights};
+use super::words::Words;
 use crate::Result;
 use crate::error::fail;
 use crate::util::simd::{add_scaled, dot};
 
 pub(crate) struct Embeddings {
-    words: Raw,
-    /// One for each row of `words`, if that is int8.
-    scales: Option<Vec<f32>>,
+    words: Words,
     /// `[window, hidden_size]`, with the first token type's embedding added.
     pub positions: Vec<f32>,
     /// `[5, hidden_size]`; zeros for an encoder with no letter-case input.
@@ -26,11 +23,10 @@ impl Embeddings {
     pub fn read(weights: Weights<'_>, window: usize, vocabulary: usize) -> Result<Self> {
         let Weights { config, tensors } = weights;
         let hidden_size = config.hidden_size;
-        let words = tensors.raw(WORDS, &[0, hidden_size])?;
-        if words.shape[0] < vocabulary {
-            fail!(Encoder, "tokenizer.json has {vocabulary} subwords, but the model embeds {}", words.shape[0]);
+        let words = Words::read(tensors, hidden_size)?;
+        if words.vocabulary() < vocabulary {
+            fail!(Encoder, "the tokenizer has {vocabulary} subwords, but the model embeds {}", words.vocabulary());
         }
-        let scales = (words.dtype == Dtype::I8).then(|| tensors.floats(&format!("{WORDS}_scale"), &words.shape[..1]));
         let all_positions = tensors.floats(POSITIONS, &[0, hidden_size])?;
         let first = config.first_position();
         let Some(mut positions) =
@@ -46,7 +42,7 @@ impl Embeddings {
         }
         let cases =
             if tensors.has(CASES) { tensors.floats(CASES, &[5, hidden_size])? } else { vec![0.0; 5 * hidden_size] };
-        Ok(Self { words, scales: scales.transpose()?, positions, cases, norm: weights.norm(EMBEDDING_NORM)? })
+        Ok(Self { words, positions, cases, norm: weights.norm(EMBEDDING_NORM)? })
     }
 
     pub fn hidden_size(&self) -> usize {
@@ -55,8 +51,9 @@ impl Embeddings {
 
     /// `[vocabulary, hidden_size]`.
     pub fn all_words(&self) -> Vec<f32> {
-        let mut words = self.words.to_floats();
-        for (row, scale) in words.chunks_exact_mut(self.hidden_size()).zip(self.scales.iter().flatten()) {
+        let mut words = vec![0.0; self.words.vocabulary() * self.hidden_size()];
+        for (id, row) in words.chunks_exact_mut(self.hidden_size()).enumerate() {
+            let scale = self.words.look_up(id, row);
             row.iter_mut().for_each(|value| *value *= scale);
         }
         words
@@ -72,8 +69,7 @@ impl Embeddings {
         let hidden_size = self.norm.gain.len();
         let rows = out.chunks_exact_mut(hidden_size).zip(self.positions.chunks_exact(hidden_size));
         for ((row, position), (&id, &case)) in rows.zip(ids.iter().zip(cases)) {
-            self.words.copy_to(id as usize * hidden_size, row);
-            let scale = self.scales.as_ref().map_or(1.0, |scales| scales[id as usize]);
+            let scale = self.words.look_up(id as usize, row);
             for ((value, position), case) in
                 row.iter_mut().zip(position).zip(&self.cases[usize::from(case) * hidden_size..])
             {

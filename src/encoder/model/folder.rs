@@ -1,6 +1,5 @@
 //! An encoder's folder: finding its files, and their fingerprint.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +8,7 @@ use super::manifest::Manifest;
 use super::names::{EMBEDDINGS_FILE, WORDS};
 use super::snapshot::Snapshot;
 use super::tensors::Tensors;
+use crate::encoder::input::tokenizer::TokenizerFile;
 use crate::error::fail;
 use crate::{Error, Result, Speed};
 
@@ -34,7 +34,7 @@ impl Stored {
 pub(crate) struct Folder {
     pub name: String,
     pub fingerprint: [u8; 32],
-    pub tokenizer: Cow<'static, [u8]>,
+    pub tokenizer: TokenizerFile,
     pub stored: Stored,
     pub manifest: Manifest,
 }
@@ -46,11 +46,11 @@ impl Folder {
         let (folder, weights) = locate(path)?;
         let manifest = folder.join("encoder.toml");
         let manifest = if manifest.exists() { read(&manifest)? } else { Vec::new() };
-        let tokenizer = read(&folder.join("tokenizer.json"))?;
+        let tokenizer = TokenizerFile::read(&folder)?;
         let mut hasher = blake3::Hasher::new();
         let mut take_in = |bytes: &[u8]| _ = hasher.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
         take_in(&manifest);
-        take_in(&tokenizer);
+        take_in(tokenizer.bytes());
         let stored = if weights.extension().is_some_and(|ending| ending == "onnx") {
             let graph = read(&weights)?;
             take_in(&graph);
@@ -69,14 +69,14 @@ impl Folder {
             }
             Stored::Tensors(config, tensors)
         };
-        Self::new(default_name(&folder), *hasher.finalize().as_bytes(), &manifest, tokenizer.into(), stored)
+        Self::new(default_name(&folder), *hasher.finalize().as_bytes(), &manifest, tokenizer, stored)
     }
 
     pub fn new(
         name: String,
         fingerprint: [u8; 32],
         manifest: &[u8],
-        tokenizer: Cow<'static, [u8]>,
+        tokenizer: TokenizerFile,
         stored: Stored,
     ) -> Result<Self> {
         let manifest = Manifest::parse(manifest, stored.num_layers(), stored.max_window());

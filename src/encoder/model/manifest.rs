@@ -9,7 +9,8 @@ use crate::error::fail;
 use crate::{Error, ErrorKind, Result};
 
 /// The latest `format` that this release reads. Format 2 adds `calibration`, and a file for the word embeddings.
-const FORMAT: u32 = 2;
+/// Format 3 adds `unigram.bin`, and product-quantised word embeddings.
+const FORMAT: u32 = 3;
 const DEFAULT_WINDOW: usize = 128;
 /// Room for three tokens of the most subwords, so that a window can always move on.
 const MIN_WINDOW: usize = 64;
@@ -69,13 +70,14 @@ impl Manifest {
         })
     }
 
-    /// Changes the manifest of the folder `path` to the latest format, and in any other way.
+    /// Changes the manifest of the folder `path` to format 2 unless it is later, and in any other way.
     pub fn update(path: &Path, change: impl FnOnce(&mut toml::Table)) -> Result<()> {
         let path = path.join("encoder.toml");
         let bytes = if path.exists() { std::fs::read(&path) } else { Ok(Vec::new()) };
         let table = toml::from_slice(&bytes.map_err(|cause| Error::io("read", &path, cause))?);
         let mut table: toml::Table = table.map_err(|cause| Error::io("read", &path, cause))?;
-        table.insert("format".into(), FORMAT.into());
+        let format = table.get("format").and_then(toml::Value::as_integer).unwrap_or_default();
+        table.insert("format".into(), format.max(2).into());
         change(&mut table);
         crate::util::fs::replace(&path, table.to_string().as_bytes())
     }

@@ -9,3 +9,4 @@ pub(crate) mod quantise;
 pub(crate) mod snapshot;
 pub(crate) mod tensors;
 pub(crate) mod weights;
+pub(crate) mod words;

@@ -3,6 +3,10 @@
 #![allow(missing_docs, reason = "each value says what it is")]
 
 pub const WORDS: &str = "embeddings.word_embeddings.weight";
+/// These two stand for [`WORDS`] if it is product-quantised.
+pub const WORD_CODES: &str = "embeddings.word_embeddings.weight_codes";
+pub const WORD_CODEBOOKS: &str = "embeddings.word_embeddings.weight_codebooks";
+pub const CODEBOOK_SIZE: usize = 256;
 pub const POSITIONS: &str = "embeddings.position_embeddings.weight";
 pub const TOKEN_TYPES: &str = "embeddings.token_type_embeddings.weight";
 /// Our own input, for letter case.

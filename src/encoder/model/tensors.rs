@@ -62,6 +62,7 @@ impl Raw {
         }
         match self.dtype {
             Dtype::I8 => convert(&self.bytes, at, out, |item| f32::from(i8::from_le_bytes(item))),
+            Dtype::U8 => convert(&self.bytes, at, out, |[item]| f32::from(item)),
             Dtype::F16 => convert(&self.bytes, at, out, |item| half::f16::from_le_bytes(item).to_f32()),
             Dtype::BF16 => convert(&self.bytes, at, out, |item| half::bf16::from_le_bytes(item).to_f32()),
             _ => convert(&self.bytes, at, out, f32::from_le_bytes),
@@ -152,8 +153,8 @@ impl Tensors {
         if info.shape.len() != shape.len() || !info.shape.iter().zip(shape).all(fits) {
             return Err(broken(format!("{name} has the shape {:?}, where config.json gives {shape:?}", info.shape)));
         }
-        if !matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16 | Dtype::I8) {
-            return Err(broken(format!("{name} is of type {:?}, not F32, F16, BF16 or I8", info.dtype)));
+        if !matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16 | Dtype::I8 | Dtype::U8) {
+            return Err(broken(format!("{name} is of type {:?}, not F32, F16, BF16, I8 or U8", info.dtype)));
         }
         // `Metadata` has checked each tensor's offsets against its shape.
         let (start, end) = info.data_offsets;

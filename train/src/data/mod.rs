@@ -3,6 +3,7 @@
 pub mod corpus;
 pub mod grammar;
 pub mod held_out;
+mod name_list;
 mod names;
 pub mod vary;
 
@@ -44,6 +45,8 @@ pub fn load(recipe: &Recipe, data: &Path) -> Result<Vec<Part>> {
     let (lenders, mut generated) = (Vec::from_iter(parts.iter().map(|part| &part.corpus)), Vec::new());
     for source in &recipe.corpora {
         if let Some(path) = &source.grammars {
+            let listed = source.name_list.as_ref().map(|path| name_list::read(&data.join(path))).transpose()?;
+            let lenders = Vec::from_iter(lenders.iter().copied().chain(&listed));
             let corpora = grammar::generate(&recipe.folder.join(path), &lenders, recipe.seed)?;
             let source = Source { weight: source.weight / corpora.len() as f64, ..source.clone() };
             for corpus in corpora {

@@ -8,14 +8,15 @@ use anyhow::{Context, Result, bail, ensure};
 use candle_core::safetensors::Load;
 use candle_core::{DType, Device, Tensor, Var};
 use fsner::internal::train::names::{
-    self, ADAPTED, EMBEDDING_NORM, EMBEDDINGS_FILE, POSITIONS, TOKEN_TYPES, WORDS, in_layer, without_prefix,
+    self, ADAPTED, EMBEDDING_NORM, EMBEDDINGS_FILE, POSITIONS, TOKEN_TYPES, WORD_CODEBOOKS, WORD_CODES, WORDS,
+    in_layer, without_prefix,
 };
-use fsner::internal::train::{Manifest, Subwords};
+use fsner::internal::train::{Manifest, Subwords, TokenizerFile};
 use safetensors::{Dtype, SafeTensors};
 
 use super::adapter::rounded;
 use super::layer::Config;
-use super::{CASES, Encoder};
+use super::{CASES, Encoder, codes};
 use crate::kernels::matmul::Precision;
 
 const ADAPTER_FILE: &str = "adapter.safetensors";
@@ -23,19 +24,31 @@ const ADAPTER_FILE: &str = "adapter.safetensors";
 /// What a folder held, kept to be written out again.
 pub(super) struct Source {
     config: Vec<u8>,
-    tokenizer: Vec<u8>,
+    tokenizer: TokenizerFile,
     tensors: HashMap<String, Tensor>,
 }
 
 impl Source {
     fn read(folder: &Path, device: &Device) -> Result<Self> {
         let read = |name: &str| fs::read(folder.join(name)).with_context(|| format!("can't read {name}"));
-        let (config, tokenizer) = (read("config.json")?, read("tokenizer.json")?);
+        let (config, tokenizer) = (read("config.json")?, TokenizerFile::read(folder)?);
         let mut tensors = read_tensors(&read("model.safetensors")?, device).context("model.safetensors")?;
         if !tensors.contains_key(WORDS) && folder.join(EMBEDDINGS_FILE).exists() {
             tensors.extend(read_tensors(&read(EMBEDDINGS_FILE)?, device).context(EMBEDDINGS_FILE)?);
         }
+        if let (None, Some(codes), Some(codebooks)) =
+            (tensors.get(WORDS), tensors.get(WORD_CODES), tensors.get(WORD_CODEBOOKS))
+        {
+            tensors.insert(WORDS.to_owned(), codes::decode(codes, codebooks)?);
+        } else {
+            tensors.remove(WORD_CODES);
+        }
         Ok(Self { config, tokenizer, tensors })
+    }
+
+    /// Has the word embeddings written as floats, since their codes will no longer hold.
+    pub(super) fn forget_codes(&mut self) {
+        self.tensors.remove(WORD_CODES);
     }
 
     /// The model's shape, and the row of its first position.
@@ -58,10 +71,9 @@ impl Source {
     }
 
     /// Writes a pruned model's sizes into its `config.json`.
-    pub(super) fn resize(&mut self, config: &Config) -> Result<()> {
+    pub(super) fn configure<const N: usize>(&mut self, sizes: [(&str, usize); N]) -> Result<()> {
         let mut json: serde_json::Value = serde_json::from_slice(&self.config)?;
-        (json["num_hidden_layers"], json["intermediate_size"]) =
-            (config.layers.into(), config.intermediate_size.into());
+        sizes.into_iter().for_each(|(key, size)| json[key] = size.into());
         self.config = serde_json::to_vec_pretty(&json)?;
         Ok(())
     }
@@ -149,7 +161,7 @@ impl Encoder {
         Ok(Self {
             config,
             manifest,
-            subwords: Subwords::from_json(&source.tokenizer)?,
+            subwords: Subwords::new(&source.tokenizer)?,
             precision: Precision::default(),
             words: source.tensor(WORDS, &[0, config.hidden_size])?,
             segment: source.tensor(TOKEN_TYPES, &[0, config.hidden_size])?.get(0)?,
@@ -162,6 +174,15 @@ impl Encoder {
             frozen: false,
             source,
         })
+    }
+
+    /// Takes another tokenizer, whose subwords had the ids `rows`, and product-quantises their embeddings.
+    pub fn shrink(&mut self, tokenizer: TokenizerFile, rows: &[u32]) -> Result<()> {
+        let [codes, codebooks] = codes::encode(&self.words.index_select(&Tensor::new(rows, self.device())?, 0)?)?;
+        (self.words, self.subwords) = (codes::decode(&codes, &codebooks)?, Subwords::new(&tokenizer)?);
+        self.source.tensors.extend([(WORD_CODES.to_owned(), codes), (WORD_CODEBOOKS.to_owned(), codebooks)]);
+        (self.source.tokenizer, self.manifest.format) = (tokenizer, 3);
+        self.source.configure([("vocab_size", rows.len())])
     }
 
     /// A tensor of the folder that is no part of BERT, such as `margin.weight`.
@@ -210,12 +231,17 @@ impl Encoder {
             let halved = adapter.into_iter().map(|(name, tensor)| Ok((name, tensor.to_dtype(DType::F16)?)));
             save(&halved.collect::<Result<_>>()?, &folder.join(ADAPTER_FILE))?;
         }
-        tensors.insert(WORDS.to_owned(), self.words.clone());
+        if self.source.tensors.contains_key(WORD_CODES) {
+            tensors
+                .extend([WORD_CODES, WORD_CODEBOOKS].map(|name| (name.to_owned(), self.source.tensors[name].clone())));
+        } else {
+            tensors.insert(WORDS.to_owned(), self.words.clone());
+        }
         tensors.insert(TOKEN_TYPES.to_owned(), self.source.tensor(TOKEN_TYPES, &[0, 0])?);
         tensors.insert(POSITIONS.to_owned(), self.positions.as_detached_tensor());
         let write = |name, bytes: &[u8]| write_atomically(&folder.join(name), |path| Ok(fs::write(path, bytes)?));
         write("config.json", &self.source.config)?;
-        write("tokenizer.json", &self.source.tokenizer)?;
+        write(self.source.tokenizer.name(), self.source.tokenizer.bytes())?;
         save(&tensors, &folder.join("model.safetensors"))?;
         write("encoder.toml", toml::to_string(&self.manifest)?.as_bytes())
     }

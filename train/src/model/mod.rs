@@ -1,6 +1,7 @@
 //! The trainable encoder, from texts to token vectors.
 
 mod adapter;
+mod codes;
 mod folder;
 mod fused;
 pub mod layer;
@@ -79,6 +80,7 @@ impl Encoder {
     pub fn train_words(&mut self) -> Result<Var> {
         let words = Var::from_tensor(&self.words)?;
         self.words = words.as_tensor().clone();
+        self.source.forget_codes();
         Ok(words)
     }
 

@@ -46,6 +46,6 @@ impl Encoder {
         self.layers = pruning.layers.iter().map(pruned).collect::<Result<_>>()?;
         (self.config.layers, self.config.intermediate_size) = (self.layers.len(), kept);
         (self.manifest.layers, self.manifest.fast_layers) = (vec![self.layers.len()], Vec::new());
-        self.source.resize(&self.config)
+        self.source.configure([("num_hidden_layers", self.config.layers), ("intermediate_size", kept)])
     }
 }

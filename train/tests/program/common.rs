@@ -95,6 +95,27 @@ pub fn write_roberta(folder: &Path, hidden_size: usize) {
     });
 }
 
+/// Writes the same weights with a Unigram tokenizer, which has a piece for each word of the corpus and of its labels.
+#[allow(dead_code, reason = "the unit tests share this file")]
+pub fn write_with_unigram(folder: &Path, hidden_size: usize) {
+    write_bert(folder, hidden_size);
+    let names = NAMES.iter().flat_map(|(label, names)| names.iter().flat_map(|name| name.split(' ')).chain([*label]));
+    let words = names.chain(FILLERS).chain(["."]).map(|word| format!("▁{word}"));
+    let controls = ["<unk>", "<s>", "</s>"];
+    let pieces = controls.map(String::from).into_iter().chain(words).chain(["▁unused".into(), "▁".into()]);
+    let special = |(id, content)| {
+        json!({"id": id, "content": content, "special": true, "single_word": false, "lstrip": false, "rstrip": false,
+               "normalized": false})
+    };
+    let tokenizer = json!({
+        "added_tokens": Vec::from_iter(controls.into_iter().enumerate().map(special)),
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁"},
+        "post_processor": {"type": "BertProcessing", "cls": ["<s>", 1], "sep": ["</s>", 2]},
+        "model": {"type": "Unigram", "unk_id": 0, "vocab": Vec::from_iter(pieces.map(|piece| (piece, -5.0)))},
+    });
+    fs::write(folder.join("tokenizer.json"), tokenizer.to_string()).unwrap();
+}
+
 /// Writes sentences of filler words around one or two names.
 pub fn write_corpus(path: &Path) {
     let mut rng = fastrand::Rng::with_seed(7);

@@ -126,3 +126,26 @@ fn a_table_is_made_from_samples_under_its_own_labels() {
     assert_eq!(last.to_markup().unwrap().to_lowercase(), "the [yak](who) saw");
     assert!(fs::read(bench.path("large.fsner")).unwrap().len() > table.as_bytes().len() + 10_000);
 }
+
+#[test]
+fn a_shrunk_model_is_trained_compacted_and_trained_further_with_the_same_embeddings() {
+    let bench = Bench::new();
+    common::write_with_unigram(&bench.path("whole"), 64);
+    bench.recipe(&["words = 30_000", NAMED, CORPUS]);
+    assert!(bench.expect(1, "shrink recipe.toml --base base --pieces 9 -o small").contains("only a Unigram"));
+    bench.expect(0, "shrink recipe.toml --base whole --pieces 30 -o small");
+    bench.expect(0, "run recipe.toml --base small -o first");
+    let (_, trained) = from_names(&bench, "first");
+    assert!(trained > 0.8, "{trained}");
+
+    bench.expect(0, "compact first --split");
+    bench.recipe(&["words = 2000", &NAMED.replace("0.01", "0.001"), CORPUS]);
+    bench.expect(0, "run recipe.toml --base first -o second");
+    bench.expect(0, "compact second --split");
+    let read = |path: &str| fs::read(bench.path(path)).unwrap();
+    for name in ["unigram.bin", "embeddings.safetensors"] {
+        assert!(read(&format!("first/{name}")) == read(&format!("second/{name}")), "{name}");
+    }
+    assert!(String::from_utf8(read("second/encoder.toml")).unwrap().contains("format = 3"));
+    assert!((from_names(&bench, "second").1 - trained).abs() < 0.05);
+}
