@@ -23,5 +23,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     fingerprint("en-1", &files[..4])?;
     fingerprint("accurate", &files)?;
     fingerprint("fast", &files)?;
-    fingerprint("best", &["encoder.toml", "adapter.safetensors"])
+    fingerprint("best", &["encoder.toml", "adapter.safetensors"])?;
+    fingerprint("best-multilingual", &["encoder.toml", "adapter.safetensors"])
 }

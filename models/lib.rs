@@ -50,3 +50,11 @@ pub static BEST_MANIFEST: &[u8] = include_bytes!("best/encoder.toml");
 pub static BEST_ADAPTER: &[u8] = include_bytes!("best/adapter.safetensors");
 /// The hash of those two.
 pub const BEST_HASH: [u8; 32] = *include_bytes!(concat!(env!("OUT_DIR"), "/best.fingerprint"));
+
+/// The `encoder.toml` of `fsner-multi-1-best`.
+pub static BEST_MULTILINGUAL_MANIFEST: &[u8] = include_bytes!("best-multilingual/encoder.toml");
+/// Its low-rank adapter.
+pub static BEST_MULTILINGUAL_ADAPTER: &[u8] = include_bytes!("best-multilingual/adapter.safetensors");
+/// The hash of those two.
+pub const BEST_MULTILINGUAL_HASH: [u8; 32] =
+    *include_bytes!(concat!(env!("OUT_DIR"), "/best-multilingual.fingerprint"));

@@ -8,7 +8,7 @@ pub mod panics {
 /// For the `fsner` program.
 pub mod cli {
     #[cfg(feature = "builtin-best")]
-    pub use crate::encoder::best::{BEST_BASE, BEST_NAME, cached_best_path, write_best};
+    pub use crate::encoder::best::Best;
     #[cfg(feature = "onnx")]
     pub use crate::encoder::{cached_gpu_runtime_folder, cached_runtime_path, check_device, driver, runtime_for};
     #[cfg(feature = "onnx")]

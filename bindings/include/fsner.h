@@ -302,7 +302,7 @@ fsner_status fsner_learn_options_set_revision(fsner_learn_options *options, uint
 fsner_status fsner_learn_options_set_profile(fsner_learn_options *options, const char *profile, fsner_error **error);
 fsner_status fsner_learn_options_set_method(fsner_learn_options *options, const char *method, fsner_error **error);
 fsner_status fsner_learn_options_set_speed(fsner_learn_options *options, const char *speed, fsner_error **error);
-/* "builtin", "none", or a folder. Nothing is downloaded. */
+/* "builtin", "english", "multilingual", "none", or a folder. Nothing is downloaded. */
 fsner_status fsner_learn_options_set_encoder(fsner_learn_options *options, const char *encoder, fsner_error **error);
 /* How the encoder runs while learning: its threads, device and runtime. They are copied. */
 fsner_status fsner_learn_options_set_engine_options(fsner_learn_options *options, const fsner_options *engine,

@@ -43,7 +43,7 @@ impl Plan {
         let learner = self.base.as_ref().map_or_else(|| Ok(Learner::new()), Learner::extending)?;
         let (table, report) =
             self.steps.iter().fold(learner, |learner, step| step(learner)).learn(&reading.examples)?;
-        Ok((table, [reading.warnings, report.warnings, report.unreproduced].concat()))
+        Ok((table, [reading.warnings, report.notes, report.warnings, report.unreproduced].concat()))
     }
 }
 

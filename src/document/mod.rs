@@ -5,14 +5,16 @@
 
 mod normalise;
 mod segments;
+mod sentences;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
 use self::normalise::Edit;
-pub(crate) use self::segments::{is_abbreviation, is_address};
-use crate::text::RawSpan;
+pub(crate) use self::segments::is_address;
+pub(crate) use self::sentences::{is_abbreviation, is_abbreviation_anywhere};
+use crate::text::{Languages, RawSpan};
 
 /// A normalised text and its segments, in buffers that are reused.
 #[derive(Default)]
@@ -24,11 +26,11 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    /// Reads `original`. With `by_sentence`, the end of a sentence is a cut too.
-    pub fn set(&mut self, original: &[u8], by_sentence: bool) {
+    /// Reads `original`. With `sentences`, the end of a sentence in those languages is a cut too.
+    pub fn set(&mut self, original: &[u8], sentences: Option<Languages>) {
         normalise::normalise(original, &mut self.text, &mut self.edits);
         segments::unwrap_lines(&mut self.text);
-        segments::cut(&self.text, by_sentence, &mut self.segments);
+        segments::cut(&self.text, sentences, &mut self.segments);
     }
 
     pub fn text(&self) -> &str {

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::sentences::sentence_end;
+use crate::text::Languages;
+
 /// No text is wrapped at fewer or more characters.
 const WRAP_WIDTHS: Range<usize> = 20..133;
 /// How many lines on each side show the width.
@@ -17,12 +20,6 @@ const MAX_SEGMENT_BYTES: usize = 16 << 10;
 const COLUMN_GAP: &[u8] = b"   ";
 /// Stands for each byte of a wrapped line's end until the text is cut. It is white space, and no cut.
 const WRAPPED: &str = "\x0b";
-
-/// A full stop ends no sentence after these, nor after any capitalised word of up to three letters.
-const ABBREVIATIONS: [&str; 24] = [
-    "approx", "assn", "blvd", "bros", "capt", "cf", "cmdr", "comm", "corp", "dept", "ext", "feat", "ft", "govt",
-    "inst", "intl", "messrs", "natl", "no", "pres", "prof", "sept", "univ", "vs",
-];
 
 struct Line {
     /// Without its indent, the marks that quote it, and its end.
@@ -100,7 +97,7 @@ fn is_bullet(c: char) -> bool {
 }
 
 /// Fills `segments` from a text whose lines are [unwrapped](unwrap_lines).
-pub(super) fn cut(text: &str, by_sentence: bool, segments: &mut Vec<Range<usize>>) {
+pub(super) fn cut(text: &str, sentences: Option<Languages>, segments: &mut Vec<Range<usize>>) {
     segments.clear();
     let (bytes, mut start) = (text.as_bytes(), 0);
     let mut push = |range: Range<usize>| {
@@ -119,10 +116,12 @@ pub(super) fn cut(text: &str, by_sentence: bool, segments: &mut Vec<Range<usize>
             _ if at - start >= MAX_SEGMENT_BYTES * if c.is_whitespace() { 1 } else { 2 } => at..at,
             '\n' | '\r' | '\t' | '|' | '\x0c' | '\u{85}' | '\u{2028}' | '\u{2029}' | '│' => at..next,
             ' ' if bytes[at..].starts_with(COLUMN_GAP) => at..next,
-            '.' | '?' | '!' | '。' if by_sentence => match sentence_end(text, start, at) {
-                Some(end) => end..end,
-                None => continue,
-            },
+            '.' | '?' | '!' | '。' | '।' | '॥' | '؟' => {
+                match sentences.and_then(|languages| sentence_end(text, start, at, languages)) {
+                    Some(end) => end..end,
+                    None => continue,
+                }
+            }
             _ => {
                 let aside = at..at + aside_len(&text[at..]);
                 if !aside.is_empty() {
@@ -158,27 +157,4 @@ pub(crate) fn is_address(word: &str) -> bool {
     word.contains("://")
         || word.starts_with("www.")
         || word.split_once('@').is_some_and(|(name, host)| name.len() > 1 && host.contains('.'))
-}
-
-/// Whether a full stop after `word` may be its own.
-pub(crate) fn is_abbreviation(word: &str) -> bool {
-    let is_short = word.starts_with(char::is_uppercase) && word.chars().count() <= 3;
-    let last = word.rsplit('.').next().unwrap_or(word);
-    is_short || last.chars().count() < 2 || ABBREVIATIONS.iter().any(|known| known.eq_ignore_ascii_case(word))
-}
-
-/// Where the sentence that began at `start` ends, with its closing quotes, if the stop at `at` ends it.
-fn sentence_end(text: &str, start: usize, at: usize) -> Option<usize> {
-    let mut chars = text[at..].chars();
-    let stop = chars.next()?;
-    let after = chars.as_str().trim_start_matches(['"', '\'', '”', '’', ')', '」']);
-    let end = text.len() - after.len();
-    if stop == '。' {
-        return Some(end);
-    }
-    let next = after.strip_prefix(char::is_whitespace)?.trim_start().trim_start_matches(['"', '“', '‘', '(']);
-    let word = text[start..at].rsplit(|c: char| c.is_whitespace() || c == '(').next()?;
-    // A stop with a space before it is tokenised text's, where an abbreviation's stands apart as well.
-    let ends = !word.is_empty() && next.starts_with(char::is_uppercase) && (stop != '.' || !is_abbreviation(word));
-    ends.then_some(end)
 }

@@ -4,7 +4,7 @@ use super::*;
 
 fn read(text: impl AsRef<[u8]>) -> Document {
     let mut document = Document::default();
-    document.set(text.as_ref(), true);
+    document.set(text.as_ref(), Some(Languages::English));
     document
 }
 
@@ -108,4 +108,26 @@ fn one_line_that_overruns_the_margin_cuts_none_of_its_neighbours() {
                 all of the others who work with Roberta\n\
                 Citron that they should read it as well";
     assert_eq!(segments(text), [text.replace('\n', " ")]);
+}
+
+#[test]
+fn sentences_end_as_they_do_in_other_languages() {
+    for text in [
+        "Sie kam am 17. Oktober zu Dr. Berg.¦ Ihr Büro liegt in der Hauptstr. Ecke Ring bzw. Markt.",
+        "Er sagte: „Das war 1990.“¦ Ludwig XVIII. Bourbon starb.",
+        "Vraiment ?¦ Oui, avec M. Dupont !¦ « Merci »",
+        "Llegó ayer.¦ ¿Y la Dra. Ruiz?¦ Chiama l'avv. Rossi o la dott.ssa Neri.",
+        "Он живёт на ул. Ленина.¦ Она тоже.",
+        "他来了。¦“你好吗?¦我很好!¦谢谢",
+        "김민수가 왔다.¦ 비가 온다.",
+        "डॉ. शर्मा आए।¦ वे खुश हैं।",
+        "هل وصل د. أحمد؟¦ نعم وصل.¦ شكرا",
+        "Ask Mr. Berg of Yahoo! today.¦ He knows.",
+    ] {
+        let mut document = Document::default();
+        document.set(text.replace('¦', "").as_bytes(), Some(Languages::Many));
+        let found = Vec::from_iter(document.segments().iter().map(|range| &document.text[range.clone()]));
+        assert_eq!(found, Vec::from_iter(text.split('¦').map(str::trim)));
+    }
+    assert_eq!(segments("He is 17. Ask him। Now"), ["He is 17.", "Ask him। Now"]);
 }

@@ -1,8 +1,11 @@
-//! The encoder `best`. Its adapter is compiled in, and the program leaves the merged folder in the cache.
+//! The encoders `best`. Their adapters are compiled in, and the program leaves the merged folder in the cache.
 
 use std::path::{Path, PathBuf};
 
-use fsner_models::{BEST_ADAPTER, BEST_HASH, BEST_MANIFEST};
+use fsner_models::{
+    BEST_ADAPTER, BEST_HASH, BEST_MANIFEST, BEST_MULTILINGUAL_ADAPTER, BEST_MULTILINGUAL_HASH,
+    BEST_MULTILINGUAL_MANIFEST,
+};
 
 use super::calibrate::merge::merge;
 use super::model::folder::Folder;
@@ -10,9 +13,7 @@ use super::model::tensors::Tensors;
 use super::runtime::loader::cache_folder;
 use crate::Result;
 use crate::error::fail;
-
-/// What tables call `best`.
-pub const BEST_NAME: &str = "fsner-en-2-best";
+use crate::text::Languages;
 
 /// A model on the Hugging Face hub, at one commit.
 pub struct Pinned {
@@ -20,14 +21,16 @@ pub struct Pinned {
     pub name: &'static str,
     /// In hex.
     pub commit: &'static str,
+    /// About how much there is to download.
+    pub size: &'static str,
     /// Each file with its SHA-256.
     pub files: [(&'static str, &'static str); 3],
 }
 
-/// What the adapter of `best` was trained on.
-pub const BEST_BASE: Pinned = Pinned {
+const ROBERTA: Pinned = Pinned {
     name: "FacebookAI/roberta-base",
     commit: "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    size: "500 MB",
     files: [
         ("config.json", "ef0185e2aae6e06c5f105a285006952c340e20c7dbf43c86ec82601b13fc45e9"),
         ("tokenizer.json", "847bbeab6174d66a88898f729d52fa8d355fafe1bea101cf960dd404581df70e"),
@@ -35,24 +38,92 @@ pub const BEST_BASE: Pinned = Pinned {
     ],
 };
 
-pub(super) fn folder() -> Result<Folder> {
-    match cached_best_path().filter(|path| path.join("model.safetensors").exists()) {
-        Some(path) => Folder::open(&path).map_err(|error| error.at(path.display())),
-        None => fail!(
-            EncoderMissing,
-            "the encoder {BEST_NAME} is not on this machine; `fsner encoder best` downloads it, and with `-o FOLDER` \
-             writes a folder that can be copied here and given as the encoder"
-        ),
+const XLM_ROBERTA: Pinned = Pinned {
+    name: "FacebookAI/xlm-roberta-base",
+    commit: "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
+    size: "1.1 GB",
+    files: [
+        ("config.json", "d66ed8cd4f2a93b358c245e50736fa389ed4f35c0bae7aad0b32abb20c62b579"),
+        ("tokenizer.json", "a898ea75433890f6610f4e470b8ebeb0c21dce5c8dd61f892eb09eb5919d2e2c"),
+        ("model.safetensors", "6fd4797bc397c3b8b55d6bb5740366b57e6a3ce91c04c77f22aafc0c128e6feb"),
+    ],
+};
+
+/// One of the encoders of speed `best`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Best {
+    /// On RoBERTa.
+    English,
+    /// On XLM-R.
+    Multilingual,
+}
+
+impl Best {
+    /// Both.
+    pub const ALL: [Self; 2] = [Self::English, Self::Multilingual];
+
+    pub(crate) fn of(languages: Languages) -> Self {
+        if languages == Languages::Many { Self::Multilingual } else { Self::English }
+    }
+
+    /// The one that tables call `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|best| best.name() == name)
+    }
+
+    /// What tables call it.
+    pub fn name(self) -> &'static str {
+        ["fsner-en-2-best", "fsner-multi-1-best"][self as usize]
+    }
+
+    /// What `fsner encoder` calls it.
+    pub const fn short_name(self) -> &'static str {
+        ["best", "best-multilingual"][self as usize]
+    }
+
+    /// What its adapter was trained on.
+    pub fn base(self) -> &'static Pinned {
+        [&ROBERTA, &XLM_ROBERTA][self as usize]
+    }
+
+    /// Where its folder is looked for.
+    pub fn cached_path(self) -> Option<PathBuf> {
+        let hash = blake3::Hash::from_bytes([BEST_HASH, BEST_MULTILINGUAL_HASH][self as usize]).to_hex();
+        Some(cache_folder()?.join("encoders").join(format!("{}-{hash:.12}", self.name())))
+    }
+
+    pub(super) fn folder(self) -> Result<Folder> {
+        match self.cached_path().filter(|path| path.join("model.safetensors").exists()) {
+            Some(path) => Folder::open(&path).map_err(|error| error.at(path.display())),
+            None => fail!(
+                EncoderMissing,
+                "the encoder {} is not on this machine; `fsner encoder {}` downloads it, and with `-o FOLDER` writes a \
+                 folder that can be copied here and given as the encoder",
+                self.name(),
+                self.short_name()
+            ),
+        }
+    }
+
+    /// Writes its folder, from that of its base. Only a program that calls this holds the adapters.
+    pub fn write(self, base: &Path, output: &Path) -> Result<()> {
+        let (adapter, manifest) = match self {
+            Self::English => (BEST_ADAPTER, BEST_MANIFEST),
+            Self::Multilingual => (BEST_MULTILINGUAL_ADAPTER, BEST_MULTILINGUAL_MANIFEST),
+        };
+        merge(base, Tensors::from_static(adapter)?, manifest, output)
     }
 }
 
-/// Where the folder of `best` is looked for.
-pub fn cached_best_path() -> Option<PathBuf> {
-    let hash = blake3::Hash::from_bytes(BEST_HASH).to_hex();
-    Some(cache_folder()?.join("encoders").join(format!("{BEST_NAME}-{hash:.12}")))
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Writes the folder of `best`, from that of its base.
-pub fn write_best(base: &Path, output: &Path) -> Result<()> {
-    merge(base, Tensors::from_static(BEST_ADAPTER)?, BEST_MANIFEST, output)
+    #[test]
+    fn each_has_the_name_that_its_manifest_gives() {
+        for best in Best::ALL {
+            let manifest = std::fs::read_to_string(format!("models/{}/encoder.toml", best.short_name())).unwrap();
+            assert_eq!(manifest.parse::<toml::Table>().unwrap()["name"].as_str().and_then(Best::named), Some(best));
+        }
+    }
 }

@@ -2,38 +2,53 @@
 
 use fsner_models::{ACCURATE, EN_1, FAST, Files};
 
+#[cfg(feature = "builtin-best")]
+use super::best::Best;
 use super::input::tokenizer::TokenizerFile;
+use super::interface::Request;
 use super::model::config::Config;
 use super::model::folder::{Folder, Stored};
 use super::model::tensors::Tensors;
 use crate::error::fail;
-use crate::table::EncoderId;
+use crate::text::Languages;
 use crate::{Result, Speed};
 
-/// Those that this build holds, the default first.
+/// The English ones that this build holds, the default first.
 static HELD: [Option<&Files>; 3] = [
     if cfg!(feature = "builtin-accurate") { Some(&ACCURATE) } else { None },
     if cfg!(feature = "builtin-fast") { Some(&FAST) } else { None },
     if cfg!(feature = "builtin-en-1") { Some(&EN_1) } else { None },
 ];
 
-/// The encoder that a table was made with, if it is here, or else the one to learn with at `speed`.
-pub(super) fn folder(speed: Speed, wanted: Option<&EncoderId>) -> Result<Folder> {
+/// The encoder that a table was made with, if it is here, or else the one to learn with.
+pub(super) fn folder(Request { expected: wanted, speed, languages, .. }: Request<'_>) -> Result<Folder> {
     let is_wanted = |files: &&Files| {
         wanted.is_some_and(|id| id.fingerprint == blake3::Hash::from_bytes(files.fingerprint).to_hex().as_str())
     };
-    let ([_, fast, _], held) = (HELD, || HELD.into_iter().flatten());
-    match (held().find(is_wanted), wanted) {
-        (Some(files), _) => compiled_in(files),
+    let ([_, fast, _], english) = (HELD, || HELD.into_iter().flatten());
+    if let Some(files) = english().find(is_wanted) {
+        return compiled_in(files);
+    }
+    #[cfg(feature = "builtin-best")]
+    if let Some(best) = wanted.and_then(|id| Best::named(&id.name)) {
+        return best.folder();
+    }
+    let languages = match wanted {
+        Some(id) if !id.builtin => return Err(id.missing()),
+        Some(id) if id.is_multilingual() => Languages::Many,
+        _ => languages,
+    };
+    let (files, name) = match (speed, languages) {
         #[cfg(feature = "builtin-best")]
-        (_, Some(id)) if id.name == super::best::BEST_NAME => super::best::folder(),
-        (_, Some(id)) if !id.builtin => Err(id.missing()),
-        #[cfg(feature = "builtin-best")]
-        _ if speed == Speed::Best => super::best::folder(),
-        _ => match fast.filter(|_| speed == Speed::Fast).or(held().next()).filter(|_| speed != Speed::Best) {
-            Some(files) => compiled_in(files),
-            None => fail!(EncoderMissing, "this build of fsner lacks the encoder {speed}; name an encoder's folder"),
-        },
+        (Speed::Best, _) => return Best::of(languages).folder(),
+        #[cfg(not(feature = "builtin-best"))]
+        (Speed::Best, _) => (None, speed.to_string()),
+        (_, Languages::Many) => (None, "multilingual".to_owned()),
+        _ => (fast.filter(|_| speed == Speed::Fast).or(english().next()), speed.to_string()),
+    };
+    match files {
+        Some(files) => compiled_in(files),
+        None => fail!(EncoderMissing, "this build of fsner lacks the encoder {name}; name an encoder's folder"),
     }
 }
 

@@ -8,7 +8,7 @@ use super::input::windows::{Batch, Window};
 use super::priors::Priors;
 use crate::error::fail;
 use crate::table::EncoderId;
-use crate::text::{Normalised, Tokens};
+use crate::text::{Languages, Normalised, Tokens};
 use crate::util::simd::agreement;
 use crate::{Profile, Result, Speed, Table};
 
@@ -32,11 +32,13 @@ pub(crate) struct Request<'a> {
     /// The one that a table was made with, whose fingerprint it must have.
     pub expected: Option<&'a EncoderId>,
     pub speed: Speed,
+    /// Which built-in one, if none is expected.
+    pub languages: Languages,
 }
 
 impl Request<'_> {
     pub fn builtin(speed: Speed) -> Self {
-        Self { path: None, name: None, expected: None, speed }
+        Self { path: None, name: None, expected: None, speed, languages: Languages::English }
     }
 }
 

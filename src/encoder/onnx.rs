@@ -32,11 +32,11 @@ pub(super) struct OnnxEncoder {
 
 impl OnnxEncoder {
     pub fn open(request: Request<'_>, options: &Options) -> Result<Self> {
-        let Request { path, name, expected, speed } = request;
+        let Request { path, name, expected, speed, .. } = request;
         let folder = match (path, expected) {
             (Some(path), _) => Folder::open(path).map_err(|error| error.at(path.display()))?,
             #[cfg(feature = "models")]
-            _ => super::builtin::folder(speed, expected)?,
+            _ => super::builtin::folder(request)?,
             #[cfg(not(feature = "models"))]
             (None, Some(wanted)) => return Err(wanted.missing()),
             #[cfg(not(feature = "models"))]

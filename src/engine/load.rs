@@ -39,7 +39,7 @@ fn find_encoder(
     is_reload: bool,
 ) -> Result<Arc<dyn Encoder>, Missing> {
     let open =
-        |path| encoder::open(Request { path, name: None, expected: Some(wanted), speed: table.speed() }, options);
+        |path| encoder::open(Request { path, expected: Some(wanted), ..Request::builtin(table.speed()) }, options);
     match options.encoder.as_deref().map(|folder| open(Some(folder))) {
         // A folder that was given for the first table must not shut out a later one that needs none.
         Some(Err(_)) if wanted.builtin && is_reload => {}

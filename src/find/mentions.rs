@@ -7,21 +7,25 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::names::is_dangling;
-use super::{Candidate, Conventions, Finder, Findings};
+use super::{Candidate, Conventions, Finder, Findings, name_forms};
 use crate::Profile;
 use crate::document::Document;
-use crate::text::{Kind, RawSpan, Tokens};
+use crate::text::{Kind, Languages, RawSpan, Tokens};
 
 /// A longer name is not looked for.
 const MAX_TOKENS: usize = 8;
+/// The same where each character may be a token.
+const MAX_UNSPACED_TOKENS: usize = 24;
 /// The mentions of a name with a lower score are for redaction alone.
 const MIN_SCORE: f32 = 0.5;
 
 /// Buffers that are reused.
 #[derive(Default)]
 pub(crate) struct Mentions {
+    languages: Languages,
     tokens: Tokens,
-    /// Each token's text in lower case, hashed.
+    word: String,
+    /// Each token's text in lower case and without the ending of its case, hashed.
     keys: Vec<u64>,
     /// By the hash of a run of tokens: the best span that has them for a name, or `None` if they only begin one.
     names: HashMap<u64, Option<Source>>,
@@ -61,6 +65,7 @@ impl Mentions {
         }
         let text = document.text();
         self.names.clear();
+        self.languages = conventions.languages;
         for Candidate { span, .. } in findings.spans() {
             if let Some(style) = conventions.name_style(span) {
                 self.note(&text[span.bytes()], *span, style.is_person);
@@ -69,16 +74,34 @@ impl Mentions {
         for segment in document.segments() {
             let (len, mut at) = (self.read(&text[segment.clone()]), 0);
             while at < len {
-                let found = self.longest_name(at..len.min(at + MAX_TOKENS));
+                let found = self.longest_name(at..len.min(at + self.max_tokens()));
                 if let Some((len, source)) = found {
                     let mention =
                         RawSpan::new(self.tokens.bytes_of(at..at + len), source.span.label, source.span.score);
-                    findings.extend(source.mentioned(text, mention.shifted(segment.start), findings.spans()));
+                    let candidate = source.mentioned(text, mention.shifted(segment.start), findings.spans());
+                    findings.extend(candidate.and_then(|one| self.in_context(text, one)));
                 }
                 at += found.map_or(1, |(len, _)| len);
             }
         }
         findings.resolve(text.as_bytes());
+    }
+
+    fn max_tokens(&self) -> usize {
+        if self.languages == Languages::Many { MAX_UNSPACED_TOKENS } else { MAX_TOKENS }
+    }
+
+    /// Outside English, neither a capital nor the edge of a token shows that a `mention` is a name.
+    fn in_context(&self, text: &str, mut mention: Candidate) -> Option<Candidate> {
+        if self.languages == Languages::Many {
+            let bytes = mention.span.bytes();
+            let (before, after, written) = (&text[..bytes.start], &text[bytes.end..], &text[bytes]);
+            if name_forms::is_inside_a_word(before, written, after) {
+                return None;
+            }
+            mention.is_span &= !(mention.finder == Finder::NamePart && name_forms::may_be_a_noun(before, written));
+        }
+        Some(mention)
     }
 
     /// Returns how many tokens `text` has.
@@ -87,8 +110,10 @@ impl Mentions {
         self.tokens.truncate(0);
         for token in self.tokens.split(Profile::Prose, text.as_bytes()) {
             let mut hasher = FixedState::default().build_hasher();
-            let word = text[self.tokens.bytes_of(token..token + 1)].chars();
-            word.flat_map(char::to_lowercase).for_each(|c| hasher.write_u32(if c == '’' { '\'' } else { c }.into()));
+            self.word.clear();
+            self.word.extend(text[self.tokens.bytes_of(token..token + 1)].chars().flat_map(char::to_lowercase));
+            let word = if self.languages == Languages::Many { name_forms::stem(&self.word) } else { &self.word };
+            word.chars().for_each(|c| hasher.write_u32(if c == '’' { '\'' } else { c }.into()));
             self.keys.push(hasher.finish());
         }
         self.keys.len()
@@ -97,7 +122,7 @@ impl Mentions {
     /// Remembers the names that `span` gives, which has this `text`.
     fn note(&mut self, text: &str, span: RawSpan, is_person: bool) {
         let whole = 0..self.read(text);
-        if whole.len() > MAX_TOKENS || text.chars().nth(1).is_none() {
+        if whole.len() > self.max_tokens() || text.chars().nth(1).is_none() {
             return;
         }
         self.insert(whole.clone(), Source { span, is_part: false });
@@ -110,6 +135,12 @@ impl Mentions {
                 && !is_dangling(&word.to_lowercase())
             {
                 self.insert(token..token + 1, Source { span, is_part: true });
+            }
+        }
+        if is_person && self.languages == Languages::Many {
+            for part in name_forms::unspaced_parts(text) {
+                let tokens = 0..self.read(part);
+                self.insert(tokens, Source { span, is_part: true });
             }
         }
     }

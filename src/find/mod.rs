@@ -3,6 +3,7 @@
 
 mod findings;
 mod mentions;
+mod name_forms;
 mod names;
 pub(crate) mod recognisers;
 mod resolve;

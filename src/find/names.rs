@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Candidate, Findings};
-use crate::document::{is_abbreviation, is_address};
-use crate::text::RawSpan;
+use super::{Candidate, Findings, name_forms};
+use crate::document::{is_abbreviation, is_abbreviation_anywhere, is_address};
+use crate::text::{Languages, RawSpan};
 
 /// A token that a label has with this probability is hidden by redaction, though it is in no span. A name that is not
 /// capitalised needs twice as much.
@@ -25,7 +25,10 @@ const PAIRS: [(char, char); 7] = [('(', ')'), ('[', ']'), ('"', '"'), ('\'', '\'
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Conventions {
     /// Whether sentences are tagged one by one. They are not if marks run from one into the next.
-    pub by_sentence: bool,
+    by_sentence: bool,
+    /// Whose sentence ends, titles and endings are known. A table stores this in a section of its own.
+    #[serde(skip)]
+    pub languages: Languages,
     /// See [`HIDE_FROM`].
     #[serde(rename = "cover_from")]
     hide_from: f32,
@@ -49,7 +52,23 @@ pub(crate) fn without_possessive(name: &str) -> Option<&str> {
     name.strip_suffix(['s', 'S'])?.strip_suffix(['\'', '’'])
 }
 
-pub(crate) fn is_title(word: &str) -> bool {
+/// The same, or without a case ending that is set off in that way.
+fn without_ending(name: &str, languages: Languages) -> Option<&str> {
+    without_possessive(name).or_else(|| in_many(languages, name).and_then(name_forms::without_case_ending))
+}
+
+/// `text`, if the rules of other languages apply to it.
+fn in_many(languages: Languages, text: &str) -> Option<&str> {
+    (languages == Languages::Many).then_some(text)
+}
+
+/// Whether `word`, with its stop if it has one, is a title.
+pub(crate) fn is_title(word: &str, languages: Languages) -> bool {
+    is_english_title(word.trim_end_matches('.'))
+        || in_many(languages, word).and_then(name_forms::without_title) == Some("")
+}
+
+fn is_english_title(word: &str) -> bool {
     TITLES.iter().any(|title| title.eq_ignore_ascii_case(word))
 }
 
@@ -58,10 +77,22 @@ pub(super) fn is_dangling(word: &str) -> bool {
 }
 
 /// `name` without the title that it starts with, if it does.
-fn without_title(name: &str) -> Option<&str> {
+fn without_title(name: &str, languages: Languages) -> Option<&str> {
+    if let Some(rest) = in_many(languages, name).and_then(name_forms::without_title) {
+        return Some(rest);
+    }
     let (first, rest) = name.split_at(name.find(|c: char| !c.is_alphanumeric()).unwrap_or(name.len()));
-    (is_title(first) && !rest.starts_with(['-', '\'', '’']))
+    (is_english_title(first) && !rest.starts_with(['-', '\'', '’']))
         .then(|| rest.trim_start_matches(|c: char| c == '.' || c.is_whitespace()))
+}
+
+/// The same for a title at either end.
+fn without_any_title(name: &str, languages: Languages) -> Option<&str> {
+    without_title(name, languages).or_else(|| in_many(languages, name).and_then(name_forms::without_title_after))
+}
+
+fn pairs(languages: Languages) -> impl Iterator<Item = (char, char)> {
+    PAIRS.into_iter().chain(name_forms::PAIRS.into_iter().filter(move |_| languages == Languages::Many))
 }
 
 fn last_word(name: &str) -> &str {
@@ -82,7 +113,7 @@ fn is_in_address(text: &str, span: &RawSpan) -> bool {
 
 impl NameStyle {
     /// The style that a label's marked `values` show.
-    pub fn of(values: &[&str], is_person: bool) -> Self {
+    pub fn of(values: &[&str], is_person: bool, languages: Languages) -> Self {
         let edges = values.iter().flat_map(|value| [value.chars().next(), value.chars().next_back()]).flatten();
         // One odd mark among many is a slip, and no convention.
         let is_usual = |count: usize| 50 * count > values.len();
@@ -90,39 +121,46 @@ impl NameStyle {
         edges.sort_unstable();
         Self {
             is_person,
-            has_titles: is_usual(values.iter().filter_map(|value| without_title(value)).count()),
-            has_possessives: is_usual(values.iter().filter_map(|value| without_possessive(value)).count()),
+            has_titles: is_usual(values.iter().filter_map(|value| without_any_title(value, languages)).count()),
+            has_possessives: is_usual(values.iter().filter_map(|value| without_ending(value, languages)).count()),
             edges: edges.chunk_by(char::eq).filter(|same| is_usual(same.len())).map(|same| same[0]).collect(),
         }
     }
 
-    fn is_loose(&self, c: char, rest: &str) -> bool {
-        let is_paired = PAIRS.iter().any(|&(a, b)| c == a && rest.contains(b) || c == b && rest.contains(a));
+    fn is_loose(&self, c: char, rest: &str, languages: Languages) -> bool {
+        let is_paired = pairs(languages).any(|(a, b)| c == a && rest.contains(b) || c == b && rest.contains(a));
         let is_accent = unicode_normalization::char::is_combining_mark(c) && c != '\u{FE0F}';
         let is_symbol = !(c.is_ascii() || c.is_alphanumeric() || is_accent || c == char::REPLACEMENT_CHARACTER);
         (is_symbol || c.is_whitespace() || LOOSE_PUNCTUATION.contains(c)) && !is_paired && !self.edges.contains(c)
     }
 
     /// `name` less one thing at an end that is no part of it.
-    fn shorter<'a>(&self, name: &'a str) -> Option<&'a str> {
+    fn shorter<'a>(&self, name: &'a str, languages: Languages) -> Option<&'a str> {
         let (first, last) = (name.chars().next()?, name.chars().next_back()?);
         let (tail, head) = (&name[first.len_utf8()..], &name[..name.len() - last.len_utf8()]);
-        let is_enclosed = PAIRS.contains(&(first, last)) && !self.edges.contains(first);
-        (is_enclosed || self.is_loose(first, tail))
+        let is_enclosed = pairs(languages).any(|pair| pair == (first, last)) && !self.edges.contains(first);
+        let is_abbreviation = if languages == Languages::Many { is_abbreviation_anywhere } else { is_abbreviation };
+        let is_dangling = |word| is_dangling(word) || in_many(languages, word).is_some_and(name_forms::is_dangling);
+        (is_enclosed || self.is_loose(first, tail, languages))
             .then_some(tail)
-            .or_else(|| self.is_loose(last, head).then_some(head))
+            .or_else(|| self.is_loose(last, head, languages).then_some(head))
             .or_else(|| {
                 name.strip_suffix('.').filter(|name| !is_abbreviation(last_word(name)) && !self.edges.contains('.'))
             })
             .or_else(|| name.strip_suffix(last_word(name)).filter(|_| is_dangling(last_word(name))))
-            .or_else(|| without_title(name).filter(|_| self.is_person && !self.has_titles))
-            .or_else(|| without_possessive(name).filter(|_| self.is_person && !self.has_possessives))
+            .or_else(|| without_any_title(name, languages).filter(|_| self.is_person && !self.has_titles))
+            .or_else(|| without_ending(name, languages).filter(|_| self.is_person && !self.has_possessives))
     }
 }
 
 impl Conventions {
-    pub fn new(names: Vec<Option<NameStyle>>, by_sentence: bool) -> Self {
-        Self { by_sentence, hide_from: HIDE_FROM, names }
+    pub fn new(names: Vec<Option<NameStyle>>, by_sentence: bool, languages: Languages) -> Self {
+        Self { by_sentence, languages, hide_from: HIDE_FROM, names }
+    }
+
+    /// The languages whose sentences are cut apart, if any are.
+    pub fn sentences(&self) -> Option<Languages> {
+        self.by_sentence.then_some(self.languages)
     }
 
     pub fn name_style(&self, span: &RawSpan) -> Option<&NameStyle> {
@@ -152,7 +190,7 @@ impl Conventions {
     fn person_by_title(&self, text: &str, span: &RawSpan) -> Option<u32> {
         self.name_style(span).filter(|style| !style.is_person && !style.has_titles)?;
         let name = Some(&text[span.bytes()]).filter(|name| name.starts_with(char::is_uppercase))?;
-        without_title(name)
+        without_title(name, self.languages)
             .filter(|rest| rest.starts_with(char::is_uppercase) && !rest.contains(char::is_whitespace))?;
         let mut people =
             (0..).zip(&self.names).filter(|(_, style)| style.as_ref().is_some_and(|style| style.is_person));
@@ -181,7 +219,7 @@ impl Conventions {
         /// No name has more around it, and a long run of punctuation must not take quadratic time.
         const MAX_STEPS: usize = 16;
         let Some(style) = self.name_style(&span) else { return Some(span) };
-        let shorter = std::iter::successors(Some(&text[span.bytes()]), |name| style.shorter(name));
+        let shorter = std::iter::successors(Some(&text[span.bytes()]), |name| style.shorter(name, self.languages));
         let name = shorter.take(MAX_STEPS).last().filter(|name| !name.is_empty())?;
         let start = (name.as_ptr().addr() - text.as_ptr().addr()) as u32;
         Some(RawSpan { start, end: start + name.len() as u32, ..span })

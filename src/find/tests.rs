@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::*;
 use crate::Example;
 use crate::document::Document;
-use crate::text::RawSpan;
+use crate::text::{Languages, RawSpan};
 
 fn span(range: Range<usize>, label: u32) -> RawSpan {
     RawSpan::new(range, label, 0.9)
@@ -19,7 +19,12 @@ fn guesses(spans: impl IntoIterator<Item = RawSpan>) -> Findings {
 
 /// For a person, a place, and a label that is no name.
 fn conventions(people: &[&str]) -> Conventions {
-    Conventions::new(vec![Some(NameStyle::of(people, true)), Some(NameStyle::of(&["York"], false)), None], true)
+    conventions_in(Languages::English, people)
+}
+
+fn conventions_in(languages: Languages, people: &[&str]) -> Conventions {
+    let style = |values, is_person| Some(NameStyle::of(values, is_person, languages));
+    Conventions::new(vec![style(people, true), style(&["York"], false), None], true, languages)
 }
 
 #[test]
@@ -88,7 +93,7 @@ fn a_name_is_carried_to_its_other_mentions() {
     )
     .unwrap();
     let mut document = Document::default();
-    document.set(example.text().as_bytes(), true);
+    document.set(example.text().as_bytes(), Some(Languages::English));
     let label = |name: &str| u32::from(name == "place");
     let mut findings = guesses(example.marks().iter().map(|mark| span(mark.start..mark.end, label(&mark.label))));
     Mentions::default().find(&document, &conventions(&["Ada Marsh"]), &mut findings);
@@ -99,4 +104,55 @@ fn a_name_is_carried_to_its_other_mentions() {
     let expected = [("MARSH", 0), ("Ada de Marsh", 0), ("New York", 1), ("Marsh", 0), ("Ada", 0), ("NEW YORK", 1)];
     assert_eq!(shown(findings.spans()), expected);
     assert_eq!(shown(findings.others()), [("Marsh", 1), ("marsh", 0)]);
+}
+
+#[test]
+fn a_name_loses_the_titles_and_endings_of_other_languages_unless_its_examples_have_them() {
+    let trimmed = |conventions: &Conventions, text: &'static str| {
+        conventions.trim(text, span(0..text.len(), 0)).map_or("", |span| &text[span.bytes()])
+    };
+    let plain = conventions_in(Languages::Many, &["Ada Marsh"]);
+    for (text, expected) in [
+        ("Herrn Dr. Weber", "Weber"),
+        ("Mme Roux et", "Roux"),
+        ("Sig.ra Neri", "Neri"),
+        ("г-н Орлов", "Орлов"),
+        ("श्री राम", "राम"),
+        ("田中さん", "田中"),
+        ("「田中」", "田中"),
+        ("Ayşe'nin", "Ayşe"),
+        ("Kemal Bey", "Kemal"),
+        ("Herrmann", "Herrmann"),
+        ("Sig Hansen", "Sig Hansen"),
+        ("M. Roux", "M. Roux"),
+        ("Ya'akov", "Ya'akov"),
+        ("Mr Marsh's", "Marsh"),
+    ] {
+        assert_eq!(trimmed(&plain, text), expected);
+    }
+    let marked = conventions_in(Languages::Many, &["Frau Berg", "Ali'ye"]);
+    for text in ["Herr Weber", "Ayşe'nin"] {
+        assert_eq!((trimmed(&marked, text), trimmed(&conventions(&["Ada Marsh"]), text)), (text, text));
+    }
+}
+
+#[test]
+fn a_name_is_carried_to_its_other_forms_and_not_into_other_words() {
+    for (markup, spans, hidden) in [
+        ("[Анна Орлова](p) ушла. Мы ждали Орлову с Анной.", "Анна Орлова|Орлову|Анной", ""),
+        ("[Jan Kowalski](p) wyszedł bez Kowalskiego.", "Jan Kowalski|Kowalskiego", ""),
+        ("[Uwe Koch](p) kam. Der Koch grüßte Koch.", "Uwe Koch|Koch", "Koch"),
+        ("[Ali Kaya](p) geldi. Kaya'nın evi.", "Ali Kaya|Kaya", ""),
+        ("[민수](p)가 왔다. 국민수영장에서 민수는 웃었다.", "민수|민수", ""),
+        ("[王小明](p)来了,我见到王小明了", "王小明|王小明", ""),
+        ("[アン・アレクサンダー](p)のアンケートにアンは答えた", "アン・アレクサンダー|アン", ""),
+    ] {
+        let (example, mut document) = (Example::from_markup(markup).unwrap(), Document::default());
+        document.set(example.text().as_bytes(), Some(Languages::Many));
+        let mut findings = guesses(example.marks().iter().map(|mark| span(mark.start..mark.end, 0)));
+        Mentions::default().find(&document, &conventions_in(Languages::Many, &["Ada Marsh"]), &mut findings);
+        let shown =
+            |some: &[Candidate]| Vec::from_iter(some.iter().map(|one| &document.text()[one.span.bytes()])).join("|");
+        assert_eq!((&shown(findings.spans())[..], &shown(findings.others())[..]), (spans, hidden));
+    }
 }

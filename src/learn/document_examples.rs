@@ -7,6 +7,7 @@ use super::report::{Report, place_of, quoted};
 use crate::document::Document;
 use crate::find::Conventions;
 use crate::table::ExampleSet;
+use crate::text::Languages;
 use crate::{Example, LabelKind, Mark, Result};
 
 /// If more than one mark in so many runs into the next sentence, sentences are not cut apart.
@@ -31,13 +32,14 @@ impl DocumentExamples {
         example_sets: &[ExampleSet],
         labels: &[String],
         chosen_kind: impl Fn(&str) -> Option<LabelKind>,
+        languages: Languages,
         report: &mut Report,
     ) -> Result<Self> {
         let all = example_sets.iter().flat_map(|example_set| &example_set.examples);
         let mut document = Document::default();
         let mut count_parts = |by_sentence: bool| -> usize {
             let count = |example: &Example| -> usize {
-                document.set(example.text().as_bytes(), by_sentence);
+                document.set(example.text().as_bytes(), by_sentence.then_some(languages));
                 example.marks().iter().map(|mark| parts_of(&document, mark).len()).sum()
             };
             all.clone().map(count).sum()
@@ -49,14 +51,14 @@ impl DocumentExamples {
         for example_set in example_sets {
             let mut examples = Vec::new();
             for (example, place) in example_set.examples.iter().zip(&mut places) {
-                document.set(example.text().as_bytes(), by_sentence);
+                document.set(example.text().as_bytes(), by_sentence.then_some(languages));
                 examples.extend(segments_of(&document, example, &place_of(example, place), report)?);
             }
             taught.push(ExampleSet { labels: example_set.labels.clone(), examples });
         }
-        let marks = Marks::of(labels, taught.iter().flat_map(|example_set| &example_set.examples));
+        let marks = Marks::of(labels, taught.iter().flat_map(|example_set| &example_set.examples), languages);
         let names = labels.iter().zip(marks).map(|(label, marks)| marks.style(label, chosen_kind(label))).collect();
-        Ok(Self { conventions: Conventions::new(names, by_sentence), example_sets: taught })
+        Ok(Self { conventions: Conventions::new(names, by_sentence, languages), example_sets: taught })
     }
 }
 

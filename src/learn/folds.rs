@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{EncoderChoice, Learner, Report};
 use crate::error::fail;
+use crate::text::Languages;
 use crate::{Example, Options, Result};
 
 /// A learner that holds all but one fold of the examples, and that fold.
@@ -32,6 +33,7 @@ impl Learner {
         let folds = Vec::from_iter(all.iter().map(|example| fold_of[example.text()]));
         // Every fold must be of one profile, whichever examples it lacks.
         let profile = self.profile_of(&all);
+        let languages = self.languages(examples, &all, profile);
         let mut whole = Self { profile: Some(profile), earlier: example_sets, discovered: None, ..self.clone() };
         // A fold may lack a label whose kind or type is set.
         whole.earlier_types.append(&mut whole.types);
@@ -39,6 +41,11 @@ impl Learner {
         // Left to choose for logs, each fold would ask whether an encoder helps.
         if self.needs_no_encoder(profile) {
             whole.encoder.get_or_insert(EncoderChoice::None);
+        }
+        // A fold may lack the few examples that are not English.
+        let choice = self.encoder_choice(profile).unwrap_or(EncoderChoice::None);
+        if self.builtin_for(&choice, languages) == Languages::Many {
+            whole.encoder = Some(EncoderChoice::Multilingual);
         }
         let options = match &self.encoder {
             Some(EncoderChoice::Folder { path, .. }) => self.options.clone().encoder(path),

@@ -7,7 +7,6 @@ mod episodes;
 mod folds;
 mod heads;
 mod kinds;
-#[cfg(feature = "onnx")]
 mod language;
 mod log_examples;
 mod methods;
@@ -37,8 +36,12 @@ use crate::{LabelKind, Method, Options, Profile, Recogniser, Result, Speed, Tabl
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum EncoderChoice {
-    /// The built-in English encoder for the learner's [`Speed`].
+    /// The built-in encoder for the learner's [`Speed`]: the multilingual one for prose that is not all English.
     Builtin,
+    /// The built-in English one, whatever the examples.
+    English,
+    /// The built-in multilingual one, likewise.
+    Multilingual,
     /// None: surface features alone.
     None,
     /// An encoder's folder, or an ONNX file.
@@ -51,11 +54,13 @@ pub enum EncoderChoice {
 }
 
 impl EncoderChoice {
-    /// What a user means by `name`: `builtin`, `none`, or else a folder.
+    /// What a user means by `name`: `builtin`, `english`, `multilingual`, `none`, or else a folder.
     pub fn named(name: impl Into<PathBuf>) -> Self {
         let path = name.into();
         match path.to_str() {
             Some("builtin") => Self::Builtin,
+            Some("english") => Self::English,
+            Some("multilingual") => Self::Multilingual,
             Some("none") => Self::None,
             _ => Self::Folder { path, name: None },
         }
@@ -169,7 +174,7 @@ impl Learner {
             speed: metadata.speed,
             encoder: match &metadata.encoder {
                 None => Some(EncoderChoice::None),
-                Some(id) => id.builtin.then_some(EncoderChoice::Builtin),
+                Some(_) => EncoderChoice::builtin_of(table),
             },
             name: metadata.name.clone(),
             revision: metadata.revision.saturating_add(1),

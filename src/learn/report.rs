@@ -26,6 +26,8 @@ pub struct Report {
     pub labels: Vec<LabelCount>,
     /// What is likely to hurt.
     pub warnings: Vec<String>,
+    /// What was chosen unasked, and does no harm.
+    pub notes: Vec<String>,
     /// The examples on which the table does not give the marks, and why.
     pub unreproduced: Vec<String>,
 }

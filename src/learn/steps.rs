@@ -14,6 +14,7 @@ use crate::find::rules::Rules;
 use crate::score::familiar;
 use crate::table::{Contents, ExampleSet, FieldType, MAX_LABELS, Metadata};
 use crate::tagger::Model;
+use crate::text::Languages;
 use crate::util::memory::check_room_for;
 use crate::{Example, LabelKind, Options, Profile, Result, Table, text};
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,19 +44,20 @@ fn check_size(examples: &[&Example]) -> Result<()> {
 impl Learner {
     /// Learns the table.
     pub fn learn(&self, examples: &[Example]) -> Result<(Table, Report)> {
-        self.learn_with(examples, |profile| self.open_encoder(profile))
+        self.learn_with(examples, |profile, languages| self.open_encoder(profile, languages))
     }
 
-    /// Learns with the encoder that `open_encoder` gives, once the profile is known.
+    /// Learns with the encoder that `open_encoder` gives, once the profile and the languages are known.
     pub(crate) fn learn_with(
         &self,
         examples: &[Example],
-        open_encoder: impl FnOnce(Profile) -> Result<Option<Arc<dyn Encoder>>>,
+        open_encoder: impl FnOnce(Profile, Languages) -> Result<Option<Arc<dyn Encoder>>>,
     ) -> Result<(Table, Report)> {
         self.options.check()?;
         let mut report = Report::default();
         let readers = self.base.as_ref().map(Table::readers).unwrap_or_default();
         let readers = examples.iter().fold(readers, |readers, example| readers.and(example.readers));
+        let new = examples;
         let (discovered, example_sets) = match &self.discovered {
             Some(found) => found.revised(&self.earlier, examples).map(|(found, sets)| (Some(found), sets))?,
             None => (None, self.example_sets(examples, &mut report)?),
@@ -65,6 +67,7 @@ impl Learner {
         let labels = self.labels(&example_sets, discovered.as_ref())?;
         let rules = Rules::compile(&self.rules, &labels)?;
         let profile = self.profile_of(&examples);
+        let languages = self.languages(new, &examples, profile);
         let chosen_kinds = self.chosen_kinds(&labels, profile)?;
         let example_count = examples.len();
         if let Some(label) = self.types.keys().find(|label| !labels.contains(label)) {
@@ -75,7 +78,13 @@ impl Learner {
         let prose = logs
             .is_none()
             .then(|| {
-                DocumentExamples::new(&example_sets, &labels, |label| chosen_kinds.get(label).copied(), &mut report)
+                DocumentExamples::new(
+                    &example_sets,
+                    &labels,
+                    |label| chosen_kinds.get(label).copied(),
+                    languages,
+                    &mut report,
+                )
             })
             .transpose()?;
         let taught = logs.iter().map(|logs| &logs.example_sets).chain(prose.iter().map(|prose| &prose.example_sets));
@@ -104,10 +113,9 @@ impl Learner {
             unmarked.for_each(|(field, label)| field.list &= is_ruled(&label.name));
         }
 
-        let encoder = open_encoder(profile)?;
-        #[cfg(feature = "onnx")]
-        if profile == Profile::Prose && encoder.as_ref().is_some_and(|encoder| encoder.id().builtin) {
-            super::language::warn_unless_english(&examples, &mut report);
+        let encoder = open_encoder(profile, languages)?;
+        if let Ok(choice) = self.encoder_choice(profile) {
+            self.tell_of_languages(&choice, languages, &mut report);
         }
         let hidden_size = encoder.as_deref().map_or(Ok(0), |encoder| add_vectors(encoder, &mut samples))?;
         // A label that only a rule or a recogniser finds must change nothing that is learnt of the others.
@@ -300,8 +308,22 @@ impl Learner {
         Ok(names)
     }
 
-    fn open_encoder(&self, profile: Profile) -> Result<Option<Arc<dyn Encoder>>> {
-        let choice = match (&self.encoder, &self.options.encoder, &self.earlier_encoder) {
+    /// The encoder `best` that learning from `examples` would open, so that a program can fetch it first.
+    #[cfg(feature = "builtin-best")]
+    #[doc(hidden)]
+    pub fn needed_best(&self, examples: &[Example]) -> Option<encoder::best::Best> {
+        let example_sets =
+            (self.speed == crate::Speed::Best).then(|| self.example_sets(examples, &mut Report::default()))?.ok()?;
+        let all = Vec::from_iter(example_sets.iter().flat_map(|example_set| &example_set.examples));
+        let profile = self.profile_of(&all);
+        match self.encoder_choice(profile).ok()? {
+            EncoderChoice::None | EncoderChoice::Folder { .. } => None,
+            choice => Some(encoder::best::Best::of(self.builtin_for(&choice, self.languages(examples, &all, profile)))),
+        }
+    }
+
+    pub(super) fn encoder_choice(&self, profile: Profile) -> Result<EncoderChoice> {
+        Ok(match (&self.encoder, &self.options.encoder, &self.earlier_encoder) {
             (Some(choice), ..) => choice.clone(),
             (None, Some(path), _) => EncoderChoice::Folder { path: path.clone(), name: None },
             (None, None, Some(name)) => {
@@ -309,15 +331,20 @@ impl Learner {
             }
             _ if self.needs_no_encoder(profile) => EncoderChoice::None,
             _ => EncoderChoice::Builtin,
-        };
+        })
+    }
+
+    fn open_encoder(&self, profile: Profile, languages: Languages) -> Result<Option<Arc<dyn Encoder>>> {
+        let choice = self.encoder_choice(profile)?;
         let (path, name) = match &choice {
             EncoderChoice::None if self.method.reads_features() => return Ok(None),
             EncoderChoice::None => {
                 fail!(Options, "the {} method needs an encoder; only fitted does without", self.method)
             }
-            EncoderChoice::Builtin => (None, None),
+            EncoderChoice::Builtin | EncoderChoice::English | EncoderChoice::Multilingual => (None, None),
             EncoderChoice::Folder { path, name } => (Some(path.as_path()), name.as_deref()),
         };
-        encoder::open(Request { path, name, expected: None, speed: self.speed }, &self.options).map(Some)
+        let languages = self.builtin_for(&choice, languages);
+        encoder::open(Request { path, name, expected: None, speed: self.speed, languages }, &self.options).map(Some)
     }
 }

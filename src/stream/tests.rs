@@ -98,7 +98,7 @@ fn engine_on(running: FakeEncoder, threads: usize) -> Engine {
         ["we flew to [Oslo](city) today", "[Lima](city) is far", "see [Oslo](city) and [Lima](city)", "no more"];
     let encoder: Arc<dyn Encoder> = Arc::new(FakeEncoder::default());
     let examples = lines.map(|line| Example::from_markup(line).unwrap());
-    let table = Learner::new().learn_with(&examples, |_| Ok(Some(encoder.clone()))).unwrap().0;
+    let table = Learner::new().learn_with(&examples, |_, _| Ok(Some(encoder.clone()))).unwrap().0;
     Engine(Shared::new(
         Model::new(table, Some(Arc::new(running)), &Options::new().cache(false)).unwrap(),
         Options::new().threads(threads),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::FieldType;
 use crate::find::Conventions;
 use crate::find::rules::RuleTexts;
+use crate::text::Languages;
 use crate::{Example, LabelKind, Mark, Method, Profile, Recogniser, Result, Speed};
 
 /// Which encoder a table's rows hold for.
@@ -23,6 +24,11 @@ pub(crate) struct EncoderId {
 }
 
 impl EncoderId {
+    /// Whether it is one of the built-in multilingual encoders, of this release or another.
+    pub fn is_multilingual(&self) -> bool {
+        self.builtin && self.name.starts_with("fsner-multi-")
+    }
+
     #[cfg(feature = "onnx")]
     pub fn missing(&self) -> crate::Error {
         let commit =
@@ -71,6 +77,12 @@ pub(crate) struct Metadata {
     /// Just the tables of [`DOCUMENT_VERSION`](crate::text::DOCUMENT_VERSION) have them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conventions: Option<Conventions>,
+}
+
+impl Metadata {
+    pub fn languages(&self) -> Languages {
+        self.conventions.as_ref().map(|conventions| conventions.languages).unwrap_or_default()
+    }
 }
 
 /// Examples that were given together.

@@ -45,6 +45,7 @@ pub(crate) const MAX_LABELS: usize = 1000;
 const METADATA: Kind = *b"ABOU";
 const EXAMPLES: Kind = *b"EXAM";
 const FAMILIAR: Kind = *b"FAMI";
+const LANGUAGES: Kind = *b"LANG";
 const NOTATIONS: Kind = *b"NOTA";
 const PATTERNS: Kind = *b"PAT3";
 /// Patterns that were stored without hints or lists.
@@ -170,12 +171,26 @@ impl Table {
     fn verify(bytes: Mmap) -> Result<Self> {
         let is_part = |kind| ROLES.iter().any(|&role| PARTS.iter().any(|part| part.kind(role) == kind));
         let directory = Directory::read(&bytes, |kind| {
-            [METADATA, EXAMPLES, FAMILIAR, NOTATIONS, PATTERNS, FIRST_PATTERNS, SECOND_PATTERNS, PROBE, RECOGNISERS]
-                .contains(&kind)
+            [
+                METADATA,
+                EXAMPLES,
+                FAMILIAR,
+                LANGUAGES,
+                NOTATIONS,
+                PATTERNS,
+                FIRST_PATTERNS,
+                SECOND_PATTERNS,
+                PROBE,
+                RECOGNISERS,
+            ]
+            .contains(&kind)
                 || is_part(kind)
         })?;
         let signer = signing::signer(&bytes)?;
-        let metadata: Metadata = serde_json::from_slice(&bytes[directory.range(METADATA)]).map_err(malformed)?;
+        let mut metadata: Metadata = serde_json::from_slice(&bytes[directory.range(METADATA)]).map_err(malformed)?;
+        if let Some(conventions) = &mut metadata.conventions {
+            conventions.languages = json_in(&bytes[directory.range(LANGUAGES)])?.unwrap_or_default();
+        }
         if !(text::VERSION..=text::DOCUMENT_VERSION).contains(&metadata.text_version) {
             fail!(
                 Table,
@@ -246,6 +261,9 @@ impl Table {
         let mut sections = vec![required_json(METADATA, &metadata)?];
         sections.extend(heads.iter().flat_map(|(role, head)| head.sections(*role)));
         sections.extend(patterns.map(|patterns| required_json(PATTERNS, &patterns)).transpose()?);
+        if metadata.languages() != text::Languages::English {
+            sections.push(required_json(LANGUAGES, &metadata.languages())?);
+        }
         if !notations.is_empty() {
             sections.push(required_json(NOTATIONS, &notations)?);
         }

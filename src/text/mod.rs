@@ -7,6 +7,7 @@
 mod chars;
 mod detect;
 mod labels;
+mod languages;
 mod logs;
 mod span;
 mod split;
@@ -19,6 +20,7 @@ use std::ops::Range;
 pub(crate) use chars::{first_char, is_inside_char, is_unspaced};
 pub(crate) use detect::profile_of;
 pub(crate) use labels::plain_words;
+pub(crate) use languages::{Languages, is_caseless, is_hangul, is_listed};
 pub(crate) use logs::{MONTHS, WEEKDAYS};
 pub use span::RawSpan;
 pub(crate) use split::Cursor;

@@ -277,6 +277,12 @@ fn the_base_of_best_is_asked_for_at_one_commit_and_must_have_its_hashes() {
     attempt("learn --label drug --speed best -o t").fails(1, "needs FacebookAI/roberta-base").says("encoder best -o");
     let commit = "e2da8e2f811d1448a5b465c236feacd80ffbac7b";
     assert!(requests.try_iter().next().unwrap().contains(&format!("/FacebookAI/roberta-base/resolve/{commit}/")));
+    attempt("learn examples/languages.txt --speed best -o t").fails(1, "needs FacebookAI/xlm-roberta-base (1.1 GB)");
+    let pinned = "/FacebookAI/xlm-roberta-base/resolve/e73636d4f797dec63c3081bb6ed5c7b0bb3f2089/";
+    assert!(requests.try_iter().any(|request| request.contains(pinned)));
+    attempt("learn examples/languages.txt --speed best --encoder english -o t")
+        .fails(1, "needs FacebookAI/roberta-base");
+    attempt("encoder best-multilingual").fails(1, "encoder best-multilingual -o");
 
     for file in ["config.json", "tokenizer.json", "model.safetensors"] {
         dir.write(&format!("hf/hub/models--FacebookAI--roberta-base/snapshots/{commit}/{file}"), CONTENT);

@@ -208,6 +208,6 @@ fn examples_in_another_language_are_warned_of() {
                   Die Regierung will die Steuern im nächsten Jahr nicht erhöhen, sagte [Jonas Keller](person).\n\
                   Wir fahren am Wochenende mit den Kindern nach [Hamburg](place), wenn das Wetter schön ist.";
     let warnings = |markup| learner().learn(&marked(markup)).unwrap().1.warnings.join("\n");
-    assert!(warnings(german).contains("in German") && warnings(german).contains("--encoder sentence-transformers/"));
+    assert!(warnings(german).contains("not all English"));
     assert!(!warnings(include_str!("../../examples/names.txt")).contains("English"));
 }

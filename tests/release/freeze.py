@@ -30,6 +30,7 @@ TABLES = {
     "prose-tiny-fitted": "--encoder ./tiny --no-examples",
     "prose-tiny-margin": "--encoder ./tiny --method margin",
     "prose-tiny-compact": "--encoder ./tiny-compact",
+    "prose-shrunk-languages": "--encoder ./shrunk",
     "prose-recognisers": "--encoder none --recognise email --recognise account=iban",
     "logs-fitted": "--name gate",
     "logs-encoder": "--encoder builtin",
@@ -131,6 +132,30 @@ def train_encoders(programs: Path, out: Path) -> None:
         manifest.write("\n[calibration]\nexamples = [0.9, -0.2]\n")
 
 
+def train_shrunk_encoder(programs: Path, out: Path) -> None:
+    """A folder of format 3: a Unigram tokenizer of our own, and product-quantised word embeddings."""
+    controls, trainer = ["<unk>", "<s>", "</s>"], programs / "fsner-train"
+    pieces = [*controls, "▁", *string.ascii_letters, *string.digits, *".,'äéаов王", "▁the", "er", "an", "▁M", "ов"]
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    tokenizer = {
+        "added_tokens": [{"id": at, "content": text, "special": True, **flags} for at, text in enumerate(controls)],
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁"},
+        "post_processor": {"type": "BertProcessing", "cls": ["<s>", 1], "sep": ["</s>", 2]},
+        "model": {"type": "Unigram", "unk_id": 0, "vocab": [[piece, -4.0 - at / 64] for at, piece in enumerate(pieces)]},
+    }
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        write_random_bert(scratch)
+        (scratch / "tokenizer.json").write_text(json.dumps(tokenizer))
+        examples = [EXAMPLES / "names.txt", EXAMPLES / "languages.txt"]
+        (scratch / "names.jsonl").write_text(run(out, programs / "fsner", "convert", *examples))
+        text = f'name = "shrunk"\nwords = 20_000\n{RECIPES[0]}\n[[corpus]]\npath = "names.jsonl"\n'
+        (scratch / "recipe.toml").write_text(text)
+        run(scratch, trainer, "shrink", "recipe.toml", "--base", ".", "--pieces", str(len(pieces) - 4), "-o", "small")
+        run(scratch, trainer, "run", "recipe.toml", "--base", "small", "-o", out / "shrunk")
+    run(out, trainer, "compact", "shrunk", "--split")
+
+
 def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[str, Any]:
     profile, table = name.split("-")[0], f"{name}.fsner"
     examples = [f"{profile}-examples.txt"]
@@ -174,12 +199,16 @@ def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[st
 def main(programs: Path, out: Path, only: list[str]) -> None:
     out.mkdir()
     names = (EXAMPLES / "names.txt").read_text().splitlines(keepends=True)
+    if any("languages" in name for name in only):
+        names += (EXAMPLES / "languages.txt").read_text().splitlines(keepends=True)
     (out / "prose-examples.txt").write_text("".join(names[::5]))
     (out / "prose-test.txt").write_text("".join(line for number, line in enumerate(names) if number % 5))
     (out / "logs-examples.txt").write_text("".join((EXAMPLES / "ssh.txt").read_text().splitlines(keepends=True)[::2]))
     shutil.copy(EXAMPLES / "ssh-test.txt", out / "logs-test.txt")
     if any("tiny" in name for name in only):
         train_encoders(programs, out)
+    if any("shrunk" in name for name in only):
+        train_shrunk_encoder(programs, out)
     facts = {name: freeze_table(programs / "fsner", out, name, TABLES[name].split()) for name in only}
     (out / "tables.json").write_text(json.dumps(facts, indent=1) + "\n")
 

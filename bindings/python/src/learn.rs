@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fsner::internal::cli::{BEST_BASE, cached_best_path};
+use fsner::internal::cli::Best;
 use fsner::{EncoderChoice, Example, ExampleReader, Format, Learner, Profile, Reading, Recogniser};
 use pyo3::prelude::*;
 
@@ -102,26 +102,35 @@ impl Plan {
     }
 }
 
-/// The table, and the warnings.
+/// The table, the warnings and the notes. `fetch_best` is told whether the encoder `best` that is needed is the multilingual one.
 #[pyfunction]
 pub fn learn(
     py: Python<'_>,
     examples: PyRef<'_, Examples>,
     plan: Plan,
     options: &Options,
-) -> PyResult<(Held, Vec<String>)> {
+    fetch_best: &Bound<'_, PyAny>,
+) -> PyResult<(Held, Vec<String>, Vec<String>)> {
     let (learner, examples) = (plan.learner(&options.0).map_err(raised)?, examples.0.clone());
+    if let Some(best) = learner.needed_best(&examples) {
+        fetch_best.call1((best == Best::Multilingual,))?;
+    }
     let (table, report) = interruptibly(py, move || learner.learn(&examples))?;
-    Ok((Held(table), [report.warnings, report.unreproduced].concat()))
+    Ok((Held(table), [report.warnings, report.unreproduced].concat(), report.notes))
+}
+
+fn best_for(multilingual: bool) -> Best {
+    if multilingual { Best::Multilingual } else { Best::English }
 }
 
 /// Where the folder of `best` belongs; and its base's name, commit, and each file with its SHA-256.
 #[pyfunction]
-pub fn best() -> (Option<PathBuf>, &'static str, &'static str, Vec<(&'static str, &'static str)>) {
-    (cached_best_path(), BEST_BASE.name, BEST_BASE.commit, BEST_BASE.files.into())
+pub fn best(multilingual: bool) -> (Option<PathBuf>, &'static str, &'static str, Vec<(&'static str, &'static str)>) {
+    let (best, base) = (best_for(multilingual), best_for(multilingual).base());
+    (best.cached_path(), base.name, base.commit, base.files.into())
 }
 
 #[pyfunction]
-pub fn write_best(py: Python<'_>, base: PathBuf, output: PathBuf) -> PyResult<()> {
-    interruptibly(py, move || fsner::internal::cli::write_best(&base, &output))
+pub fn write_best(py: Python<'_>, multilingual: bool, base: PathBuf, output: PathBuf) -> PyResult<()> {
+    interruptibly(py, move || best_for(multilingual).write(&base, &output))
 }

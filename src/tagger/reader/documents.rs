@@ -77,7 +77,7 @@ impl Documents {
         all.resize_with(all.len().max(*len + 1), Open::default);
         let open = &mut all[*len];
         (open.whole, open.asked, open.source) = (whole, 0, None);
-        open.document.set(block.text(whole.text), self.0.by_sentence);
+        open.document.set(block.text(whole.text), self.0.sentences());
         open.findings.clear();
         *len += 1;
         Ok(())

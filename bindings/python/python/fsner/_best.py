@@ -1,4 +1,4 @@
-"""The encoder `best`, whose base has to be downloaded."""
+"""The encoders `best`, whose bases have to be downloaded."""
 
 import hashlib
 from pathlib import Path
@@ -7,9 +7,12 @@ from . import _native
 from .errors import EncoderError
 
 
-def fetch_best() -> Path:
-    """Makes the folder of `best` in fsner's cache, once, and returns it. That downloads 500 MB."""
-    folder, name, commit, files = _native.best()
+def fetch_best(multilingual: bool = False) -> Path:
+    """Makes the folder of `best` in fsner's cache, once, and returns it.
+
+    That downloads 500 MB, or 1.1 GB for the `multilingual` one.
+    """
+    folder, name, commit, files = _native.best(multilingual)
     if folder is None:
         raise EncoderError("there is no home folder for the encoder cache; set XDG_CACHE_HOME")
     if (folder / "model.safetensors").exists():
@@ -23,5 +26,5 @@ def fetch_best() -> Path:
         with path.open("rb") as content:
             if hashlib.file_digest(content, "sha256").hexdigest() != sha256:
                 raise EncoderError(f"{path.resolve()} is damaged; delete it to download it again")
-    _native.write_best(paths[0].parent, folder)
+    _native.write_best(multilingual, paths[0].parent, folder)
     return folder

@@ -41,10 +41,8 @@ def learn(
     """
     reader = _native.Examples(format, field, words(tag_names), encoding)
     doubts = list(read_into(reader, examples))
-    if speed == "best" and encoder is None:
-        fetch_best()
     settings: Options = {**(add._options if isinstance(add, Tagger) else {}), **(options or {})}
-    if encoder not in (None, "builtin", "none"):
+    if encoder not in (None, "builtin", "english", "multilingual", "none"):
         settings["encoder"] = encoder
     plan = {
         "add": add._engine.table() if isinstance(add, Tagger) else add,
@@ -62,8 +60,8 @@ def learn(
         "revision": revision,
         "keep_examples": keep_examples,
     }
-    table, more = _native.learn(reader, plan, native_options(settings))
+    table, more, notes = _native.learn(reader, plan, native_options(settings), fetch_best)
     if strict and doubts + more:
         raise ExamplesError("\n".join(doubts + more))
-    warn_of(doubts + more)
+    warn_of(notes + doubts + more)
     return Tagger(table, settings)

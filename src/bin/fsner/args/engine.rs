@@ -19,8 +19,8 @@ use crate::files::watch::WatchArgs;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineArgs {
-    /// A folder, an ONNX file, a Hugging Face name, `builtin` or `none` [default: a table's own; to learn, builtin
-    /// for prose and none for logs]
+    /// A folder, an ONNX file, a Hugging Face name, `builtin`, `english`, `multilingual` or `none` [default: a table's own;
+    /// to learn, none for logs, and for prose builtin, which goes by the examples' language]
     #[arg(long, value_name = "DIR|NAME", value_hint = ValueHint::DirPath)]
     pub encoder: Option<PathBuf>,
     /// The most cores to keep busy [default: all]
@@ -110,7 +110,7 @@ impl EngineArgs {
     pub fn encoder(&self) -> Result<Option<EncoderChoice>> {
         let Some(path) = &self.encoder else { return Ok(None) };
         Ok(Some(match (EncoderChoice::named(path), path.to_str()) {
-            (choice @ (EncoderChoice::Builtin | EncoderChoice::None), _) => choice,
+            (choice, _) if !matches!(choice, EncoderChoice::Folder { .. }) => choice,
             _ if !cfg!(feature = "onnx") => bail!("this build of fsner runs no encoders"),
             (folder, _) if path.exists() => folder,
             (_, Some(name)) if hub::is_name(name) => {
@@ -139,7 +139,7 @@ impl EngineArgs {
             }
             (None, Some(name)) if cfg!(feature = "onnx") && name.contains('/') && is_on_hub => Some(hub::folder(name)?),
             (_, Some(name)) => {
-                provide_encoder(table.speed(), Some(name))?;
+                provide_encoder(name)?;
                 // A name with no owner may be that of a private folder, which the hub is not to hear.
                 (is_on_hub && self.encoder.is_none()).then(|| hub::cached(name)).flatten()
             }
@@ -152,8 +152,10 @@ impl EngineArgs {
         let Some(name) = table.encoder_name() else { return Ok(EncoderChoice::None) };
         match self.encoder_folder(table)? {
             Some(path) => Ok(EncoderChoice::Folder { path, name: Some(name.into()) }),
-            None if table.uses_builtin_encoder() => Ok(EncoderChoice::Builtin),
-            None => bail!("the table was made with the encoder {name}; give its folder with --encoder"),
+            None => match EncoderChoice::builtin_of(table) {
+                Some(builtin) => Ok(builtin),
+                None => bail!("the table was made with the encoder {name}; give its folder with --encoder"),
+            },
         }
     }
 

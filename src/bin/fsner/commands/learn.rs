@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use fsner::fields::ChosenType;
-use fsner::{EncoderChoice, Example, LabelKind, Learner, Method, Profile, Recogniser, Report, Speed, Table};
+use fsner::{Example, LabelKind, Learner, Method, Profile, Recogniser, Report, Speed, Table};
 
 use crate::args::engine::EngineArgs;
 use crate::args::examples::{ExampleArgs, FILES_HELP};
 use crate::args::values::{ProfileChoice, one_of, profile};
 use crate::files::private::readers_of;
-use crate::files::runtime::{provide_encoder, with_runtime};
+use crate::files::runtime::{provide_encoder_for, with_runtime};
 use crate::files::tables;
 use crate::io::terminal::{self, Counting, count, width};
 
@@ -139,11 +139,13 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Learns, showing progress.
 pub fn learn(learner: &Learner, examples: &[Example]) -> Result<(Table, Report)> {
+    provide_encoder_for(learner, examples)?;
     let _bar = terminal::progress("Learning", Counting::Time);
     with_runtime(|| learner.learn(examples))
 }
 
 pub fn warn_of_report(report: &Report) {
+    report.notes.iter().for_each(|note| log::info!("Note: {note}."));
     terminal::warn_of(&report.warnings);
     if !report.unreproduced.is_empty() {
         log::warn!("the table does not reproduce {}:", count(report.unreproduced.len(), "example"));
@@ -153,20 +155,16 @@ pub fn warn_of_report(report: &Report) {
 
 fn learner(args: &Args, overwritten: Option<&Table>) -> Result<Learner> {
     let added = args.add.as_ref().map(Table::open).transpose()?;
-    let (mut encoder, mut speed) = (args.engine.encoder()?, args.speed);
+    let mut encoder = args.engine.encoder()?;
     let mut learner = match args.add.as_ref().zip(added.as_ref()) {
         None => Learner::new(),
         Some((path, old)) => {
             let learner = Learner::extending(old).with_context(|| path.display().to_string())?;
             encoder = Some(encoder.map_or_else(|| args.engine.encoder_of(old), Ok)?);
-            speed = speed.or(Some(old.speed()));
             learner
         }
     };
     learner = learner.options(args.engine.options()).keep_examples(!args.no_examples);
-    if let (Some(speed), None | Some(EncoderChoice::Builtin)) = (speed, &encoder) {
-        provide_encoder(speed, None)?;
-    }
     if let Some(encoder) = encoder {
         learner = learner.encoder(encoder);
     }

@@ -8,7 +8,6 @@ use fsner::{EncoderChoice, Learner, Profile, Report, Table};
 
 use super::learn::{learn, warn_of_report};
 use crate::args::engine::EngineArgs;
-use crate::files::runtime::provide_encoder;
 use crate::files::tables;
 
 #[derive(clap::Args)]
@@ -44,15 +43,11 @@ pub fn run(args: Args) -> Result<()> {
 fn refit(old: &Table, engine: &EngineArgs) -> Result<Option<(Table, Report)>> {
     let lacks_patterns = old.profile() == Profile::Logs && !old.has_patterns();
     let is_outdated = lacks_patterns || old.profile() == Profile::Prose && old.text_version() == 1;
-    let encoder = match engine.encoder()? {
+    let encoder = match engine.encoder()?.or_else(|| EncoderChoice::builtin_of(old)) {
         Some(encoder) => encoder,
-        None if old.uses_builtin_encoder() => EncoderChoice::Builtin,
         None if is_outdated => engine.encoder_of(old)?,
         None => return Ok(None),
     };
-    if encoder == EncoderChoice::Builtin {
-        provide_encoder(old.speed(), None)?;
-    }
     let learner = match Learner::extending(old) {
         Ok(learner) => learner,
         Err(_)

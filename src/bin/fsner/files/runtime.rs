@@ -1,9 +1,9 @@
 //! What an encoder needs at run time: ONNX Runtime, and for `best` its folder. Each is fetched when there is none.
 
 use anyhow::Result;
-use fsner::Speed;
 #[cfg(feature = "builtin-best")]
-pub use fsner::internal::cli::{BEST_BASE, BEST_NAME, cached_best_path, write_best};
+pub use fsner::internal::cli::Best;
+use fsner::{Example, Learner};
 #[cfg(feature = "onnx")]
 use {
     anyhow::{Context, anyhow},
@@ -25,13 +25,19 @@ pub fn with_runtime<T>(work: impl Fn() -> fsner::Result<T>) -> Result<T> {
     }
 }
 
-/// Makes sure that the library will find the built-in encoder for `speed`, or the one that is `named`.
-#[cfg_attr(not(feature = "builtin-best"), expect(unused_variables, reason = "such a build has none"))]
-pub fn provide_encoder(speed: Speed, named: Option<&str>) -> Result<()> {
+/// Makes sure that the library will find the built-in encoder that a table calls `name`.
+#[cfg_attr(not(feature = "builtin-best"), expect(unused_variables, reason = "such a build fetches none"))]
+pub fn provide_encoder(name: &str) -> Result<()> {
     #[cfg(feature = "builtin-best")]
-    if named.map_or(speed == Speed::Best, |name| name == BEST_NAME) {
-        super::fetch::best::folder()?;
-    }
+    Best::named(name).map(super::fetch::best::folder).transpose()?;
+    Ok(())
+}
+
+/// The same for the one that `learner` will take for `examples`.
+#[cfg_attr(not(feature = "builtin-best"), expect(unused_variables, reason = "such a build fetches none"))]
+pub fn provide_encoder_for(learner: &Learner, examples: &[Example]) -> Result<()> {
+    #[cfg(feature = "builtin-best")]
+    learner.needed_best(examples).map(super::fetch::best::folder).transpose()?;
     Ok(())
 }
 

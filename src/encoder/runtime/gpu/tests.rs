@@ -58,7 +58,9 @@ pub(super) fn runtime() -> Runtime {
 
 /// The plan of an encoder with no layers, and its embeddings.
 fn shallow() -> (Plan, Embeddings) {
-    let Stored::Tensors(config, tensors) = builtin::folder(Speed::Accurate, None).unwrap().stored else {
+    let Stored::Tensors(config, tensors) =
+        builtin::folder(crate::encoder::Request::builtin(Speed::Accurate)).unwrap().stored
+    else {
         unreachable!()
     };
     let (runtime, weights) = (runtime(), Weights { config: &config, tensors: &tensors });

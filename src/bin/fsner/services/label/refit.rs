@@ -126,7 +126,7 @@ fn fit(session: &Session, lesson: &Lesson, warnings: &mut Vec<String>) -> Result
     });
     let learnt = if kept.is_some() { None } else { lesson.learn(warnings)? };
     let learnt = learnt.map(|(table, report)| {
-        warnings.extend(report.warnings.into_iter().chain(report.unreproduced));
+        warnings.extend(report.notes.into_iter().chain(report.warnings).chain(report.unreproduced));
         table
     });
     let engine =

@@ -14,7 +14,7 @@ use super::sample::Sample;
 use super::store::{Accepted, Store, marked_labels};
 use super::table_file::TableFile;
 use crate::files::private::readers_of;
-use crate::files::runtime::provide_encoder;
+use crate::files::runtime::provide_encoder_for;
 use crate::files::tables;
 use crate::io::terminal::count;
 
@@ -53,16 +53,25 @@ pub struct State {
     pub curve: Value,
 }
 
-fn learner_for(args: &Args, table: Option<&Table>, profile: Profile) -> Result<Learner> {
+/// For a new table, a `sample` of the raw lines tells the language before any is marked.
+fn learner_for(args: &Args, table: Option<&Table>, profile: Profile, sample: Option<&Sample>) -> Result<Learner> {
     let of_table = table.filter(|table| table.profile() == profile).map(|table| args.engine.encoder_of(table));
     let usual = if profile == Profile::Logs { EncoderChoice::None } else { EncoderChoice::Builtin };
-    let encoder = args.engine.encoder()?.map(Ok).or(of_table).unwrap_or(Ok(usual))?;
-    let speed = args.speed.or(table.map(Table::speed)).unwrap_or(Speed::Accurate);
-    if encoder == EncoderChoice::Builtin {
-        provide_encoder(speed, None)?;
+    let mut encoder = args.engine.encoder()?.map(Ok).or(of_table).unwrap_or(Ok(usual))?;
+    let lines = sample.map(|sample| sample.spread(64 << 10)).unwrap_or_default();
+    let lines = Vec::from_iter(lines.iter().map(|line| &line.text));
+    let may_change = encoder == EncoderChoice::Builtin && profile == Profile::Prose;
+    if may_change && args.speed == Some(Speed::Best) && EncoderChoice::builtin_for(&lines) != encoder {
+        log::info!(
+            "The lines are not all English, so the multilingual encoder is used; --encoder english overrides that."
+        );
+        encoder = EncoderChoice::Multilingual;
     }
+    let speed = args.speed.or(table.map(Table::speed)).unwrap_or(Speed::Accurate);
     let learner = table.map_or_else(Learner::new, Learner::like).without_named_labels();
-    Ok(learner.profile(profile).speed(speed).encoder(encoder).options(args.engine.options()))
+    let learner = learner.profile(profile).speed(speed).encoder(encoder).options(args.engine.options());
+    provide_encoder_for(&learner, &[])?;
+    Ok(learner)
 }
 
 impl Session {
@@ -99,7 +108,7 @@ impl Session {
             Some(table) => state.go_on_from(table, &args)?,
             None => {
                 drop(turn);
-                state.learner = learner_for(&args, None, profile)?;
+                state.learner = learner_for(&args, None, profile, Some(&sample))?;
             }
         }
         Ok(Self { args, sample, state: Mutex::new(state), changed: Condvar::new() })
@@ -258,7 +267,7 @@ impl State {
         let path = args.output.display();
         Learner::extending(&table).with_context(|| format!("cannot go on from {path}"))?;
         let profile = args.named_profile().unwrap_or(table.profile());
-        (self.learner, self.profile) = (learner_for(args, Some(&table), profile)?, profile);
+        (self.learner, self.profile) = (learner_for(args, Some(&table), profile, None)?, profile);
         if table.signer().is_some() {
             log::warn!("{path} is signed, and will not be once it is refitted; see `fsner sign`");
         }
