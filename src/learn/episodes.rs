@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::heads::Task;
-use super::names::{Names, text_of};
+use super::names::{Directions, Names, Wording};
 use super::report::Report;
 use super::samples;
 use crate::encoder::{NameHead, Priors};
@@ -19,18 +19,20 @@ pub type Embedded<'a> = (&'a Example, &'a [f32]);
 /// An encoder's name head, and what the encoder makes of some labels' names.
 pub struct EmbeddedNames {
     head: NameHead,
-    vectors: BTreeMap<String, Vec<f32>>,
+    directions: BTreeMap<String, Directions>,
 }
 
 impl EmbeddedNames {
     /// `encode` gives a text's tokens' vectors.
     pub fn new<E>(head: NameHead, labels: &[String], encode: impl Fn(&str) -> Result<Vec<f32>, E>) -> Result<Self, E> {
-        let encoded = |label: &String| Some(encode(&text_of(label, "", 1)?).map(|vectors| (label.clone(), vectors)));
-        Ok(Self { head, vectors: labels.iter().filter_map(encoded).collect::<Result<_, E>>()? })
+        let encoded = |label: &String| {
+            Some(Directions::new(&head, &Wording::of(label, "", 1)?, &encode).map(|found| (label.clone(), found)))
+        };
+        Ok(Self { directions: labels.iter().filter_map(encoded).collect::<Result<_, E>>()?, head })
     }
 
     fn of(&self, labels: &[String]) -> Names<'_> {
-        Names::of_vectors(&self.head, labels.iter().map(|label| self.vectors.get(label).map(Vec::as_slice)))
+        Names::new(&self.head, &Vec::from_iter(labels.iter().map(|label| self.directions.get(label).cloned())))
     }
 }
 

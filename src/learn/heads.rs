@@ -1,7 +1,7 @@
 //! The choice of a table's heads, and of the samples that each is fitted on.
 
 use super::methods::fitted::Encoded;
-use super::methods::{fitted, margin, metnet, prototype};
+use super::methods::{blend, fitted, margin, metnet, prototype};
 use super::names::Names;
 use super::samples::Sample;
 use super::{augment, thinning};
@@ -67,13 +67,13 @@ impl Task<'_> {
             (Role::Surface, _) => fitted::fit(samples, self.labels, self.profile, None, &[]),
             (Role::Encoded, Method::Fitted) => {
                 let Self { hidden_size, names, priors: &Priors { calibration, .. }, .. } = *self;
-                fitted::fit(
-                    samples,
-                    self.labels,
-                    self.profile,
-                    Some(Encoded { hidden_size, names, calibration }),
-                    self.left_out,
-                )
+                let encoded = Some(Encoded { hidden_size, names, calibration });
+                let fit = |samples| fitted::fit(samples, self.labels, self.profile, encoded, self.left_out);
+                let are_named =
+                    names.is_some_and(|names| (0..self.labels.len()).all(|label| names.is_meaningful(label)));
+                let Some(most) = blend::most_share(samples).filter(|_| are_named) else { return fit(samples) };
+                let f1 = |head: &OwnedHead| self.counts(head, samples.iter().copied()).f1() as f32;
+                Ok(blend::blended(fit(samples)?, &fit(&[])?, most, f1))
             }
             (Role::Encoded, Method::Prototype) => {
                 Ok(prototype::fit(samples, self.labels.len(), self.profile, self.hidden_size))
@@ -88,19 +88,26 @@ impl Task<'_> {
     /// The F1 of the given head on samples that it was not fitted on, over three folds.
     pub fn cross_validate(&self, role: Role, samples: &[&Sample]) -> Result<f32> {
         const FOLDS: usize = 3;
-        let (mut counts, mut scorer) = (Counts::default(), Scorer::default());
+        let mut counts = Counts::default();
         for fold in 0..FOLDS {
             let part = |held: bool| {
                 samples.iter().enumerate().filter(move |(n, _)| (n % FOLDS == fold) == held).map(|(_, s)| *s)
             };
             let head = self.head(role, &part(false).collect::<Vec<_>>())?;
-            let head = head.view(self.method, self.labels.len());
-            for sample in part(true) {
-                let found = scorer.whole(&head, self.profile, sample.text(), &sample.vectors, false);
-                let found = found.iter().filter(|span| !sample.unannotated_labels.contains(&span.label));
-                counts += Counts::of(sample.spans.iter().map(TokenSpan::place), found.map(TokenSpan::place));
-            }
+            counts += self.counts(&head, part(true));
         }
         Ok(counts.f1() as f32)
+    }
+
+    /// How the spans that `head` finds in `samples` compare with their marks.
+    fn counts<'s>(&self, head: &OwnedHead, samples: impl Iterator<Item = &'s Sample>) -> Counts {
+        let (head, mut counts, mut scorer) =
+            (head.view(self.method, self.labels.len()), Counts::default(), Scorer::default());
+        for sample in samples {
+            let found = scorer.whole(&head, self.profile, sample.text(), &sample.vectors, false);
+            let found = found.iter().filter(|span| !sample.unannotated_labels.contains(&span.label));
+            counts += Counts::of(sample.spans.iter().map(TokenSpan::place), found.map(TokenSpan::place));
+        }
+        counts
     }
 }

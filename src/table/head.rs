@@ -96,7 +96,7 @@ impl Part {
 }
 
 /// A head as the learner makes it. See [`Part`] for the shapes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct OwnedHead {
     pub transitions: [f32; 6],
     pub bias: Vec<f32>,

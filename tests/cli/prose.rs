@@ -138,3 +138,12 @@ fn best_finds_labels_by_their_names_and_works_as_a_folder() {
         .ok()
         .says("fsner-en-2-best");
 }
+
+#[test]
+fn a_general_name_leaves_the_specific_ones_beside_it_their_mentions() {
+    let dir = TestDir::new();
+    dir.run("learn --label person --label politician --label organisation --label university -o t", "").ok();
+    let text = "Senator Elena Petrova, who was elected in May, studied at Leeds University.\n";
+    let rows = dir.run("tag t", text).rows();
+    assert_eq!(spans(&rows[0]), [("politician", "Elena Petrova"), ("university", "Leeds University")]);
+}

@@ -1,5 +1,6 @@
 //! The three methods that fit a head to examples.
 
+pub(super) mod blend;
 pub(super) mod fitted;
 mod lbfgs;
 pub(super) mod margin;
