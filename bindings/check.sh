@@ -106,6 +106,10 @@ c++ -std=c++17 "${strict[@]}" "${sanitize[@]}" "$here/samples/redact.cpp" "${fsn
 { ./learn own.fsner <"$examples/ssh.txt" && ./learn own.fsner <"$examples/sudo.txt"; } 2>log || fail "$(cat log)"
 ./redact own.fsner <"$examples/auth.log" >redacted
 fsner tag own.fsner "$examples/auth.log" --format redact | diff redacted -
+cc -std=c99 "${strict[@]}" "${sanitize[@]}" "$here/samples/ask.c" "${fsner[@]}" -o ask
+line=$(head -n 1 "$examples/auth.log")
+[ "$(./ask own.fsner "$line" 2>seen)" = "You said: $line" ] || fail "ask has not restored the line"
+grep -q '<ip_1>' seen || fail "ask has shown the model an address"
 ./redact own.fsner --fields <"$examples/auth.log" >typed
 fsner tag own.fsner "$examples/auth.log" --format fields --year 2026 --zone UTC | diff typed -
 grep -q '"command"' typed || fail "learn.c did not add to its table"

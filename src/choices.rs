@@ -150,6 +150,50 @@ choice! {
         Ssn = "ssn",
         /// A password, token or key.
         Secret = "secret",
+        /// The name of a user's account.
+        User = "user",
+        /// The name of a machine.
+        Host = "host",
+        /// A national identity, tax or passport number.
+        Id = "id",
+        /// A postcode.
+        Postcode = "postcode",
+    }
+}
+
+choice! {
+    /// What a text is written in. A prose table reads it value by value, and redaction leaves its shape as it is.
+    #[derive(Default)]
+    Syntax {
+        /// Plain text, in which a line that is a JSON object or array is JSON. The default.
+        #[default]
+        Auto = "auto",
+        /// Plain text throughout.
+        Text = "text",
+        /// JSON, or JSON lines.
+        Json = "json",
+        /// Rows under a header, with commas, semicolons, tabs or bars between the cells.
+        Csv = "csv",
+        /// The same with tabs.
+        Tsv = "tsv",
+        /// XML or HTML.
+        Xml = "xml",
+        /// A mail message with its headers, or a mailbox of several.
+        Mail = "mail",
+    }
+}
+
+impl Syntax {
+    /// The syntax that a file's extension stands for.
+    pub fn of_path(path: impl AsRef<std::path::Path>) -> Self {
+        match &*path.as_ref().extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase() {
+            "json" | "jsonl" | "ndjson" | "geojson" | "har" | "ipynb" => Self::Json,
+            "csv" | "psv" => Self::Csv,
+            "tsv" | "tab" => Self::Tsv,
+            "xml" | "html" | "htm" | "xhtml" | "svg" | "rss" | "atom" | "plist" => Self::Xml,
+            "eml" | "mbox" => Self::Mail,
+            _ => Self::Auto,
+        }
     }
 }
 

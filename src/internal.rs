@@ -16,9 +16,12 @@ pub mod cli {
     pub use crate::formats::decode;
     pub use crate::output::batch::{Batch, Narrowing};
     pub use crate::stream::{JobReceiver, JobSender, Order};
+    pub use crate::syntax::json::tokens::past_string;
     pub use crate::syntax::json::{ADDED_KEY, FieldError, read_field, unescape, write_string, write_verbatim};
+    pub use crate::syntax::structure::{Cut, Cutter, Layout};
     pub use crate::tagger::Job;
-    pub use crate::util::fs::replace_for;
+    pub use crate::text::{encode, kind_of_binary};
+    pub use crate::util::fs::{Replacement, replace_for};
     pub use crate::util::memory::{check_room, is_asking, try_reserve};
     pub use crate::util::readers::Readers;
 

@@ -63,7 +63,7 @@ mod tagger;
 mod text;
 mod util;
 
-pub use choices::{Device, LabelKind, Method, Offsets, Precision, Profile, Recogniser, Speed};
+pub use choices::{Device, LabelKind, Method, Offsets, Precision, Profile, Recogniser, Speed, Syntax};
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use events::EventJoiner;

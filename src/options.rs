@@ -1,8 +1,11 @@
 //! The options of an engine.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::error::fail;
+use crate::example::check_label;
+use crate::find::lists::Lists;
 use crate::{Device, Precision, PublicKey, Result, Table};
 
 const MAX_THREADS: usize = 1024;
@@ -32,6 +35,7 @@ pub struct Options {
     pub(crate) min_score: f32,
     pub(crate) labels: Vec<String>,
     pub(crate) multiline: bool,
+    pub(crate) lists: Option<Arc<Lists>>,
     pub(crate) trusted_keys: Vec<PublicKey>,
     pub(crate) table_name: Option<String>,
     pub(crate) min_revision: u64,
@@ -71,6 +75,7 @@ impl Default for Options {
             min_score: 0.0,
             labels: Vec::new(),
             multiline: false,
+            lists: None,
             trusted_keys: Vec::new(),
             table_name: None,
             min_revision: 0,
@@ -172,6 +177,44 @@ impl Options {
         Self { multiline, ..self }
     }
 
+    /// Adds values that are spans with `label` wherever they stand as whole words, in any case, spacing and normal form. The
+    /// table need not have the label.
+    ///
+    /// ```
+    /// # use fsner::{EncoderChoice, Engine, Example, Learner, Options, redact::Redactor};
+    /// # let examples = [Example::from_markup("[Ida](person) has paid.")?];
+    /// # let (table, _) = Learner::new().encoder(EncoderChoice::None).learn(&examples)?;
+    /// let engine = Engine::new(table, &Options::new().hide_list("project", ["blue heron"]).keep_list(["Ida"]))?;
+    /// assert_eq!(Redactor::new().redact(&engine, "Ida has paid. BLUE  HERON has paid.")?, "Ida has paid. <project> has paid.");
+    /// # Ok::<(), fsner::Error>(())
+    /// ```
+    pub fn hide_list(mut self, label: &str, values: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let Lists { labels, hidden, .. } = Arc::make_mut(self.lists.get_or_insert_default());
+        let number = labels.iter().position(|known| known == label).unwrap_or(labels.len());
+        labels.extend((number == labels.len()).then(|| label.to_owned()));
+        values.into_iter().for_each(|value| hidden.insert(value.as_ref(), number as u32));
+        self
+    }
+
+    /// Adds values that are never spans and never redacted, unless one is a part of a longer name of a person in that text.
+    pub fn keep_list(mut self, values: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let kept = &mut Arc::make_mut(self.lists.get_or_insert_default()).kept;
+        values.into_iter().for_each(|value| kept.insert(value.as_ref(), 0));
+        self
+    }
+
+    /// For a table within one that these options have let in. Its encoder is a built-in one.
+    pub(crate) fn for_inner_table(&self) -> Self {
+        let Self { threads, hardware, runtime, cache, .. } = self.clone();
+        Self { threads, hardware, runtime, cache, ..Self::default() }
+    }
+
+    /// `table` as an engine with these options would have it.
+    #[doc(hidden)]
+    pub fn with_lists(&self, table: &Table) -> Table {
+        table.with_lists(self.lists.as_ref())
+    }
+
     /// Adds a trusted key. With any, a table must be signed by one of them, and a new table must have the name of the
     /// running one and no lower a revision.
     pub fn trust(mut self, key: PublicKey) -> Self {
@@ -204,6 +247,11 @@ impl Options {
     pub fn check_ranges(&self) -> Result<()> {
         if let Some(threads) = self.threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
             fail!(Options, "the number of threads must be from 1 to {MAX_THREADS}, not {threads}");
+        }
+        for label in self.lists.iter().flat_map(|lists| &lists.labels) {
+            if let Err(error) = check_label(label) {
+                fail!(Options, "a list to hide: {error}");
+            }
         }
         if !(0.0..=1.0).contains(&self.min_score) {
             fail!(Options, "the minimum score must be from 0 to 1, not {}", self.min_score);

@@ -2,6 +2,7 @@
 
 use crate::Table;
 use crate::find::Candidate;
+use crate::syntax::structure::Layout;
 use crate::text::RawSpan;
 
 /// A labelled stretch of a text.
@@ -37,6 +38,8 @@ pub struct SpansRef<'a> {
     pub(crate) others: &'a [Candidate],
     pub(crate) verdict: Verdict,
     pub(crate) table: &'a Table,
+    /// How the text was read.
+    pub(crate) layout: &'a Layout,
 }
 
 impl<'a> SpansRef<'a> {
@@ -92,6 +95,7 @@ impl<'a> SpansRef<'a> {
             len: self.spans.len(),
             verdict: self.verdict,
             table: self.table.clone(),
+            layout: self.layout.clone(),
         }
     }
 }
@@ -104,13 +108,14 @@ pub struct Spans {
     len: usize,
     verdict: Verdict,
     table: Table,
+    layout: Layout,
 }
 
 impl Spans {
     /// Borrows the spans.
     pub fn view(&self) -> SpansRef<'_> {
         let (spans, others) = self.candidates.split_at(self.len);
-        SpansRef { spans, others, verdict: self.verdict, table: &self.table }
+        SpansRef { spans, others, verdict: self.verdict, table: &self.table, layout: &self.layout }
     }
 
     /// The spans, sorted. They never overlap.

@@ -105,6 +105,11 @@ fsner_status fsner_options_set_encoder(fsner_options *options, const char *path,
 fsner_status fsner_options_set_min_score(fsner_options *options, float score, fsner_error **error);
 /* With any label added, only their spans are given, and every table must have them. Redaction does not heed this. */
 fsner_status fsner_options_add_label(fsner_options *options, const char *label, fsner_error **error);
+/* `lines` has a value on each line, which matches whole words in any case, spacing and normal form. A value to hide is a
+ * span with `label`, which the table need not have. One to keep is no span and is not redacted, unless it is a part of a
+ * longer name of a person in that text. */
+fsner_status fsner_options_add_hide_list(fsner_options *options, const char *label, const char *lines, fsner_error **error);
+fsner_status fsner_options_add_keep_list(fsner_options *options, const char *lines, fsner_error **error);
 /* Whether to map tables' files and the encoder's weights where they lie, so that processes share one copy. Default:
  * false. Replace such a file only by a rename: writing over it, as cp does, gives wrong spans or SIGBUS. */
 fsner_status fsner_options_set_map_in_place(fsner_options *options, bool in_place, fsner_error **error);
@@ -206,10 +211,33 @@ fsner_status fsner_redact_options_set_strict(fsner_redact_options *options, bool
 /* Whether an unfamiliar log line becomes "<withheld: unfamiliar>". It needs a table for logs. */
 fsner_status fsner_redact_options_set_withhold_unfamiliar(fsner_redact_options *options, bool withhold,
                                                           fsner_error **error);
+/* What texts are written in: "auto" (the default, in which a line of JSON is JSON), "text", "json", "csv", "tsv", "xml" or
+ * "mail". The output keeps the input's shape. A malformed text is redacted as plain text, with a warning. */
+fsner_status fsner_redact_options_set_syntax(fsner_redact_options *options, const char *syntax, fsner_error **error);
 
-/* The text as UTF-8, with each value replaced by <label>. A value that the table misses passes. `options` may be NULL. */
+/* The text with each value replaced by <label>. It is UTF-8, but for the parts of mail and XML that declare a charset. A
+ * value that the table misses may pass. A binary file is refused. `options` may be NULL. */
 fsner_status fsner_engine_redact(const fsner_engine *engine, const char *text, size_t len,
                                  const fsner_redact_options *options, fsner_bytes **out, fsner_error **error);
+
+/* Keeps the values that redaction replaces, in clear, so that they can be put back. Many threads may share one. */
+typedef struct fsner_vault fsner_vault;
+
+/* An empty vault in memory. Never NULL. */
+fsner_vault *fsner_vault_new(void);
+/* The vault in a file, which is created with mode 0600 if need be. A value is on disk before its placeholder is given out,
+ * and several processes may share the file. */
+fsner_status fsner_vault_open(const char *path, fsner_vault **out, fsner_error **error);
+/* Options that were given the vault keep its values alive. */
+void fsner_vault_free(fsner_vault *vault);
+/* Writes numbered placeholders, such as <person_1>, whose values `vault` keeps. It cannot be used with a key. */
+fsner_status fsner_redact_options_set_vault(fsner_redact_options *options, fsner_vault *vault, fsner_error **error);
+/* A redacted text, or a model's answer to one, with its values back. A placeholder that the vault lacks stays. */
+fsner_status fsner_vault_restore(const fsner_vault *vault, const char *text, size_t len, fsner_bytes **out,
+                                 fsner_error **error);
+/* The same for a text in `syntax`. Unless it is NULL, `missing` is set to the number of placeholders that have stayed. */
+fsner_status fsner_vault_restore_as(const fsner_vault *vault, const char *syntax, const char *text, size_t len,
+                                    size_t *missing, fsner_bytes **out, fsner_error **error);
 
 /* ---- Typed fields ---- */
 
@@ -247,6 +275,9 @@ fsner_status fsner_render_options_set_redaction(fsner_render_options *options, c
  * with the answer under the key `into`, or under "fsner" if that is NULL. */
 fsner_status fsner_render_options_set_field(fsner_render_options *options, const char *name, const char *into,
                                             fsner_error **error);
+/* The same for `count` fields, in whose paths `*` stands for any key. */
+fsner_status fsner_render_options_set_field_list(fsner_render_options *options, const char *const *names, size_t count,
+                                                 const char *into, fsner_error **error);
 /* Whether a log line that is not exact gets no spans, and under redaction is withheld. */
 fsner_status fsner_render_options_set_strict(fsner_render_options *options, bool strict, fsner_error **error);
 

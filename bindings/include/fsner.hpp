@@ -139,6 +139,8 @@ public:
     FSNER_SETTER(encoder, const std::string &, fsner_options_set_encoder, value.c_str())
     FSNER_SETTER(min_score, float, fsner_options_set_min_score, value)
     FSNER_SETTER(label, const std::string &, fsner_options_add_label, value.c_str())
+    FSNER_PAIR_SETTER(hide_list, fsner_options_add_hide_list)
+    FSNER_SETTER(keep_list, const std::string &, fsner_options_add_keep_list, value.c_str())
     FSNER_SETTER(map_in_place, bool, fsner_options_set_map_in_place, value)
     FSNER_SETTER(cache, bool, fsner_options_set_cache, value)
     FSNER_SETTER(multiline, bool, fsner_options_set_multiline, value)
@@ -186,6 +188,26 @@ private:
     detail::Owned<fsner_learn_options, fsner_learn_options_free> options_{fsner_learn_options_new()};
 };
 
+// Keeps the values that redaction replaces, in memory or in the file at `path`.
+class Vault {
+public:
+    Vault() = default;
+    explicit Vault(const std::string &path) {
+        fsner_vault *raw = nullptr;
+        detail::call(fsner_vault_open, path.c_str(), &raw);
+        vault_.reset(raw);
+    }
+
+    std::string restore(std::string_view text, const std::string &syntax = "auto") const {
+        return detail::bytes_from(fsner_vault_restore_as, get(), syntax.c_str(), text.data(), text.size(), nullptr);
+    }
+
+    fsner_vault *get() const noexcept { return vault_.get(); }
+
+private:
+    detail::Owned<fsner_vault, fsner_vault_free> vault_{fsner_vault_new()};
+};
+
 // See the fsner_redact_options_* functions.
 class RedactOptions {
     using Self = RedactOptions;
@@ -195,6 +217,8 @@ public:
     FSNER_SETTER(key, std::string_view, fsner_redact_options_set_key, value.data(), value.size())
     FSNER_SETTER(strict, bool, fsner_redact_options_set_strict, value)
     FSNER_SETTER(withhold_unfamiliar, bool, fsner_redact_options_set_withhold_unfamiliar, value)
+    FSNER_SETTER(syntax, const std::string &, fsner_redact_options_set_syntax, value.c_str())
+    FSNER_SETTER(vault, const Vault &, fsner_redact_options_set_vault, value.get())
 
     const fsner_redact_options *get() const noexcept { return options_.get(); }
 

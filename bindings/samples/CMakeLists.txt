@@ -17,6 +17,9 @@ target_link_libraries(stream PRIVATE fsner::fsner)
 add_executable(learn learn.c)
 target_link_libraries(learn PRIVATE fsner::fsner)
 
+add_executable(ask ask.c)
+target_link_libraries(ask PRIVATE fsner::fsner)
+
 add_executable(poll poll.c)
 target_link_libraries(poll PRIVATE fsner::fsner)
 

@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use crate::arguments::Shared;
 use crate::{
     bytes::*, discover::*, engine::*, error::*, events::*, learn::*, library::*, options::*, output::*, render::*,
-    signing::*, spans::*, stream::*, suggest::*, table::*,
+    signing::*, spans::*, stream::*, suggest::*, table::*, vault::*,
 };
 
 trait Spelt {
@@ -27,7 +27,7 @@ spell! {
     () => "void", c_void => "void", c_char => "char", bool => "bool", f32 => "float", i32 => "int32_t", u32 => "uint32_t",
     u8 => "uint8_t", fsner_bytes => "fsner_bytes", fsner_learn_options => "fsner_learn_options",
     fsner_redact_options => "fsner_redact_options", fsner_fields_options => "fsner_fields_options",
-    fsner_events => "fsner_events", fsner_render_options => "fsner_render_options",
+    fsner_events => "fsner_events", fsner_vault => "fsner_vault", fsner_render_options => "fsner_render_options",
     u64 => "uint64_t", usize => "size_t", fsner_engine => "fsner_engine", fsner_error => "fsner_error",
     fsner_options => "fsner_options", fsner_span => "fsner_span", fsner_spans => "fsner_spans",
     fsner_stream => "fsner_stream", fsner_table => "fsner_table", fsner_log_callback => "fsner_log_callback";
@@ -47,7 +47,7 @@ macro_rules! spell_functions {
     )+};
 }
 
-spell_functions! { () (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E F) }
+spell_functions! { () (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E F) (A B C D E F G) }
 
 fn declare<F: Spelt>(name: &'static str, _: F) -> (&'static str, String) {
     (name, F::in_c().replace('@', name))
@@ -95,6 +95,9 @@ fn the_header_declares_every_function_status_and_field_as_rust_has_it() {
         fsner_suggest(_ _ _ _ _ _) fsner_keygen(_ _) fsner_public_key(_ _ _) fsner_sign(_ _ _ _ _)
         fsner_stream_receive_redacted(_ _ _ _ _) fsner_stream_receive_fields(_ _ _ _ _) fsner_learn_options_set_kind(_ _ _ _)
         fsner_discover(_ _ _ _) fsner_discover_kinds(_ _ _ _ _) fsner_spans_pattern(_) fsner_learn_options_set_type(_ _ _ _)
+        fsner_vault_new() fsner_vault_open(_ _ _) fsner_vault_free(_) fsner_vault_restore(_ _ _ _ _)
+        fsner_vault_restore_as(_ _ _ _ _ _ _) fsner_redact_options_set_vault(_ _ _) fsner_redact_options_set_syntax(_ _ _)
+        fsner_options_add_hide_list(_ _ _ _) fsner_options_add_keep_list(_ _ _) fsner_render_options_set_field_list(_ _ _ _ _)
         fsner_fields_options_set_all_keys(_ _ _) fsner_fields_options_set_keep_text(_ _ _)
     };
     let header = include_str!("../include/fsner.h");

@@ -24,3 +24,4 @@ mod spans;
 mod stream;
 mod suggest;
 mod table;
+mod vault;

@@ -27,6 +27,9 @@ functions! {
     fsner_options_set_encoder(folder: *const c_char) => Ok(old.encoder(path("path", folder)?)),
     fsner_options_set_min_score(score: f32) => checked(old.min_score(score)),
     fsner_options_add_label(label: *const c_char) => Ok(old.labels([string("label", label)?])),
+    fsner_options_add_hide_list(label: *const c_char, lines: *const c_char) =>
+        checked(old.hide_list(string("label", label)?, string("lines", lines)?.lines())),
+    fsner_options_add_keep_list(lines: *const c_char) => Ok(old.keep_list(string("lines", lines)?.lines())),
     fsner_options_set_cache(cache: bool) => Ok(old.cache(cache)),
     fsner_options_set_multiline(multiline: bool) => Ok(old.multiline(multiline)),
     fsner_options_set_map_in_place(in_place: bool) => Ok(old.map_in_place(in_place)),

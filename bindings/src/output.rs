@@ -7,13 +7,15 @@ use fsner::fields::FieldWriter;
 use fsner::internal::ffi::tag_with;
 use fsner::redact::Redactor;
 
-use crate::arguments::{Out, required, slice, string};
+use crate::arguments::{Out, Shared, required, slice, string};
 use crate::bytes::{fsner_bytes, give};
 use crate::engine::fsner_engine;
 use crate::error::fsner_error;
 use crate::settings::{Settings, copy_of, functions};
+use crate::vault::fsner_vault;
 
-pub type fsner_redact_options = Settings<Redaction>;
+/// Shared, so that a call does not copy them.
+pub type fsner_redact_options = Settings<Arc<Redaction>>;
 /// Shared, as a writer remembers the layout of its table's fields.
 pub type fsner_fields_options = Settings<Arc<FieldWriter>>;
 
@@ -23,17 +25,24 @@ pub struct Redaction {
     labels: Vec<String>,
 }
 
+impl Redaction {
+    fn with(&self, redactor: Redactor) -> Arc<Self> {
+        Arc::new(Self { redactor, labels: self.labels.clone() })
+    }
+}
+
 functions! {
     fsner_redact_options, fsner_redact_options_new, fsner_redact_options_free; old;
     fsner_redact_options_add_label(label: *const c_char) => {
-        let labels = [old.labels, vec![string("label", label)?.to_owned()]].concat();
-        Ok(Redaction { redactor: old.redactor.labels(&labels), labels })
+        let labels = [old.labels.clone(), vec![string("label", label)?.to_owned()]].concat();
+        Ok(Arc::new(Redaction { redactor: old.redactor.clone().labels(&labels), labels }))
     },
     fsner_redact_options_set_key(secret: *const c_void, len: usize) =>
-        Ok(Redaction { redactor: old.redactor.secret(slice::<u8>("secret", secret.cast(), len)?)?, ..old }),
-    fsner_redact_options_set_strict(strict: bool) => Ok(Redaction { redactor: old.redactor.strict(strict), ..old }),
-    fsner_redact_options_set_withhold_unfamiliar(withhold: bool) =>
-        Ok(Redaction { redactor: old.redactor.withhold_unfamiliar(withhold), ..old }),
+        Ok(old.with(old.redactor.clone().secret(slice::<u8>("secret", secret.cast(), len)?)?)),
+    fsner_redact_options_set_strict(strict: bool) => Ok(old.with(old.redactor.clone().strict(strict))),
+    fsner_redact_options_set_withhold_unfamiliar(withhold: bool) => Ok(old.with(old.redactor.clone().withhold_unfamiliar(withhold))),
+    fsner_redact_options_set_syntax(syntax: *const c_char) => Ok(old.with(old.redactor.clone().syntax(string("syntax", syntax)?.parse()?))),
+    fsner_redact_options_set_vault(vault: Shared<'_, fsner_vault>) => Ok(old.with(old.redactor.clone().vault(&required("vault", vault.0)?.0))),
 }
 
 functions! {
@@ -57,7 +66,7 @@ pub unsafe extern "C" fn fsner_engine_redact(
         let engine = &required("engine", engine)?.inner;
         // SAFETY: the header asks for `len` bytes.
         let text: &[u8] = unsafe { slice("text", text.cast(), len) }?;
-        Ok(copy_of(options).redactor.redact(engine, text)?.into_bytes())
+        Ok(copy_of(options).redactor.redact_bytes(engine, text)?)
     })
 }
 
@@ -74,7 +83,7 @@ pub unsafe extern "C" fn fsner_engine_fields(
         let (engine, mut json) = (required("engine", engine)?, Vec::new());
         // SAFETY: the header asks for `len` bytes.
         let text = unsafe { slice("text", text.cast(), len) }?;
-        let chosen = options.map(|options| copy_of(Some(options)));
+        let chosen = options.map(Settings::get);
         tag_with(&engine.inner, text, |spans| {
             chosen.as_deref().unwrap_or(&engine.fields).write(text, spans, &mut json)
         })?;

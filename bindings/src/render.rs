@@ -21,9 +21,13 @@ functions! {
     fsner_render_options_set_fields(fields: Option<&fsner_fields_options>) =>
         Ok(old.with_style(Arc::unwrap_or_clone(copy_of(fields)))),
     fsner_render_options_set_redaction(redaction: Option<&fsner_redact_options>) =>
-        Ok(old.with_style(copy_of(redaction).redactor)),
+        Ok(old.with_style(copy_of(redaction).redactor.clone())),
     fsner_render_options_set_field(name: *const c_char, into: *const c_char) =>
         Ok(old.field(string("name", name)?, (!into.is_null()).then(|| string("into", into)).transpose()?)?),
+    fsner_render_options_set_field_list(names: *const *const c_char, count: usize, into: *const c_char) => {
+        let names = slice("names", names, count)?.iter().map(|&name| string("names", name)).collect::<Result<Vec<_>, _>>()?;
+        Ok(old.fields(names, (!into.is_null()).then(|| string("into", into)).transpose()?)?)
+    },
     fsner_render_options_set_strict(strict: bool) => Ok(old.strict(strict)),
 }
 

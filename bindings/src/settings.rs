@@ -8,9 +8,15 @@ use crate::error::{Result, fsner_error, guard};
 #[derive(Default)]
 pub struct Settings<T>(Mutex<T>);
 
+impl<T: Clone> Settings<T> {
+    pub fn get(&self) -> T {
+        self.0.lock().clone()
+    }
+}
+
 /// A copy of the settings, or the defaults.
 pub fn copy_of<T: Clone + Default>(settings: Option<&Settings<T>>) -> T {
-    settings.map(|settings| settings.0.lock().clone()).unwrap_or_default()
+    settings.map(Settings::get).unwrap_or_default()
 }
 
 /// A value that is refused leaves the settings as they were.

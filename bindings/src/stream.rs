@@ -9,15 +9,15 @@ use std::time::{Duration, Instant};
 
 use fsner::fields::FieldWriter;
 use fsner::internal::ffi::Notifier;
-use fsner::{Receiver, Sender, SpansRef};
+use fsner::{Engine, Receiver, Sender, SpansRef, Syntax};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::arguments::{Out, Shared, cleared, required, slice};
 use crate::bytes::{fsner_bytes, give};
 use crate::engine::fsner_engine;
 use crate::error::{AGAIN, END, Failure, Result, STOPPED, free, fsner_error, guard};
-use crate::output::{fsner_fields_options, fsner_redact_options};
-use crate::settings::copy_of;
+use crate::output::{Redaction, fsner_fields_options, fsner_redact_options};
+use crate::settings::{Settings, copy_of};
 use crate::spans;
 
 pub struct fsner_stream {
@@ -25,6 +25,7 @@ pub struct fsner_stream {
     sender: Mutex<Option<Arc<Mutex<Sender>>>>,
     receiver: Mutex<Receiver>,
     notifier: Arc<Notifier>,
+    engine: Engine,
     /// For calls that give no options of their own.
     fields: FieldWriter,
     /// The process that has its threads.
@@ -63,13 +64,15 @@ pub extern "C" fn fsner_stream_open(
 ) -> i32 {
     guard(error, || {
         let out = cleared(out)?;
-        let (sender, receiver) = required("engine", engine)?.inner.stream()?;
+        let engine = required("engine", engine)?.inner.clone();
+        let (sender, receiver) = engine.stream()?;
         let notifier = receiver.notifier();
         let (sender, receiver) = (Mutex::new(Some(Arc::new(Mutex::new(sender)))), Mutex::new(receiver));
         *out = Some(Box::new(fsner_stream {
             sender,
             receiver,
             notifier,
+            engine,
             fields: FieldWriter::new(),
             process: std::process::id(),
         }));
@@ -126,11 +129,12 @@ pub extern "C" fn fsner_stream_receive_redacted(
     error: Out<'_, fsner_error>,
 ) -> i32 {
     give(out, error, || {
-        let (redactor, mut redacted) = (copy_of(options).redactor, Vec::new());
-        receive(usable(stream)?, timeout_ms, |text, spans| {
-            redactor.check(spans.table()).map(|()| redactor.write(text, spans, &mut redacted))
-        })??;
-        Ok(redacted)
+        let (stream, Redaction { redactor, .. }) = (usable(stream)?, &*copy_of(options));
+        // The stream has tagged the text before its syntax was known.
+        Ok(receive(stream, timeout_ms, |text, spans| match redactor.chosen_syntax() {
+            Syntax::Auto => redactor.check_text(text).and_then(|()| redactor.redact_tagged(text, spans)),
+            _ => redactor.redact_bytes(&stream.engine, text),
+        })??)
     })
 }
 
@@ -143,7 +147,7 @@ pub extern "C" fn fsner_stream_receive_fields(
     error: Out<'_, fsner_error>,
 ) -> i32 {
     give(out, error, || {
-        let (stream, chosen, mut json) = (usable(stream)?, options.map(|options| copy_of(Some(options))), Vec::new());
+        let (stream, chosen, mut json) = (usable(stream)?, options.map(Settings::get), Vec::new());
         receive(stream, timeout_ms, |text, spans| {
             chosen.as_deref().unwrap_or(&stream.fields).write(text, spans, &mut json)
         })?;

@@ -11,9 +11,9 @@ mod tests;
 
 use std::ops::Range;
 
-use self::normalise::Edit;
 pub(crate) use self::segments::is_address;
 pub(crate) use self::sentences::{is_abbreviation, is_abbreviation_anywhere};
+use crate::syntax::edits::{self, Edit};
 use crate::text::{Languages, RawSpan};
 
 /// A normalised text and its segments, in buffers that are reused.
@@ -44,14 +44,17 @@ impl Document {
 
     /// Where a span of [`Self::text`] lies in the original. It takes in nothing that was removed at its ends.
     pub fn original(&self, span: RawSpan) -> RawSpan {
-        let Range { start, end } = normalise::map(&self.edits, span.start..span.end, |edit| [&edit.new, &edit.old]);
-        RawSpan { start, end, ..span }
+        RawSpan::new(edits::to_old(&self.edits, span.bytes()), span.label, span.score)
     }
 
     /// What has become of a range of the original. It may be empty.
     pub fn normalised(&self, range: Range<usize>) -> Range<usize> {
-        let range = normalise::map(&self.edits, range.start as u32..range.end as u32, |edit| [&edit.old, &edit.new]);
-        range.start as usize..range.end as usize
+        edits::to_new(&self.edits, range)
+    }
+
+    /// Whether normalising has changed anything but the ends of wrapped lines.
+    pub fn is_edited(&self) -> bool {
+        !self.edits.is_empty()
     }
 
     /// Each stretch of `original` that is markup or an escape, and what it stands for.

@@ -1,12 +1,12 @@
 //! Unicode normalisation (NFKC) of a document, without its markup and zero-width characters, and the way back.
 
 use std::iter::once;
-use std::ops::Range;
 
 use unicode_normalization::char::canonical_combining_class;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
+use crate::syntax::edits::Edit;
 use crate::syntax::markup::{self, Markup};
 use crate::text::first_char;
 
@@ -14,12 +14,6 @@ use crate::text::first_char;
 const MAX_GROWTH: usize = 3;
 /// The most bytes of a character and its accents that are composed together.
 const MAX_CLUSTER_BYTES: usize = 128;
-
-/// The bytes `old` of the original have become the bytes `new` of the normalised text, which may be none.
-pub(super) struct Edit {
-    pub old: Range<u32>,
-    pub new: Range<u32>,
-}
 
 /// Fills `text` and `edits`. Bytes that are not UTF-8 become U+FFFD.
 pub(super) fn normalise(original: &[u8], text: &mut String, edits: &mut Vec<Edit>) {
@@ -98,18 +92,4 @@ fn push_normalised(cluster: &str, text: &mut String) {
         // `Acme™` is not `AcmeTM`, nor `1½` `11⁄2`.
         text.insert(start, ' ');
     }
-}
-
-/// Takes a range from the first of each edit's `sides` to the second. An end inside an edit takes in the whole of it.
-pub(super) fn map(edits: &[Edit], range: Range<u32>, sides: impl Fn(&Edit) -> [&Range<u32>; 2]) -> Range<u32> {
-    let place = |byte: u32| {
-        let last = edits[..edits.partition_point(|edit| sides(edit)[0].start <= byte)].last();
-        match last.map(&sides) {
-            None => byte..byte + 1,
-            Some([from, to]) if byte < from.end => to.clone(),
-            Some([from, to]) => to.end + (byte - from.end)..to.end + (byte - from.end) + 1,
-        }
-    };
-    let start = place(range.start).start;
-    start..if range.is_empty() { start } else { place(range.end - 1).end }
 }

@@ -22,7 +22,12 @@ pub(super) fn model(table: Table, options: &Options, running: Option<&Model>) ->
         Err(Missing::Failed(error)) => return Err(error),
     };
     encoder.check_probe(&table)?;
-    Model::new(table, Some(encoder), options)
+    let own = Model::new(table.clone(), Some(encoder), options)?;
+    if !table.has_foreign() {
+        return Ok(own);
+    }
+    let options = options.for_inner_table();
+    Ok(own.with_foreign(move || model(table.foreign()?, &options, None)))
 }
 
 /// Why a table's encoder was not opened.

@@ -11,7 +11,7 @@ use crate::spans::SpansRef;
 use crate::stream::{self, Receiver, Sender};
 use crate::tagger::{Block, Shared, Stats};
 use crate::util::panics::contain;
-use crate::{Error, Options, Result, Spans, Table, encoder};
+use crate::{Error, Options, Result, Spans, Syntax, Table, encoder};
 
 /// Tags text with a table. Clones share everything.
 #[derive(Clone)]
@@ -82,9 +82,23 @@ impl Engine {
 
     /// Like [`Self::tag`], but lends the spans to `keep`.
     pub(crate) fn tag_with<T>(&self, text: &[u8], keep: impl FnOnce(SpansRef<'_>) -> T) -> Result<T> {
+        self.tag_as_with(text, Syntax::Auto, keep)
+    }
+
+    /// Tags a text that is written in `syntax`, such as the whole of a CSV file. One that is malformed is read as plain text.
+    pub fn tag_as(&self, text: impl AsRef<[u8]>, syntax: Syntax) -> Result<Spans> {
+        self.tag_as_with(text.as_ref(), syntax, |spans| spans.to_spans())
+    }
+
+    pub(crate) fn tag_as_with<T>(
+        &self,
+        text: &[u8],
+        syntax: Syntax,
+        keep: impl FnOnce(SpansRef<'_>) -> T,
+    ) -> Result<T> {
         let mut workspace = self.0.take_workspace();
         let mut block = std::mem::take(&mut workspace.spare);
-        block.push(text);
+        block.push_as(text, syntax);
         workspace.run(&self.0.model.load(), &mut block);
         let spans = block.result(0).map_err(Error::clone).and_then(|spans| contain(|| keep(spans)));
         block.clear();

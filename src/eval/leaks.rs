@@ -39,13 +39,12 @@ pub struct Leaks {
 }
 
 impl Leaks {
-    pub(super) fn add(&mut self, Prediction { example, hidden, .. }: &Prediction) {
+    pub(super) fn add(&mut self, prediction @ Prediction { example, hidden, .. }: &Prediction) {
         let text = example.text();
         let (mut is_hidden, mut is_marked) = (vec![false; text.len()], vec![false; text.len()]);
         hidden.iter().for_each(|bytes| is_hidden[bytes.clone()].fill(true));
         for mark in example.marks() {
-            let mut chars = text[mark.start..mark.end].char_indices();
-            let leaks = chars.any(|(at, c)| !c.is_whitespace() && !is_hidden[mark.start + at]);
+            let leaks = prediction.leaks(mark);
             self.leaked.add(leaks);
             self.labels.entry(mark.label.clone()).or_default().add(leaks);
             is_marked[mark.start..mark.end].fill(true);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::find::survey::holding;
 use crate::redact::Redactor;
 use crate::{Engine, Example, Learner, Mark, Result};
 
@@ -19,6 +20,19 @@ pub struct Prediction {
     pub hidden: Vec<Range<usize>>,
 }
 
+impl Prediction {
+    /// Whether redaction would leave any character of `mark` but white space.
+    pub(super) fn leaks(&self, mark: &Mark) -> bool {
+        let mut chars = self.example.text()[mark.start..mark.end].char_indices();
+        chars.any(|(at, c)| !c.is_whitespace() && holding(&self.hidden, |bytes| bytes, mark.start + at).is_none())
+    }
+
+    /// The marks that redaction would leave some of.
+    pub fn leaked(&self) -> impl Iterator<Item = &Mark> {
+        self.example.marks().iter().filter(|mark| self.leaks(mark))
+    }
+}
+
 /// Tags the text of each example, on the caller's thread.
 pub fn predict(engine: &Engine, examples: &[Example]) -> Result<Vec<Prediction>> {
     let results = engine.tag_batch(examples.iter().map(Example::text));
@@ -27,6 +41,7 @@ pub fn predict(engine: &Engine, examples: &[Example]) -> Result<Vec<Prediction>>
         let checked = spans.iter().filter(|span| !example.unchecked().iter().any(|label| label == span.label));
         let found = checked.map(|span| Mark { start: span.start, end: span.end, label: span.label.into() });
         let hidden = Redactor::new().hidden(example.text().as_bytes(), spans.view());
+        let hidden = hidden.into_iter().map(|(bytes, _)| bytes).collect();
         Ok(Prediction { example: example.clone(), found: found.collect(), exact: spans.view().verdict.exact, hidden })
     });
     predictions.collect()

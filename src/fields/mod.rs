@@ -111,7 +111,11 @@ impl FieldWriter {
 
     fn write_object(&self, line: Line, spans: SpansRef<'_>, is_flat: bool, out: &mut Vec<u8>) {
         let (table, mut layouts, mut unfit) = (spans.table(), self.layouts.load(), Vec::new());
-        if layouts.as_ref().is_none_or(|known| !std::ptr::eq(known.table.as_bytes(), table.as_bytes())) {
+        // Lists may give the same table more labels.
+        let is_same = |known: &Table| {
+            std::ptr::eq(known.as_bytes(), table.as_bytes()) && std::ptr::eq(known.labels(), table.labels())
+        };
+        if layouts.as_ref().is_none_or(|known| !is_same(&known.table)) {
             let (types, keys) = (table.fields(), if self.all_keys { &["keys"][..] } else { &[] });
             let [alone, flat] = [&[ADDED_KEY][..], &OWN_KEYS].map(|own| layout(table, &types, &[own, keys].concat()));
             layouts = arc_swap::Guard::from_inner(Some(Arc::new(Layouts { table: table.clone(), alone, flat })));

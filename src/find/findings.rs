@@ -17,12 +17,32 @@ pub(crate) enum Finder {
     Cue,
     Tagger,
     Recogniser,
+    /// The key, header or element that a value stands under.
+    Key,
+    /// The user's list of values to hide.
+    List,
     /// The user's `always` rule.
     Rule,
     /// A name that was found elsewhere in the text.
     Mention,
     /// A part of a person's name that was found elsewhere in the text.
     NamePart,
+}
+
+impl Finder {
+    /// What a report of redaction calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pattern | Self::KeyRule => "pattern",
+            Self::Fragment => "fragment",
+            Self::Cue | Self::Recogniser => "recogniser",
+            Self::Tagger => "tagger",
+            Self::Key => "key",
+            Self::List => "list",
+            Self::Rule => "rule",
+            Self::Mention | Self::NamePart => "mention",
+        }
+    }
 }
 
 /// Something that a finder has found. Redaction hides every candidate.
@@ -116,6 +136,12 @@ impl Findings {
     pub fn retain(&mut self, keep: impl Fn(&RawSpan) -> bool) {
         self.retain_spans(|span| keep(span));
         self.retain_others(|span, _| keep(span));
+    }
+
+    /// Drops the candidates of either sort that `keep` refuses. It may narrow them.
+    pub fn retain_candidates(&mut self, mut keep: impl FnMut(&mut Candidate) -> bool) {
+        self.span_count -= self.all.extract_if(..self.span_count, |one| !keep(one)).count();
+        self.all.extract_if(self.span_count.., |one| !keep(one)).for_each(drop);
     }
 
     /// Leaves each span that `is_out` for redaction alone.

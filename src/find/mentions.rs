@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use unicode_normalization::UnicodeNormalization;
 
 use super::names::is_dangling;
 use super::{Candidate, Conventions, Finder, Findings, name_forms};
@@ -45,7 +46,11 @@ impl Source {
         let holds =
             |span: RawSpan| span.label == mention.label && span.start <= mention.start && mention.end <= span.end;
         let (written, name) = (&text[mention.bytes()], &text[self.span.bytes()]);
-        (!next.is_some_and(holds)).then_some(Candidate {
+        // A host called `asa` is not named in the code `ASA-6-113004`.
+        let is_code = written != name
+            && !written.contains(char::is_lowercase)
+            && matches!(text.as_bytes()[mention.end as usize..], [b'-', b'0'..=b'9', ..]);
+        (!next.is_some_and(holds) && !is_code).then_some(Candidate {
             span: mention,
             finder: if self.is_part { Finder::NamePart } else { Finder::Mention },
             is_span: mention.score >= MIN_SCORE && (!written.starts_with(char::is_lowercase) || written == name),
@@ -110,10 +115,16 @@ impl Mentions {
         self.tokens.truncate(0);
         for token in self.tokens.split(Profile::Prose, text.as_bytes()) {
             let mut hasher = FixedState::default().build_hasher();
+            let written = &text[self.tokens.bytes_of(token..token + 1)];
             self.word.clear();
-            self.word.extend(text[self.tokens.bytes_of(token..token + 1)].chars().flat_map(char::to_lowercase));
+            if written.is_ascii() {
+                self.word.push_str(written);
+                self.word.make_ascii_lowercase();
+            } else {
+                self.word.extend(crate::text::fold(written).nfc());
+            }
             let word = if self.languages == Languages::Many { name_forms::stem(&self.word) } else { &self.word };
-            word.chars().for_each(|c| hasher.write_u32(if c == '’' { '\'' } else { c }.into()));
+            hasher.write(word.as_bytes());
             self.keys.push(hasher.finish());
         }
         self.keys.len()

@@ -2,12 +2,18 @@
 //! settles its overlaps.
 
 mod findings;
+pub(crate) mod keys;
+pub(crate) mod lexicon;
+pub(crate) mod lists;
+pub(crate) mod machine;
 mod mentions;
 mod name_forms;
 mod names;
 pub(crate) mod recognisers;
 mod resolve;
+pub(crate) mod routing;
 pub(crate) mod rules;
+pub(crate) mod survey;
 #[cfg(test)]
 mod tests;
 pub(crate) mod users;

@@ -13,7 +13,8 @@ impl Candidate {
             (earlier.span, matches!(earlier.finder, Finder::Pattern | Finder::KeyRule) && earlier.span.score == 1.0);
         match self.finder {
             Finder::Recogniser => !is_exact,
-            Finder::Rule => !is_exact || self.span.start <= span.start && span.end <= self.span.end,
+            Finder::Key => earlier.finder == Finder::Tagger,
+            Finder::Rule | Finder::List => !is_exact || self.span.start <= span.start && span.end <= self.span.end,
             Finder::NamePart => self.span.bytes() == span.bytes(),
             Finder::Pattern | Finder::KeyRule | Finder::Fragment | Finder::Cue | Finder::Tagger | Finder::Mention => {
                 false

@@ -5,7 +5,7 @@ use whatlang::Lang;
 
 use super::{EncoderChoice, Learner, Report};
 use crate::find::wording::is_function_word;
-use crate::text::{Languages, plain_words};
+use crate::text::{Languages, is_latin, plain_words};
 use crate::{Example, Profile, Speed, Table};
 
 /// So many texts, and so much of them together, are enough to tell.
@@ -28,10 +28,9 @@ fn are_foreign<T: AsRef<str>>(texts: &[T]) -> bool {
 }
 
 fn is_in_another_script(text: &str) -> bool {
-    let is_latin = |c: &char| matches!(c, '\0'..='\u{2FF}' | '\u{1E00}'..='\u{1EFF}');
     let letters = || text.chars().filter(|c| c.is_alphabetic());
     // One or two may be a formula's.
-    let others = letters().filter(|c| !is_latin(c)).count();
+    let others = letters().filter(|&c| !is_latin(c)).count();
     others > 2 && 3 * others > letters().count()
 }
 

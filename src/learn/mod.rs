@@ -5,6 +5,7 @@ pub mod discover;
 mod document_examples;
 mod episodes;
 mod folds;
+mod foreign;
 mod heads;
 mod kinds;
 mod language;
@@ -101,6 +102,8 @@ pub struct Learner {
     base: Option<Table>,
     /// See [`Self::spare_labels`].
     spare_labels: Vec<String>,
+    /// The sorted entries of ordinary words.
+    lexicon: Vec<u32>,
 }
 
 impl Default for Learner {
@@ -127,6 +130,7 @@ impl Default for Learner {
             earlier_encoder: None,
             base: None,
             spare_labels: Vec::new(),
+            lexicon: Vec::new(),
         }
     }
 }
@@ -186,6 +190,7 @@ impl Learner {
             max_features: metadata.max_features,
             earlier_encoder: metadata.encoder.as_ref().filter(|id| !id.builtin).map(|id| id.name.clone()),
             base: Some(table.clone()),
+            lexicon: table.lexicon().0.to_vec(),
             ..Self::default()
         }
     }
@@ -307,6 +312,19 @@ impl Learner {
     #[doc(hidden)]
     pub fn max_features(self, max: usize) -> Self {
         Self { max_features: Some(max), ..self }
+    }
+
+    /// Gives a prose table ordinary words, each with whether it is usual in English and in other languages. With them it reads
+    /// logs and code as well. With [`EncoderChoice::English`], it leaves other languages to the multilingual encoder.
+    #[doc(hidden)]
+    pub fn lexicon<'a>(self, words: impl IntoIterator<Item = (&'a str, [bool; 2])>) -> Self {
+        use crate::find::lexicon::{ENGLISH, FOREIGN, entry};
+        let mut usages = BTreeMap::<u32, u32>::new();
+        for (word, [english, foreign]) in words {
+            *usages.entry(entry(word, 0)).or_default() |=
+                (ENGLISH * u32::from(english)) | (FOREIGN * u32::from(foreign));
+        }
+        Self { lexicon: usages.into_iter().map(|(hash, usage)| hash | usage).collect(), ..self }
     }
 
     /// Adds examples that are marked for `labels` only.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::fail;
-use crate::find::recognisers::{ALL, LabelRecogniser, MISSING};
+use crate::find::recognisers::{ALL, Context, LabelRecogniser, MISSING};
 use crate::{Example, Mark, Profile, Recogniser, Result};
 
 /// Each label gets the recogniser that was `chosen` for it. Otherwise, in prose, it gets the one that finds just what
@@ -24,8 +24,15 @@ pub(super) fn choose(
             Some(choice) => *choice,
             None if profile == Profile::Logs => None,
             // A secret is known by the words around it, which a user's label may share by chance.
-            None if is_marked => ALL.into_iter().find(|&one| one != Recogniser::Secret && agrees(one, label, examples)),
-            None => label.to_lowercase().replace('-', "").parse().ok().filter(|_| is_named(label)),
+            None if is_marked => ALL
+                .into_iter()
+                .find(|&one| one != Recogniser::Secret && !one.reads_context() && agrees(one, label, examples)),
+            None => label
+                .to_lowercase()
+                .replace('-', "")
+                .parse()
+                .ok()
+                .filter(|one: &Recogniser| is_named(label) && !one.reads_context()),
         }
     };
     let found = Vec::from_iter((0..).zip(labels).filter_map(|(index, label)| Some((index, recogniser_of(label)?))));
@@ -40,7 +47,7 @@ pub(super) fn choose(
 fn agrees(recogniser: Recogniser, label: &str, examples: &[&Example]) -> bool {
     let (mut hits, is_own) = (Vec::new(), |mark: &&Mark| mark.label == label);
     examples.iter().filter(|example| example.marks().iter().any(|mark| is_own(&mark))).all(|example| {
-        recogniser.find(example.text(), &mut hits);
+        recogniser.find(example.text(), &Context::default(), &mut hits);
         hits.retain(|hit| hit.is_sure);
         let marks = example.marks();
         marks.iter().filter(is_own).all(|mark| hits.iter().any(|hit| hit.bytes == (mark.start..mark.end)))

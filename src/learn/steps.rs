@@ -75,11 +75,12 @@ impl Learner {
         }
         let (given, types) = (examples, self.earlier_types.clone().into_iter().chain(self.types.clone()).collect());
         let logs = (profile == Profile::Logs).then(|| LogExamples::new(&example_sets)).transpose()?;
+        let english = self.english_part(&example_sets);
         let prose = logs
             .is_none()
             .then(|| {
                 DocumentExamples::new(
-                    &example_sets,
+                    english.as_ref().unwrap_or(&example_sets),
                     &labels,
                     |label| chosen_kinds.get(label).copied(),
                     languages,
@@ -143,6 +144,7 @@ impl Learner {
                     .limited_to(given.iter().map(|example| example.text())),
             }
         });
+        let foreign = self.foreign_table(new, &mut report)?;
         let marked = samples.iter().map(|sample| (sample.text(), &sample.spans[..]));
         let table = Table::build(Contents {
             metadata: Metadata {
@@ -171,6 +173,8 @@ impl Learner {
             patterns,
             notations,
             recognisers,
+            lexicon: &self.lexicon,
+            foreign,
             example_sets: self.keep_examples.then_some(&example_sets),
         })?;
         let options = Options::new().cache(false).multiline(table.has_events());

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use crate::redact::Redactor;
 use crate::util::memory::check_room;
 use crate::{Error, SpansRef};
 
@@ -61,6 +62,32 @@ impl<'a> Answer<'a> {
         self.tagged.is_some_and(|(_, spans)| spans.is_unfamiliar())
     }
 
+    /// The text's own bytes and the engine's result, if it was tagged.
+    pub fn tagged(&self) -> Option<(&'a [u8], SpansRef<'a>)> {
+        self.tagged
+    }
+
+    /// Its spans, and between them all else that `redactor` would hide, which has no score.
+    pub fn with_hidden(&self, redactor: &Redactor) -> Vec<Found<'a>> {
+        let mut all = self.spans.to_vec();
+        let Some((text, spans)) = self.tagged else { return all };
+        for (hidden, label) in redactor.hidden(text, spans) {
+            let touched = &self.spans[self.spans.partition_point(|span| span.original.end <= hidden.start)..];
+            let touched = touched.iter().map(|span| &span.original).take_while(|span| span.start < hidden.end);
+            let starts = [hidden.start].into_iter().chain(touched.clone().map(|span| span.end));
+            let rests =
+                starts.zip(touched.map(|span| span.start).chain([hidden.end])).filter(|(start, end)| start < end);
+            let rests = rests.filter(|&(start, end)| {
+                text[start..end].iter().any(|byte| !byte.is_ascii() || byte.is_ascii_alphanumeric())
+            });
+            all.extend(rests.map(|(start, end)| Found { shown: start..end, original: start..end, label, score: None }));
+        }
+        all.sort_by_key(|span| span.original.start);
+        all.iter_mut().for_each(|span| span.shown = span.original.clone());
+        mend(text, &mut String::new(), &mut all);
+        all
+    }
+
     /// Keeps the first `len` spans.
     pub fn truncate(&mut self, len: usize) {
         self.spans = &self.spans[..len];
@@ -69,6 +96,7 @@ impl<'a> Answer<'a> {
 }
 
 /// A span of an [`Answer`].
+#[derive(Clone)]
 pub struct Found<'a> {
     /// Bytes of the answer's text.
     pub shown: Range<usize>,
@@ -76,7 +104,7 @@ pub struct Found<'a> {
     pub original: Range<usize>,
     /// Its label's name.
     pub label: &'a str,
-    /// `None` for a mark.
+    /// `None` for a mark, and for what only redaction would hide.
     pub score: Option<f32>,
 }
 

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use super::answer::{Buffers, Drain};
 use super::{Answer, Content, Record, Renderer};
-use crate::syntax::json::{FieldError, Located, read_field, unescape};
+use crate::find::keys::Subject;
+use crate::syntax::json::{FieldError, Located, unescape};
+use crate::syntax::structure::Layout;
 use crate::tagger::Job;
 use crate::util::memory::check_room;
 use crate::util::panics::contain;
@@ -23,6 +25,8 @@ const LONG_BYTES: usize = 1 << 20;
 pub struct Batch {
     renderer: Option<Renderer>,
     entries: Vec<Entry>,
+    /// What the answers to the first of them end with.
+    ends: Vec<&'static str>,
     /// The texts to tag, one for each entry that has one.
     pub block: Block,
     /// The lines that are not themselves tagged: records, and refused ones.
@@ -76,6 +80,7 @@ impl Batch {
         }
         self.renderer = Some(renderer.clone());
         self.entries.clear();
+        self.ends.clear();
         self.block.clear();
         self.records.clear();
         self.output.clear();
@@ -128,6 +133,23 @@ impl Batch {
         self.block.push(text);
     }
 
+    /// The same for a text of whose syntax something is known.
+    pub fn push_laid_out(&mut self, text: &[u8], layout: Layout) {
+        self.entries.push(Entry::Text { index: self.block.len() });
+        self.block.push_laid_out(text, layout);
+    }
+
+    /// Has the answer to the last line that was added end with `end`, and not with LF.
+    pub fn end_with(&mut self, end: &'static str) {
+        self.ends.resize(self.entries.len() - 1, "\n");
+        self.ends.push(end);
+    }
+
+    /// Leaves the making of the output to whoever [writes](Self::write_deferred) it, so that batches make theirs in order.
+    pub fn defer(&mut self) {
+        self.is_deferred = true;
+    }
+
     /// Adds a line that is to be answered with an error.
     pub fn push_refused(&mut self, line: &str, cause: String) {
         let start = self.records.len();
@@ -164,7 +186,7 @@ impl Batch {
 
     fn write_output(&mut self, drain: Option<Drain>) {
         let (mut output, mut whole, mut failed, mut inexact) = (std::mem::take(&mut self.output), 0, 0, 0);
-        let mut first_error = None;
+        let (mut first_error, mut ends) = (None, self.ends.iter());
         self.answers(drain, |renderer, record, answer| {
             output.truncate(whole);
             // Doubling a buffer to fit a long line's answer would waste as much again.
@@ -172,6 +194,10 @@ impl Batch {
                 output.reserve_exact(answer.text.len() + answer.text.len() / 4);
             }
             renderer.write(&mut output, record, answer);
+            if let Some(end) = ends.next() {
+                output.pop();
+                output.extend_from_slice(end.as_bytes());
+            }
             whole = output.len();
             let mut texts = record.and_then(|record| record.items).unwrap_or(std::slice::from_ref(answer)).iter();
             if let Some(error) = &answer.error {
@@ -208,7 +234,7 @@ impl Batch {
                 let (record, index) = match entry {
                     Entry::Text { index } => (None, Ok(*index)),
                     Entry::Refused { line, cause } => (None, Err((&self.records[line.clone()], cause.clone()))),
-                    Entry::Record { line, located: Ok(located @ Located { list: Some((_, strings)), .. }), index } => {
+                    Entry::Record { line, located: Ok(located @ Located { list: Some(strings), .. }), index } => {
                         let mut buffers = Vec::from_iter(strings.iter().map(|_| Buffers::default()));
                         let items = Vec::from_iter(buffers.iter_mut().zip(*index..).map(|(tagged, index)| {
                             tagged.answer(self.block.text(index), result(index), renderer.strict)
@@ -248,7 +274,7 @@ impl Job for Batch {
         for entry in &mut self.entries {
             let Entry::Record { line, located, index } = entry else { continue };
             let line = &self.records[line.clone()];
-            match contain(|| read_field(line, &field.name, &field.into, &mut self.field_text)) {
+            match contain(|| field.read(line, &mut self.field_text)) {
                 Ok(read) => *located = read,
                 Err(panic) => {
                     *entry = Entry::Refused { line: 0..0, cause: panic };
@@ -256,13 +282,24 @@ impl Job for Batch {
                 }
             }
             *index = self.block.len();
-            if let Ok(Located { field: Ok(_), .. }) = located {
-                self.block.push(&self.field_text);
+            let Ok(Located { field: whole, list, paths, .. }) = located else { continue };
+            // A value's key is evidence of what it is.
+            let mut push = |text: &[u8], path: &str| match Subject::of(path).filter(|subject| !subject.is_harmless()) {
+                Some(_) => self.block.push_laid_out(text, Layout::Value(path.into(), 0..text.len())),
+                None => self.block.push(text),
+            };
+            match whole {
+                Ok(_) if field.is_telling => push(&self.field_text, &field.names[0]),
+                Ok(_) => push(&self.field_text, ""),
+                Err(_) => {}
             }
-            for string in located.iter().flat_map(|located| &located.list).flat_map(|(_, strings)| strings) {
+            for (number, value) in list.iter().flatten().map(|value| &line[value.clone()]).enumerate() {
                 self.field_text.clear();
-                unescape(&line[string.clone()], &mut self.field_text);
-                self.block.push(&self.field_text);
+                match value.starts_with('"') {
+                    true => unescape(value, &mut self.field_text),
+                    false => self.field_text.extend_from_slice(value.as_bytes()),
+                }
+                push(&self.field_text, paths.as_ref().map_or(&field.names[0], |paths| &paths[number]));
             }
         }
     }

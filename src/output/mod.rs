@@ -30,6 +30,7 @@ use self::record::Field;
 pub use self::record::Record;
 pub use self::spans::{SpanWriter, write_example};
 use crate::error::fail;
+use crate::find::keys::Subject;
 use crate::syntax::json::{ADDED_KEY, write_string};
 use crate::{Engine, Offsets, Result, Table};
 
@@ -117,11 +118,23 @@ impl Renderer {
     /// Each line is a JSON object, whose text is under the key or dotted path `name`. The object is written back as it was
     /// spelt, with the answer under the key `into`, which is `fsner` by default.
     pub fn field(self, name: &str, into: Option<&str>) -> Result<Self> {
-        let into = into.unwrap_or(ADDED_KEY);
-        if name.strip_prefix(into).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')) {
+        self.fields([name], into)
+    }
+
+    /// The same for several fields, in whose paths `*` stands for any key or index. With more than one, or with a `*`, every
+    /// string and number at or under them is tagged, and the answer lists them as `items`.
+    pub fn fields(self, names: impl IntoIterator<Item: Into<String>>, into: Option<&str>) -> Result<Self> {
+        let (names, into) = (Vec::from_iter(names.into_iter().map(Into::into)), into.unwrap_or(ADDED_KEY));
+        let is_overwritten =
+            |name: &&String| name.strip_prefix(into).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        if let Some(name) = names.iter().find(is_overwritten) {
             fail!(Options, "adding under {into:?} would overwrite the field {name:?}; name another key to add it into");
         }
-        Ok(Self { field: Some(Arc::new(Field { name: name.into(), into: into.into() })), ..self })
+        let is_telling = names.first().is_some_and(|name| Subject::of(name).is_some());
+        Ok(Self {
+            field: (!names.is_empty()).then(|| Arc::new(Field { names, into: into.into(), is_telling })),
+            ..self
+        })
     }
 
     /// Whether a log line that is not exact gets no spans, and under redaction is withheld.

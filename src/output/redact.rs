@@ -1,28 +1,14 @@
 //! Redaction as a style. What could not be tagged is withheld, and a file's name is left out, as it may give away what the
 //! text no longer does.
 
-use std::sync::Once;
-
-use serde_json::value::RawValue;
-
 use super::{Answer, Content, JsonStyle, SpanWriter, Style, spans};
-use crate::redact::{Redactor, WITHHELD_INEXACT};
+use crate::redact::Redactor;
 use crate::syntax::json::{is_plain, write_unquoted};
 use crate::{Result, Table};
 
-/// A replacement may take in a quote or a number, and a value behind an escape may be missed.
-fn warn_of_json(line: &str) {
-    static WARNED: Once = Once::new();
-    if line.starts_with('{') && !WARNED.is_completed() && serde_json::from_str::<&RawValue>(line).is_ok() {
-        WARNED.call_once(|| {
-            log::warn!("JSON is redacted as plain text, which may break it; --field names a key to redact")
-        });
-    }
-}
-
 fn write_redacted(redactor: &Redactor, out: &mut Vec<u8>, answer: &Answer) {
     match (answer.tagged, &answer.error) {
-        _ if answer.is_withheld => out.extend_from_slice(WITHHELD_INEXACT.as_bytes()),
+        (Some((text, spans)), _) if answer.is_withheld => redactor.clone().strict(true).write(text, spans, out),
         (Some((text, spans)), _) => redactor.write(text, spans, out),
         (None, Some(error)) => out.extend(format!("<error: {error}>").replace(char::is_control, " ").bytes()),
         (None, None) => out.extend_from_slice(b"<error: not tagged>"),
@@ -31,7 +17,9 @@ fn write_redacted(redactor: &Redactor, out: &mut Vec<u8>, answer: &Answer) {
 
 /// The rest of an object that tells what was done.
 fn write_members(redactor: &Redactor, out: &mut Vec<u8>, answer: &Answer) {
-    let redacted = answer.tagged.map_or(0, |(text, spans)| redactor.count(text, spans));
+    let redacted = answer
+        .tagged
+        .map_or(0, |(text, spans)| if answer.is_withheld { 0 } else { redactor.hidden(text, spans).len() });
     out.extend_from_slice(b"\"redacted\":");
     out.extend_from_slice(itoa::Buffer::new().format(redacted).as_bytes());
     spans::close(out, answer);
@@ -40,7 +28,6 @@ fn write_members(redactor: &Redactor, out: &mut Vec<u8>, answer: &Answer) {
 impl Style for Redactor {
     fn write(&self, out: &mut Vec<u8>, answer: &Answer<'_>) {
         write_redacted(self, out, answer);
-        warn_of_json(answer.text);
     }
 
     fn as_json(&self) -> Option<&dyn JsonStyle> {

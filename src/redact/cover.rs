@@ -148,7 +148,7 @@ fn hex_groups(text: &str, from: usize, side: Side, limit: usize) -> (usize, usiz
 }
 
 /// U+FFFD counts, as it may stand for the `ö` of a name in Latin-1.
-fn is_word(c: char) -> bool {
+pub(super) fn is_word(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_alphanumeric() || c == '_';
     }

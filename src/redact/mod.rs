@@ -13,33 +13,34 @@
 
 mod cover;
 mod pieces;
+mod plan;
 #[cfg(test)]
 mod tests;
+mod unknown;
+mod vault;
+mod write;
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use unicode_normalization::UnicodeNormalization;
-
-use crate::document::Document;
+pub use self::vault::{Restored, Restorer, Vault};
 use crate::error::fail;
-use crate::find::{Candidate, without_possessive};
-use crate::text::{DOCUMENT_VERSION, RawSpan, as_str};
-use crate::{Engine, Profile, Result, SpansRef, Table};
+use crate::syntax::structure::Layout;
+use crate::text::kind_of_binary;
+use crate::{Engine, Profile, Result, SpansRef, Syntax, Table};
 
 /// Values are easy to guess, so a pseudonym is only as good as its key.
 const MIN_SECRET_BYTES: usize = 16;
 
-/// Pseudonyms are stored and joined on, so this string, the hash and the length must never change.
+/// Pseudonyms are stored and joined on, so this string must never change.
 const KEY_CONTEXT: &str = "fsner redact pseudonym 1";
-const PSEUDONYM_DIGITS: usize = 16;
 
 const WITHHELD: &str = "<withheld: unfamiliar>";
-pub(crate) const WITHHELD_INEXACT: &str = "<withheld: not exact>";
+const WITHHELD_INEXACT: &str = "<withheld: not exact>";
 
 /// Replaces each span, with the rest of the word or address that it touches, by `<label>`. It leans to
 /// recall, and so replaces more than the spans: what a rule displaced, near misses, low-confidence words, and every mention of
-/// a name. A value that the table misses passes.
+/// a name. In a log line that is not exact, a word that the examples never show becomes `<unknown>`. JSON, and any other
+/// [syntax](Self::syntax), keeps its shape. In prose, a value that the table misses passes.
 #[derive(Clone, Default)]
 pub struct Redactor {
     /// Empty for all.
@@ -47,6 +48,22 @@ pub struct Redactor {
     key: Option<[u8; 32]>,
     withhold_unfamiliar: bool,
     strict: bool,
+    syntax: Syntax,
+    vault: Option<Vault>,
+}
+
+/// One thing that redaction replaces.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Replacement<'a> {
+    /// Where it is written in the text. Within base64 and a mail's encoded words, that is only about right.
+    pub bytes: Range<usize>,
+    /// One of the table's labels; or `unknown`, `attachment`, `literal` or `withheld`.
+    pub label: &'a str,
+    /// What has found it, such as `tagger`, `recogniser` or `key`.
+    pub finder: &'static str,
+    /// What takes its place.
+    pub text: String,
 }
 
 impl Redactor {
@@ -84,8 +101,21 @@ impl Redactor {
         Self { strict, ..self }
     }
 
+    /// What the texts that [`Self::redact`] is given are written in.
+    pub fn syntax(self, syntax: Syntax) -> Self {
+        Self { syntax, ..self }
+    }
+
+    /// Writes numbered placeholders, whose values `vault` keeps and can put back.
+    pub fn vault(self, vault: &Vault) -> Self {
+        Self { vault: Some(vault.clone()), ..self }
+    }
+
     /// Refuses a table that would let through what is to be redacted, as one does that lacks a chosen label.
     pub fn check(&self, table: &Table) -> Result<()> {
+        if self.vault.is_some() && self.key.is_some() {
+            fail!(Options, "a vault numbers its placeholders, so it cannot be used with a key for pseudonyms");
+        }
         if self.withhold_unfamiliar && table.profile() != Profile::Logs {
             fail!(Options, "withholding unfamiliar lines needs a table for logs, and this one is for prose");
         }
@@ -99,50 +129,74 @@ impl Redactor {
 
     /// Tags `text`, [checks](Self::check) the table that did so, and redacts the text. Invalid UTF-8 becomes U+FFFD.
     pub fn redact(&self, engine: &Engine, text: impl AsRef<[u8]>) -> Result<String> {
-        let (text, mut out) = (text.as_ref(), Vec::new());
-        engine.tag_with(text, |spans| self.check(spans.table()).map(|()| self.write(text, spans, &mut out)))??;
-        Ok(String::from_utf8(out).expect("only UTF-8 is written"))
+        let bytes = self.redact_bytes(engine, text)?;
+        Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
     }
 
-    /// Appends the redaction of a text that has been tagged, as UTF-8. The table is not checked.
+    /// The same, but mail and XML keep the charsets that they declare. A binary file is an error of kind
+    /// [`Record`](crate::ErrorKind::Record), and one that breaks its syntax is redacted as plain text, with a warning.
+    pub fn redact_bytes(&self, engine: &Engine, text: impl AsRef<[u8]>) -> Result<Vec<u8>> {
+        let text = text.as_ref();
+        self.check_text(text)?;
+        engine.tag_as_with(text, self.syntax, |spans| self.redact_tagged(text, spans))?
+    }
+
+    /// Refuses a binary file, and warns of a text that breaks the syntax.
+    #[doc(hidden)]
+    pub fn check_text(&self, text: &[u8]) -> Result<()> {
+        if let Some(kind) = kind_of_binary(text).filter(|_| self.syntax != Syntax::Mail) {
+            fail!(Record, "the input {kind}");
+        }
+        if let Some(Err(fault)) = (self.syntax != Syntax::Auto).then(|| Layout::Of(self.syntax).check(text)) {
+            let line = 1 + memchr::memchr_iter(b'\n', &text[..fault.at]).count();
+            log::warn!("line {line}: {}, so the {} is redacted as plain text", fault.cause, self.syntax);
+        }
+        Ok(())
+    }
+
+    /// [Checks](Self::check) the table that has tagged `text`, and redacts it.
+    #[doc(hidden)]
+    pub fn redact_tagged(&self, text: &[u8], spans: SpansRef<'_>) -> Result<Vec<u8>> {
+        self.check(spans.table())?;
+        let mut out = Vec::new();
+        self.saving(|| self.replace(text, spans, &mut out, &mut |_| {}))?;
+        Ok(out)
+    }
+
+    /// Appends the redaction of a text that has been tagged. The table is not checked. If a vault cannot be written, that error
+    /// takes the text's place.
     ///
     /// # Panics
     /// If `spans` are those of a longer text.
     pub fn write(&self, text: &[u8], spans: SpansRef<'_>, out: &mut Vec<u8>) {
-        if self.strict && !spans.is_exact() {
-            out.extend_from_slice(WITHHELD_INEXACT.as_bytes());
-        } else if self.withhold_unfamiliar && spans.is_unfamiliar() {
-            out.extend_from_slice(WITHHELD.as_bytes());
-        } else {
-            self.replace(text, &as_words(text, spans.table()), self.pieces(text, spans), out);
+        let start = out.len();
+        if let Err(error) = self.saving(|| self.replace(text, spans, out, &mut |_| {})) {
+            out.truncate(start);
+            out.extend(format!("<error: {error}>").replace(char::is_control, " ").bytes());
         }
     }
 
-    /// How many values [`Self::write`] finds to replace.
-    pub(crate) fn count(&self, text: &[u8], spans: SpansRef<'_>) -> usize {
-        self.pieces(text, spans).count()
+    /// What [`Self::write`] replaces, in order.
+    pub fn replacements<'a>(&self, text: &[u8], spans: SpansRef<'a>) -> Result<Vec<Replacement<'a>>> {
+        let mut all = Vec::new();
+        self.saving(|| self.replace(text, spans, &mut Vec::new(), &mut |describe| all.push(describe())))?;
+        Ok(all)
     }
 
-    /// The bytes of `text` that are replaced.
+    /// Runs `work`, and has the vault's new values on disk when it returns. Many texts may share one such call, and so one write.
     #[doc(hidden)]
-    pub fn hidden(&self, text: &[u8], spans: SpansRef<'_>) -> Vec<Range<usize>> {
-        cover::covers(&as_words(text, spans.table()), self.pieces(text, spans)).map(|(bytes, _)| bytes).collect()
+    pub fn saving<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        match &self.vault {
+            Some(vault) => vault.transaction(work),
+            None => Ok(work()),
+        }
     }
 
-    /// All that was found with the chosen labels.
-    fn pieces<'a>(
-        &'a self,
-        text: &[u8],
-        spans: SpansRef<'a>,
-    ) -> impl Iterator<Item = (Range<usize>, &'a str)> + use<'a> {
-        let label = move |span: &RawSpan| &*spans.table().labels()[span.label as usize];
-        let chosen =
-            move |all: &'a [Candidate]| all.iter().map(|one| one.span).filter(move |span| self.redacts(label(span)));
-        let (alone, joined) = match spans.others {
-            [] => (spans.spans, Vec::new()),
-            others => (&[][..], pieces::union(text, &Vec::from_iter(chosen(spans.spans)), chosen(others))),
-        };
-        chosen(alone).chain(joined).map(move |span| (span.bytes(), label(&span)))
+    /// The bytes of `text` that are replaced, each with its label, if the text is not withheld.
+    #[doc(hidden)]
+    pub fn hidden<'a>(&self, text: &[u8], spans: SpansRef<'a>) -> Vec<(Range<usize>, &'a str)> {
+        let plan::Plan { structure, hidden } = self.plan(text, spans);
+        hidden.into_iter().map(|one| (structure.original(one.part, one.bytes), one.label)).collect()
     }
 
     /// Whether spans with this label are redacted.
@@ -150,50 +204,11 @@ impl Redactor {
         self.labels.is_empty() || self.labels.iter().any(|chosen| chosen == label)
     }
 
-    fn replace<'a>(
-        &self,
-        text: &[u8],
-        words: &str,
-        pieces: impl Iterator<Item = (Range<usize>, &'a str)>,
-        out: &mut Vec<u8>,
-    ) {
-        let (is_unchanged, mut done) = (std::ptr::eq(words.as_bytes(), text), 0);
-        let piece = |bytes: Range<usize>| match is_unchanged {
-            true => Cow::Borrowed(&words[bytes]),
-            false => String::from_utf8_lossy(&text[bytes]),
-        };
-        for (range, label) in cover::covers(words, pieces) {
-            out.extend_from_slice(piece(done..range.start).as_bytes());
-            done = range.end;
-            out.push(b'<');
-            out.extend_from_slice(label.as_bytes());
-            if let Some(key) = &self.key {
-                out.push(b':');
-                out.extend_from_slice(&hash(key, &piece(range)).to_hex().as_bytes()[..PSEUDONYM_DIGITS]);
-            }
-            out.push(b'>');
-        }
-        out.extend_from_slice(piece(done..text.len()).as_bytes());
+    /// The syntax that it was given.
+    #[doc(hidden)]
+    pub fn chosen_syntax(&self) -> Syntax {
+        self.syntax
     }
-}
-
-/// The label stays out of the hash, so that a value is known again under another label or table.
-fn hash(key: &[u8; 32], value: &str) -> blake3::Hash {
-    let value = without_possessive(value).filter(|name| !name.is_empty()).unwrap_or(value);
-    let composed = if value.is_ascii() { Cow::Borrowed(value) } else { value.nfc().collect() };
-    blake3::keyed_hash(key, composed.as_bytes())
-}
-
-/// A text as [`cover`] sees it, byte for byte. In a document, markup is a part of no word, unless it stands for a letter.
-fn as_words<'a>(text: &'a [u8], table: &Table) -> Cow<'a, str> {
-    let mut words = as_str(text);
-    if table.text_version() == DOCUMENT_VERSION {
-        Document::markup_of(text, |bytes, meaning| {
-            let filler = if meaning.starts_with(char::is_alphanumeric) { "x" } else { " " };
-            words.to_mut().replace_range(bytes.clone(), &filler.repeat(bytes.len()));
-        });
-    }
-    words
 }
 
 impl std::fmt::Debug for Redactor {

@@ -1,38 +1,47 @@
 //! Tests of what redaction covers.
 
 use super::*;
-use crate::Example;
+use crate::find::{Candidate, Finder};
+use crate::text::RawSpan;
+use crate::{EncoderChoice, Example, Learner, Spans};
 
-/// Redacts the marks of `markup` as if they had been found.
-fn redacted(redactor: &Redactor, markup: &str) -> String {
-    let (example, mut out) = (Example::from_markup(markup).unwrap(), Vec::new());
-    let spans = example.marks().iter().map(|mark| (mark.start..mark.end, &*mark.label));
-    redactor.replace(
-        example.text().as_bytes(),
-        example.text(),
-        spans.filter(|(_, label)| redactor.redacts(label)),
-        &mut out,
-    );
+/// Redacts `spans` of a log line as if they had been found, and it were exact.
+fn replaced<'a>(redactor: &Redactor, text: &[u8], spans: impl IntoIterator<Item = (Range<usize>, &'a str)>) -> String {
+    static FOUND: std::sync::LazyLock<Spans> = std::sync::LazyLock::new(|| {
+        let examples = [Example::from_markup("12:00:01 a=[1](ip) b=[2](user) c=[3](x)").unwrap()];
+        let (table, _) = Learner::new().encoder(EncoderChoice::None).learn(&examples).unwrap();
+        Engine::new(table, &crate::Options::new()).unwrap().tag(examples[0].text()).unwrap()
+    });
+    let number = |label: &str| FOUND.view().table().labels().iter().position(|known| known == label).unwrap() as u32;
+    let spans = spans
+        .into_iter()
+        .map(|(bytes, label)| Candidate::proposed(RawSpan::new(bytes, number(label), 1.0), Finder::Pattern));
+    let mut out = Vec::new();
+    redactor.write(text, SpansRef { spans: &Vec::from_iter(spans), ..FOUND.view() }, &mut out);
     String::from_utf8(out).unwrap()
+}
+
+fn redacted(redactor: &Redactor, markup: &str) -> String {
+    let example = Example::from_markup(markup).unwrap();
+    replaced(
+        redactor,
+        example.text().as_bytes(),
+        example.marks().iter().map(|mark| (mark.start..mark.end, &*mark.label)),
+    )
 }
 
 #[test]
 fn a_byte_that_is_not_utf8_is_part_of_its_word_and_of_its_pseudonym() {
     let redactor = Redactor::new().secret("0123456789abcdef").unwrap();
-    let mut out = Vec::new();
-    let text = b"\xE9 j\xF6rg \xE2\x82";
-    redactor.replace(text, &as_str(text), [(4..6, "user")].into_iter(), &mut out);
-    assert_eq!(String::from_utf8(out).unwrap(), redacted(&redactor, "\u{FFFD} [j\u{FFFD}rg](user) \u{FFFD}"));
+    let out = replaced(&redactor, b"\xE9 j\xF6rg \xE2\x82", [(4..6, "user")]);
+    assert_eq!(out, redacted(&redactor, "\u{FFFD} [j\u{FFFD}rg](user) \u{FFFD}"));
 }
 
 #[test]
 fn a_colour_escape_is_no_part_of_a_word_or_of_its_pseudonym() {
     let redactor = Redactor::new().secret("0123456789abcdef").unwrap();
-    let mut out = Vec::new();
-    let text = "\x1b[1;32m\x1b[Kmary-ann\x1b[0m";
-    redactor.replace(text.as_bytes(), text, [(15..18, "user")].into_iter(), &mut out);
-    let plain = redacted(&redactor, "[mary-ann](user)");
-    assert_eq!(String::from_utf8(out).unwrap(), format!("\x1b[1;32m\x1b[K{plain}\x1b[0m"));
+    let out = replaced(&redactor, b"\x1b[1;32m\x1b[Kmary-ann\x1b[0m", [(15..18, "user")]);
+    assert_eq!(out, format!("\x1b[1;32m\x1b[K{}\x1b[0m", redacted(&redactor, "[mary-ann](user)")));
 }
 
 #[test]

@@ -10,8 +10,8 @@ use crate::text::first_char;
 const MAX_EMPHASIS_BYTES: usize = 256;
 const MAX_REFERENCE_BYTES: usize = 34;
 
-const INLINE_TAGS: [&str; 10] = ["a", "b", "code", "em", "font", "i", "mark", "span", "strong", "u"];
-const BLOCK_TAGS: [&str; 22] = [
+pub(super) const INLINE_TAGS: [&str; 10] = ["a", "b", "code", "em", "font", "i", "mark", "span", "strong", "u"];
+pub(super) const BLOCK_TAGS: [&str; 22] = [
     "blockquote",
     "br",
     "dd",
@@ -96,7 +96,7 @@ impl Markup {
 }
 
 /// `&eacute;` or `&#233;`.
-fn reference(rest: &[u8]) -> Option<Piece<'_>> {
+pub(super) fn reference(rest: &[u8]) -> Option<Piece<'_>> {
     let name = rest[1..].iter().take(MAX_REFERENCE_BYTES).position(|&c| !c.is_ascii_alphanumeric() && c != b'#')?;
     let written = str::from_utf8(&rest[..name + 2]).ok().filter(|written| written.ends_with(';'))?;
     let meaning = html_escape::decode_html_entities(written);

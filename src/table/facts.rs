@@ -22,9 +22,10 @@ impl Table {
         self.0.signer
     }
 
-    /// The labels that the table finds, sorted.
+    /// The labels that the table finds, sorted. In an engine's table, any that only its
+    /// [lists](crate::Options::hide_list) have come after them.
     pub fn labels(&self) -> &[String] {
-        &self.0.metadata.labels
+        self.2.as_ref().map_or(&self.0.metadata.labels, |listed| &listed.labels)
     }
 
     /// Each label that was given [a description](crate::Learner::label), with it.
@@ -113,7 +114,7 @@ impl Table {
     /// The same, each with its notation. A table may store no types, or call a label a number whose values would lose by that.
     /// Its examples then tell.
     pub(crate) fn fields(&self) -> Vec<(FieldType, Notation)> {
-        let (labels, stored) = (self.labels(), &self.0.metadata.fields);
+        let (labels, stored) = (&self.0.metadata.labels, &self.0.metadata.fields);
         let is_sound = stored.len() == labels.len() && stored.iter().all(|one| one.value != ValueType::Number);
         let examples = if is_sound { Vec::new() } else { self.examples().unwrap_or_default() };
         let values = Values::of(labels, &examples);
@@ -129,6 +130,11 @@ impl Table {
             .iter()
             .zip(values.iter().zip(stored.iter().map(Some).chain(std::iter::repeat(None))))
             .map(field)
+            .chain(
+                self.labels()[labels.len()..]
+                    .iter()
+                    .map(|label| Values::of(std::slice::from_ref(label), &[])[0].guessed(label)),
+            )
             .collect()
     }
 

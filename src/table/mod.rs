@@ -10,6 +10,8 @@ mod listing;
 mod mapping;
 mod metadata;
 mod signing;
+mod with_lists;
+mod words;
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
@@ -17,7 +19,7 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use memmap2::Mmap;
 
@@ -54,6 +56,11 @@ const SECOND_PATTERNS: Kind = *b"PAT2";
 const FIRST_PATTERNS: Kind = *b"PATT";
 const PROBE: Kind = *b"PROB";
 const RECOGNISERS: Kind = *b"RECO";
+/// The same, if one of them reads the words around a value.
+const CONTEXT_RECOGNISERS: Kind = *b"REC2";
+/// A whole table, for the stretches that are not English.
+const FOREIGN: Kind = *b"MORE";
+const LEXICON: Kind = *b"WORD";
 const ROLES: [Role; 2] = [Role::Surface, Role::Encoded];
 
 /// All that goes into a new table.
@@ -67,6 +74,9 @@ pub(crate) struct Contents<'a> {
     pub patterns: Option<Patterns>,
     pub notations: BTreeMap<String, Notation>,
     pub recognisers: Vec<LabelRecogniser>,
+    /// The sorted entries of ordinary words.
+    pub lexicon: &'a [u32],
+    pub foreign: Option<Table>,
     pub example_sets: Option<&'a [ExampleSet]>,
 }
 
@@ -84,11 +94,14 @@ struct Inner {
     /// By label, for those that have any.
     notations: BTreeMap<String, Notation>,
     recognisers: Vec<LabelRecogniser>,
+    lexicon: Range<usize>,
+    /// Found from the examples when first needed.
+    seen: OnceLock<words::Seen>,
 }
 
 /// What was learnt from examples. Cloning one is cheap, and shares its memory.
 #[derive(Clone)]
-pub struct Table(Arc<Inner>, Readers);
+pub struct Table(Arc<Inner>, Readers, Option<Arc<with_lists::Listed>>);
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Table, format!("the table is malformed: {}", cause.to_string().escape_debug()))
@@ -171,19 +184,8 @@ impl Table {
     fn verify(bytes: Mmap) -> Result<Self> {
         let is_part = |kind| ROLES.iter().any(|&role| PARTS.iter().any(|part| part.kind(role) == kind));
         let directory = Directory::read(&bytes, |kind| {
-            [
-                METADATA,
-                EXAMPLES,
-                FAMILIAR,
-                LANGUAGES,
-                NOTATIONS,
-                PATTERNS,
-                FIRST_PATTERNS,
-                SECOND_PATTERNS,
-                PROBE,
-                RECOGNISERS,
-            ]
-            .contains(&kind)
+            [METADATA, EXAMPLES, FAMILIAR, LANGUAGES, NOTATIONS, PROBE, LEXICON, FOREIGN].contains(&kind)
+                || [PATTERNS, FIRST_PATTERNS, SECOND_PATTERNS, RECOGNISERS, CONTEXT_RECOGNISERS].contains(&kind)
                 || is_part(kind)
         })?;
         let signer = signing::signer(&bytes)?;
@@ -221,7 +223,9 @@ impl Table {
         let pattern_ids = ids.map(CString::new).collect::<Result<_, _>>().map_err(malformed)?;
         let notations = json_in(&bytes[directory.range(NOTATIONS)])?.unwrap_or_default();
         let parser = patterns.map(Parser::new).map(Arc::new);
-        let recognisers: Vec<LabelRecogniser> = json_in(&bytes[directory.range(RECOGNISERS)])?.unwrap_or_default();
+        let [plain, contextual] = [RECOGNISERS, CONTEXT_RECOGNISERS].map(|kind| json_in(&bytes[directory.range(kind)]));
+        let recognisers: Vec<LabelRecogniser> = plain?.or(contextual?).unwrap_or_default();
+        let lexicon = directory.range(LEXICON);
         if !recognisers.is_sorted_by(|a, b| a.label < b.label)
             || recognisers.last().is_some_and(|last| last.label as usize >= metadata.labels.len())
         {
@@ -242,8 +246,10 @@ impl Table {
             pattern_ids,
             notations,
             recognisers,
+            lexicon,
+            seen: OnceLock::new(),
         };
-        let table = Self(Arc::new(inner), Readers::All);
+        let table = Self(Arc::new(inner), Readers::All, None);
 
         let (surface, encoded, hidden_size) =
             (table.head(Role::Surface), table.head(Role::Encoded), table.0.metadata.hidden_size);
@@ -257,7 +263,18 @@ impl Table {
     }
 
     pub(crate) fn build(contents: Contents<'_>) -> Result<Self> {
-        let Contents { metadata, heads, familiar, probe, patterns, notations, recognisers, example_sets } = contents;
+        let Contents {
+            metadata,
+            heads,
+            familiar,
+            probe,
+            patterns,
+            notations,
+            recognisers,
+            lexicon,
+            foreign,
+            example_sets,
+        } = contents;
         let mut sections = vec![required_json(METADATA, &metadata)?];
         sections.extend(heads.iter().flat_map(|(role, head)| head.sections(*role)));
         sections.extend(patterns.map(|patterns| required_json(PATTERNS, &patterns)).transpose()?);
@@ -268,8 +285,17 @@ impl Table {
             sections.push(required_json(NOTATIONS, &notations)?);
         }
         if !recognisers.is_empty() {
-            sections.push(required_json(RECOGNISERS, &recognisers)?);
+            let reads_context = recognisers.iter().any(|one| one.recogniser.reads_context());
+            sections.push(required_json(if reads_context { CONTEXT_RECOGNISERS } else { RECOGNISERS }, &recognisers)?);
         }
+        if !lexicon.is_empty() {
+            sections.push(Section { kind: LEXICON, required: true, bytes: bytemuck::cast_slice(lexicon).to_vec() });
+        }
+        sections.extend(foreign.map(|table| Section {
+            kind: FOREIGN,
+            required: true,
+            bytes: table.as_bytes().to_vec(),
+        }));
         let example_sets = example_sets.map(|example_sets| {
             serde_json::to_vec(&example_sets.iter().map(StoredExampleSet::from).collect::<Vec<_>>())
         });
@@ -304,7 +330,7 @@ impl Table {
     /// The same table, which holds text that only `readers` may read.
     #[doc(hidden)]
     pub fn only_for(self, readers: Readers) -> Self {
-        Self(self.0, self.1.and(readers))
+        Self(self.0, self.1.and(readers), self.2)
     }
 
     /// The bytes of the table's file.
@@ -370,7 +396,7 @@ impl Table {
 
     /// The labels as C strings, which live as long as any clone of the table.
     pub(crate) fn c_labels(&self) -> &[CString] {
-        &self.0.c_labels
+        self.2.as_ref().map_or(&self.0.c_labels, |listed| &listed.c_labels)
     }
 
     pub(crate) fn probe(&self) -> &[f32] {

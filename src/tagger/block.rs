@@ -6,9 +6,10 @@ use std::sync::Weak;
 use crate::error::fail;
 use crate::find::Candidate;
 use crate::spans::{SpansRef, Verdict};
+use crate::syntax::structure::Layout;
 use crate::text;
 use crate::util::memory::check_room;
-use crate::{Error, Result, Spans, Table};
+use crate::{Error, Result, Spans, Syntax, Table};
 
 /// Buffers that an outsize text has grown beyond this are given back.
 const KEPT_BYTES: usize = 1 << 20;
@@ -36,6 +37,8 @@ pub struct Block {
     bytes: Vec<u8>,
     /// Where each text lies in `bytes`.
     texts: Vec<Range<usize>>,
+    /// For the texts that have any but the default, in order.
+    layouts: Vec<(usize, Layout)>,
     pub(super) answers: Vec<Answer>,
     candidates: Vec<Candidate>,
     table: Option<Table>,
@@ -58,6 +61,7 @@ impl Block {
         }
         self.bytes.clear();
         self.texts.clear();
+        self.layouts.clear();
         self.answers.clear();
         self.candidates.clear();
         (self.table, self.owner) = (None, None);
@@ -75,6 +79,25 @@ impl Block {
         self.texts.push(start..self.bytes.len());
         self.table = None;
         self.answers.push(answer);
+    }
+
+    /// Adds a copy of a text that is written in `syntax`. One that is malformed is read as plain text.
+    pub fn push_as(&mut self, text: &[u8], syntax: Syntax) {
+        self.push_laid_out(text, Layout::Of(syntax));
+    }
+
+    #[inline]
+    pub(crate) fn push_laid_out(&mut self, text: &[u8], layout: Layout) {
+        if !matches!(layout, Layout::Of(Syntax::Auto)) {
+            self.layouts.push((self.texts.len(), layout));
+        }
+        self.push(text);
+    }
+
+    #[inline]
+    pub(super) fn layout(&self, index: usize) -> &Layout {
+        static AUTO: Layout = Layout::AUTO;
+        self.layouts.binary_search_by_key(&index, |(text, _)| *text).map_or(&AUTO, |at| &self.layouts[at].1)
     }
 
     /// For an outsize text, and a few short ones after it.
@@ -165,7 +188,7 @@ impl Block {
         match &self.answers[index] {
             Answer::Found { candidates, spans, verdict } => {
                 let (spans, others) = self.candidates[candidates.clone()].split_at(*spans);
-                Ok(SpansRef { spans, others, verdict: *verdict, table })
+                Ok(SpansRef { spans, others, verdict: *verdict, table, layout: self.layout(index) })
             }
             Answer::Failed(error) => Err(error),
         }
@@ -200,7 +223,7 @@ impl Block {
                 continue;
             }
             let mut alone = Self { owner: self.owner.clone(), ..Self::default() };
-            alone.push(self.text(index));
+            alone.push_laid_out(self.text(index), self.layout(index).clone());
             match tag(&mut alone).and_then(|()| alone.result(0).map_err(Error::clone)) {
                 Ok(SpansRef { spans, others, verdict, .. }) => {
                     self.answer(index, &[spans, others].concat(), spans.len(), verdict)

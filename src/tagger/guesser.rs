@@ -20,9 +20,9 @@ const ROUND_TOKENS: usize = 1 << 15;
 pub(super) struct Part {
     pub job: usize,
     pub text: usize,
-    /// For a segment: its document's number, and the byte of that at which it starts.
+    /// For a segment: its document's number, and its own among the stretches of that.
     pub document: usize,
-    pub start: usize,
+    pub stretch: usize,
 }
 
 /// Where a guess came from, the cheapest first.
@@ -41,6 +41,7 @@ struct Summary {
     /// How many tokens at the start were passed over. If any, `unfamiliar` is not set.
     skipped: u32,
     unfamiliar: bool,
+    is_foreign: bool,
 }
 
 /// Holds one guess at a time, and the parts that wait for the encoder.
@@ -62,6 +63,8 @@ pub(super) struct Guesser {
     pub source: Source,
     /// The most tokens that have been held.
     pub most_tokens: usize,
+    /// Whether guesses come from the model's part for other languages. It changes only while nothing waits.
+    pub is_foreign: bool,
 }
 
 impl Default for Guesser {
@@ -81,6 +84,7 @@ impl Default for Guesser {
             windowed,
             source,
             most_tokens,
+            is_foreign: false,
         }
     }
 }
@@ -102,7 +106,7 @@ impl Guesser {
     /// encoder.
     #[inline]
     pub fn ask(&mut self, model: &Model, part: Part, bytes: &[u8]) -> Result<bool> {
-        self.ask_from(model, part, bytes, 0)
+        self.ask_from(model.part(self.is_foreign), part, bytes, 0)
     }
 
     /// The same, if no guess is needed before byte `start`.
@@ -115,7 +119,9 @@ impl Guesser {
         let surface = model.table.head(Role::Surface).filter(|_| start > 0 && model.encoder.is_none());
         let skipped = surface.as_ref().map_or(0, |_| self.tokens.first_from(tokens.clone(), start));
         let cached = model.uses_cache.then(|| self.cache.get(text.key())).flatten();
-        if let Some((guess, summary)) = cached.filter(|(_, summary)| summary.skipped as usize == skipped) {
+        if let Some((guess, summary)) =
+            cached.filter(|(_, summary)| summary.skipped as usize == skipped && summary.is_foreign == self.is_foreign)
+        {
             self.guess.clear();
             self.guess.extend_from_slice(guess);
             (self.summary, self.own_tokens, self.source) = (summary, Some(tokens), Source::Cache);
@@ -158,7 +164,8 @@ impl Guesser {
             skipped == 0 && model.table.familiar().is_some_and(|seen| familiar::is_unfamiliar(seen, text, 0, spans));
         self.guess.clear();
         self.guess.extend(spans.iter().chain(self.scorer.unsure()));
-        self.summary = Summary { spans: spans.len() as u32, skipped: skipped as u32, unfamiliar };
+        self.summary =
+            Summary { spans: spans.len() as u32, skipped: skipped as u32, unfamiliar, is_foreign: self.is_foreign };
         if model.uses_cache {
             self.cache.insert(text.key(), &self.guess, self.summary);
         }
@@ -227,6 +234,7 @@ impl Guesser {
     pub fn score_next(&mut self, model: &Model, batch: &Result<&Batch>) -> Option<(Part, Result<()>)> {
         let (part, tokens) = self.waiting.get(self.answered)?.clone();
         if let Ok(batch) = batch {
+            let model = model.part(self.is_foreign);
             let head = model.table.head(Role::Encoded).expect("a table with an encoder was verified to have its head");
             let text = self.tokens.normalised(tokens.clone());
             self.queue

@@ -154,12 +154,14 @@ impl Workspace {
 
     /// About how many batches wait for the encoder.
     pub fn batches(&mut self, model: &Model) -> usize {
+        let model = model.part(self.buffers.guesser.is_foreign);
         self.buffers.guesser.queue().batches(model.batch_size())
     }
 
     /// Fills `batch` with the next windows that wait for the encoder, if there are any.
     pub fn fill(&mut self, model: &Model, batch: &mut Batch) -> bool {
-        let queue = self.buffers.guesser.queue();
+        batch.is_foreign = self.buffers.guesser.is_foreign;
+        let (model, queue) = (model.part(batch.is_foreign), self.buffers.guesser.queue());
         model.encoder.as_deref().is_some_and(|encoder| queue.fill(encoder, model.batch_size(), batch))
     }
 

@@ -24,3 +24,12 @@ pub(crate) fn is_hangul(c: char) -> bool {
 pub(crate) fn is_listed(words: &str, word: &str) -> bool {
     words.split(' ').any(|known| known == word)
 }
+
+pub(crate) fn is_latin(letter: char) -> bool {
+    matches!(letter, '\0'..='\u{2FF}' | '\u{1E00}'..='\u{1EFF}')
+}
+
+/// Whether `text` has a letter that is neither Latin nor Greek, which English borrows for symbols.
+pub(crate) fn has_other_script(text: &str) -> bool {
+    !text.is_ascii() && text.chars().any(|c| c.is_alphabetic() && !is_latin(c) && !matches!(c, '\u{300}'..='\u{3FF}'))
+}

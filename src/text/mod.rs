@@ -6,6 +6,8 @@
 
 mod chars;
 mod detect;
+mod encodings;
+mod fold;
 mod labels;
 mod languages;
 mod logs;
@@ -19,8 +21,10 @@ use std::ops::Range;
 
 pub(crate) use chars::{first_char, is_inside_char, is_unspaced};
 pub(crate) use detect::profile_of;
+pub use encodings::{encode, kind_of_binary};
+pub(crate) use fold::{fold, folded};
 pub(crate) use labels::plain_words;
-pub(crate) use languages::{Languages, is_caseless, is_hangul, is_listed};
+pub(crate) use languages::{Languages, has_other_script, is_caseless, is_hangul, is_latin, is_listed};
 pub(crate) use logs::{MONTHS, WEEKDAYS};
 pub use span::RawSpan;
 pub(crate) use split::Cursor;
@@ -212,6 +216,17 @@ pub(crate) fn as_str(text: &[u8]) -> Cow<'_, str> {
         Cow::Owned(chunks.collect())
     };
     str::from_utf8(text).map_or_else(mended, Cow::Borrowed)
+}
+
+/// Where `part`, which is a slice of `whole`, lies in it.
+pub(crate) fn range_in(whole: impl AsRef<[u8]>, part: impl AsRef<[u8]>) -> Range<usize> {
+    let start = part.as_ref().as_ptr().addr() - whole.as_ref().as_ptr().addr();
+    start..start + part.as_ref().len()
+}
+
+/// `range` of a slice that begins at byte `start` of a text, as a range of that text.
+pub(crate) fn shifted(range: Range<usize>, start: usize) -> Range<usize> {
+    start + range.start..start + range.end
 }
 
 /// The lines of `text` that are not blank, without their line ends.

@@ -3,7 +3,9 @@
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use super::readers::Readers;
 use crate::{Error, Result};
@@ -18,27 +20,55 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 /// its group and permissions, as far as they let in only `readers`. A device or pipe, such as `/dev/stdout`, is written
 /// to, not replaced.
 pub fn replace_for(readers: Readers, path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let old = path.metadata().ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return std::fs::write(path, bytes);
-        }
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        let opened_folder = File::open(folder)?;
-        let create = |mode| {
-            tempfile::Builder::new().prefix(".fsner-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+    if path.metadata().is_ok_and(|old| !old.is_file()) {
+        return std::fs::write(path, bytes).map_err(|cause| Error::io("write", path, cause));
+    }
+    let mut file = Replacement::begin(readers, path)?;
+    file.write(bytes)?;
+    file.finish()
+}
+
+/// The same for a regular file that is written piece by piece. If it is dropped, the old file stays.
+pub struct Replacement {
+    file: NamedTempFile,
+    folder: File,
+    /// As it was given, and where that leads.
+    paths: [PathBuf; 2],
+}
+
+impl Replacement {
+    /// Creates the neighbouring file.
+    pub fn begin(readers: Readers, given: &Path) -> Result<Self> {
+        let begin = || -> io::Result<Self> {
+            let path = given.canonicalize().or_else(|_| std::path::absolute(given))?;
+            let folder = path.parent().unwrap_or(&path);
+            let create = |mode| {
+                tempfile::Builder::new().prefix(".fsner-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+            };
+            // Whoever opens a file can read it ever after, so it starts private. An empty one shows what the umask gives.
+            let (opened, file) = (File::open(folder)?, create(0o600)?);
+            match given.metadata() {
+                Ok(old) => readers.admit(file.as_file(), &old, true)?,
+                Err(_) => readers.admit(file.as_file(), &create(0o666)?.as_file().metadata()?, false)?,
+            }
+            Ok(Self { file, folder: opened, paths: [given.into(), path] })
         };
-        // Whoever opens a file can read it ever after, so it starts private. An empty one shows what the umask gives.
-        let mut file = create(0o600)?;
-        match old {
-            Some(old) => readers.admit(file.as_file(), &old, true)?,
-            None => readers.admit(file.as_file(), &create(0o666)?.as_file().metadata()?, false)?,
-        }
-        file.as_file_mut().write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        opened_folder.sync_all()
-    };
-    write().map_err(|cause| Error::io("write", path, cause))
+        begin().map_err(|cause| Error::io("write", given, cause))
+    }
+
+    /// Appends to it.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.as_file_mut().write_all(bytes).map_err(|cause| Error::io("write", &self.paths[0], cause))
+    }
+
+    /// Puts it in the old file's place.
+    pub fn finish(self) -> Result<()> {
+        let Self { file, folder, paths: [given, path] } = self;
+        let finish = || -> io::Result<()> {
+            file.as_file().sync_all()?;
+            file.persist(&path)?;
+            folder.sync_all()
+        };
+        finish().map_err(|cause| Error::io("write", &given, cause))
+    }
 }

@@ -5,6 +5,7 @@ pub(crate) mod fork;
 pub(crate) mod fs;
 pub(crate) mod memory;
 pub(crate) mod panics;
+pub(crate) mod pattern;
 pub(crate) mod pool;
 pub(crate) mod readers;
 pub(crate) mod simd;

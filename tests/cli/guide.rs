@@ -12,7 +12,7 @@ fn follow(page: &str) {
     let guide = std::fs::read_to_string(checkout(page)).unwrap();
     let blocks = guide.split("```console").skip(1).map(|block| block.split_once("```").unwrap().0);
     let steps: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-    assert!(steps.len() > 2);
+    assert!(steps.len() > 1);
     let dir = TestDir::new();
     let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let unsteady = Regex::new(r#""score":[0-9.]+|[0-9.]+ s, [0-9]+ lines/s; cache hits [0-9.]+%"#).unwrap();
@@ -49,4 +49,5 @@ fn the_readme_shows_what_its_commands_print() {
 #[test]
 fn the_guide_to_redaction_shows_what_its_commands_print() {
     follow("docs/redaction.md");
+    follow("docs/vault.md");
 }

@@ -13,6 +13,8 @@ mod guide;
 mod learn;
 mod limits;
 mod logs;
+#[cfg(feature = "builtin-tables")]
+mod pii;
 mod private;
 #[cfg(feature = "builtin-encoder")]
 mod prose;
@@ -23,6 +25,7 @@ mod show;
 mod signing;
 mod suggest;
 mod tag;
+mod vault;
 mod watch;
 
 use std::io::Write;

@@ -112,7 +112,14 @@ fn a_released_table_is_refitted_from_its_examples_to_within_a_point() {
         // A label that was added later is one that the first examples were not checked for.
         held.iter_mut().for_each(|row| _ = row.as_object_mut().unwrap().remove("unchecked"));
         assert_eq!(frozen.inspect["examples"], held.len());
-        assert!(held.starts_with(&frozen.run("convert PROFILE-examples.txt", "").rows()), "{}", frozen.name);
+        // A discovered table holds lines of its log first.
+        let given = frozen.run("convert PROFILE-examples.txt", "").rows();
+        let is_held = |example: &Value| held.iter().any(|one| one["text"] == example["text"]);
+        assert!(
+            held.starts_with(&given) || frozen.name.ends_with("discovered") && given.iter().all(is_held),
+            "{}",
+            frozen.name
+        );
         frozen.run(&format!("learn --add TABLE -o {refitted} --precision fp32 {}", frozen.flags), "").ok();
         frozen.assert_f1_holds(&refitted);
     }

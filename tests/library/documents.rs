@@ -123,13 +123,14 @@ fn bytes_left(text: &[u8], spans: fsner::SpansRef<'_>, redactor: &Redactor) -> V
     let (mut out, mut is_left, mut expected) = (Vec::new(), vec![true; text.len()], Vec::new());
     redactor.write(text, spans, &mut out);
     let mut done = 0;
-    for bytes in redactor.hidden(text, spans) {
+    for (bytes, _) in redactor.hidden(text, spans) {
         expected.extend([&text[done..bytes.start], b"\0"].concat());
         is_left[bytes.clone()].fill(false);
         done = bytes.end;
     }
     expected.extend(&text[done..]);
-    let label = regex::bytes::Regex::new("<(person|place|organisation|email|phone|ip|pid|port|time|user|x)>").unwrap();
+    let label =
+        regex::bytes::Regex::new("<(person|place|organisation|email|phone|ip|pid|port|time|user|unknown|x)>").unwrap();
     assert_eq!(label.replace_all(&out, b"\0"), expected, "{}", String::from_utf8_lossy(text));
     is_left
 }
@@ -191,7 +192,7 @@ fn the_ready_made_tables_need_no_example_and_can_be_extended() {
     let expected = "Hi <person>,\n\nI was born on <date> and live at <address>. Call <phone> or write to <email>.\n\
                     card <card>, account <iban>, SSN <ssn>\nGET <url> from <ip> with token=<secret>\n";
     assert_eq!(redacted(&engine(&pii), text), expected);
-    assert_eq!(pii.labels().len(), 13);
+    assert_eq!(pii.labels().len(), 17);
     assert_eq!(
         pii.encoder_fingerprint(),
         NAMES.encoder_fingerprint(),

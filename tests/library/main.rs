@@ -12,6 +12,7 @@ mod tables;
 mod tagging;
 mod tiny;
 mod updates;
+mod vault;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;

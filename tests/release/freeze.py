@@ -32,6 +32,7 @@ TABLES = {
     "prose-tiny-compact": "--encoder ./tiny-compact",
     "prose-shrunk-languages": "--encoder ./shrunk",
     "prose-recognisers": "--encoder none --recognise email --recognise account=iban",
+    "prose-lexicon": "--add prose-lexicon.fsner --no-examples",
     "logs-fitted": "--name gate",
     "logs-encoder": "--encoder builtin",
     "logs-prototype": "--method prototype",
@@ -156,6 +157,17 @@ def train_shrunk_encoder(programs: Path, out: Path) -> None:
     run(out, trainer, "compact", "shrunk", "--split")
 
 
+def learn_with_lexicon(programs: Path, out: Path) -> None:
+    """Only the trainer gives a table its lexicon."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        (scratch / "names.jsonl").write_text(run(out, programs / "fsner", "convert", EXAMPLES / "names.txt"))
+        keys = 'name = "lexicon"\nmax_features = 300\nrecognisers = ["user", "host"]\nlexicon = ["names.jsonl"]\n'
+        corpus = '[labels]\nperson = ["person"]\n[[corpus]]\npath = "names.jsonl"\ntexts = 3\n'
+        (scratch / "recipe.toml").write_text(keys + corpus)
+        run(scratch, programs / "fsner-train", "table", "recipe.toml", "--data", ".", "-o", out / "prose-lexicon.fsner")
+
+
 def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[str, Any]:
     profile, table = name.split("-")[0], f"{name}.fsner"
     examples = [f"{profile}-examples.txt"]
@@ -175,6 +187,7 @@ def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[st
     needs = ["--encoder", *folder] if folder else []
     tests = [json.loads(line)["text"] for line in run(out, fsner, "convert", f"{profile}-test.txt").splitlines()]
     tests += LIST_TESTS if name.endswith("lists") else []
+    tests += ["Mar 17 09:00:05 gate squid[7]: 200 GET zhaddad -"] if name.endswith("lexicon") else []
     with tempfile.NamedTemporaryFile("w") as texts:
         print(*tests, *(DOCUMENTS if profile == "prose" else []), sep="\n", file=texts, flush=True)
         exact, usual = (
@@ -209,6 +222,8 @@ def main(programs: Path, out: Path, only: list[str]) -> None:
         train_encoders(programs, out)
     if any("shrunk" in name for name in only):
         train_shrunk_encoder(programs, out)
+    if "prose-lexicon" in only:
+        learn_with_lexicon(programs, out)
     facts = {name: freeze_table(programs / "fsner", out, name, TABLES[name].split()) for name in only}
     (out / "tables.json").write_text(json.dumps(facts, indent=1) + "\n")
 

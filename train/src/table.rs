@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use fastrand::Rng;
-use fsner::{EncoderChoice, Learner, Options, Profile, Recogniser};
+use fsner::{EncoderChoice, LabelKind, Learner, Options, Profile, Recogniser};
 use regex::Regex;
 use serde::Deserialize;
 
 use crate::data::corpus::{Corpus, Example, read_text};
 use crate::data::vary::{Style, detokenised, varied};
-use crate::data::{grammar, matches};
+use crate::data::{grammar, lexicon, matches, name_list};
 
 /// The chances that a text is rewritten in lower case, and in capitals.
 const LOWER: f64 = 0.05;
@@ -24,9 +24,19 @@ struct Recipe {
     #[serde(default)]
     seed: u64,
     max_features: usize,
-    /// Each is attached to a label of its own name.
+    /// Each is attached to a label of its own name, or to the label that covers that name.
     #[serde(default)]
     recognisers: Vec<Recogniser>,
+    #[serde(default)]
+    kinds: BTreeMap<String, LabelKind>,
+    /// Files of examples, from the data folder, whose common words in lower case are the table's ordinary words.
+    #[serde(default)]
+    lexicon: Vec<PathBuf>,
+    /// The same in other languages. With any, what is not English goes to the multilingual encoder.
+    #[serde(default)]
+    foreign_lexicon: Vec<PathBuf>,
+    /// A list of people's names, from the data folder, for grammars to borrow from.
+    name_list: Option<PathBuf>,
     /// The table's labels, each with the corpora's labels that it covers. A final `*` stands for any ending.
     labels: BTreeMap<String, Vec<String>>,
     /// For some of them, a regular expression for the values that lose their mark.
@@ -57,15 +67,37 @@ struct Source {
     negatives_for: Vec<String>,
 }
 
+/// A recipe's keys, over those of the file that it names as `shared`. That file's corpora follow its own.
+fn keys_of(path: &Path) -> Result<toml::Table> {
+    let read = |path: &Path| -> Result<toml::Table> {
+        read_text(path)?.parse().with_context(|| format!("the recipe {}", path.display()))
+    };
+    let mut keys = read(path)?;
+    let Some(shared) = keys.remove("shared") else { return Ok(keys) };
+    for (key, value) in read(&path.with_file_name(shared.as_str().context("`shared` must name a file")?))? {
+        match (keys.get_mut(&key), value) {
+            (Some(toml::Value::Array(own)), toml::Value::Array(more)) if key == "corpus" => own.extend(more),
+            (None, value) => _ = keys.insert(key, value),
+            _ => {}
+        }
+    }
+    Ok(keys)
+}
+
 /// Learns the table of the recipe at `path`, with the built-in encoder or the one in a folder.
 pub fn make(path: &Path, data: &Path, encoder: Option<&Path>, output: &Path) -> Result<()> {
-    let recipe: Recipe = toml::from_str(&read_text(path)?).with_context(|| format!("the recipe {}", path.display()))?;
+    let recipe: Recipe = keys_of(path)?.try_into().with_context(|| format!("the recipe {}", path.display()))?;
     let options = Options::new().threads(crate::parallel::threads());
-    let encoder =
-        encoder.map_or(EncoderChoice::Builtin, |path| EncoderChoice::Folder { path: path.into(), name: None });
+    let builtin = if recipe.foreign_lexicon.is_empty() { EncoderChoice::Builtin } else { EncoderChoice::English };
+    let encoder = encoder.map_or(builtin, |path| EncoderChoice::Folder { path: path.into(), name: None });
     let learner = Learner::new().name(&recipe.name).profile(Profile::Prose).max_features(recipe.max_features);
-    let mut learner =
-        recipe.recognisers.iter().fold(learner, |learner, &one| learner.recognise(one.to_string(), Some(one)));
+    let learner = recipe.recognisers.iter().fold(learner, |learner, &one| {
+        let covering = recipe.labels.iter().find(|(_, covered)| covered.contains(&one.to_string()));
+        learner.recognise(covering.map_or(one.to_string(), |(label, _)| label.clone()), Some(one))
+    });
+    let learner = recipe.kinds.iter().fold(learner, |learner, (label, &kind)| learner.kind(label, kind));
+    let words = lexicon::ordinary_words([&recipe.lexicon, &recipe.foreign_lexicon], data)?;
+    let mut learner = learner.lexicon(words.iter().map(|(word, usage)| (&word[..], *usage)));
     // A corpus says nothing about the labels that it lacks.
     for (labels, examples) in recipe.examples(path.parent().unwrap_or(path), data)? {
         learner = learner.example_set(labels, examples);
@@ -80,7 +112,10 @@ impl Recipe {
     /// The examples of each source, and the labels that it marks.
     fn examples(&self, folder: &Path, data: &Path) -> Result<Vec<(Vec<String>, Vec<fsner::Example>)>> {
         let files = self.corpus.iter().filter_map(|source| source.path.as_ref()).chain(&self.lenders);
-        let files = files.map(|path| Corpus::read(&data.join(path))).collect::<Result<Vec<_>>>()?;
+        let files = files
+            .map(|path| Corpus::read(&data.join(path)))
+            .chain(self.name_list.iter().map(|path| name_list::read(&data.join(path))))
+            .collect::<Result<Vec<_>>>()?;
         let (mut unread, mut rng, mut sets) = (files.iter(), Rng::with_seed(self.seed), Vec::new());
         for source in &self.corpus {
             let corpora = match (&source.path, &source.examples, &source.grammars) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fsner::fields::FieldWriter;
 use fsner::redact::Redactor;
-use fsner::{Block, Table};
+use fsner::{Block, Syntax, Table};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
 
@@ -14,10 +14,13 @@ use crate::learn::Examples;
 use crate::many::Results;
 use crate::spans::Spans;
 use crate::text::{indexer, utf8};
+use crate::vault::Vault;
 use crate::waiting::interruptibly;
 
 /// A text of more blocks is tagged on another thread, so that Ctrl-C is answered.
 const MAX_DIRECT_BLOCKS: usize = 2;
+
+type Ranges = Vec<(usize, usize)>;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -30,6 +33,8 @@ struct Settings {
     cuda_graphs: bool,
     min_score: f32,
     labels: Vec<String>,
+    hide_lists: Vec<(String, Vec<String>)>,
+    keep_list: Vec<String>,
     cache: bool,
     multiline: bool,
     map_in_place: bool,
@@ -49,6 +54,9 @@ impl Options {
             let options =
                 options.min_score(given.min_score).labels(given.labels).cache(given.cache).multiline(given.multiline);
             let options = options.cuda_graphs(given.cuda_graphs).allow_rollback(given.allow_rollback);
+            let options =
+                given.hide_lists.iter().fold(options, |options, (label, values)| options.hide_list(label, values));
+            let options = if given.keep_list.is_empty() { options } else { options.keep_list(&given.keep_list) };
             let options = given.threads.into_iter().fold(options, fsner::Options::threads);
             let options = given.encoder.into_iter().fold(options, fsner::Options::encoder);
             let options = given.runtime.into_iter().fold(options, fsner::Options::runtime);
@@ -97,8 +105,12 @@ pub struct Engine {
     fields: FieldWriter,
 }
 
-pub fn redactor(labels: Vec<String>, key: Option<&[u8]>, withhold_unfamiliar: bool) -> PyResult<Redactor> {
+/// The labels, the key, `withhold_unfamiliar` and the vault.
+pub type RedactOptions = (Vec<String>, Option<Vec<u8>>, bool, Option<Py<Vault>>);
+
+pub fn redactor((labels, key, withhold_unfamiliar, vault): RedactOptions) -> PyResult<Redactor> {
     let redactor = Redactor::new().labels(labels).withhold_unfamiliar(withhold_unfamiliar);
+    let redactor = vault.iter().fold(redactor, |redactor, vault| redactor.vault(&vault.get().0));
     key.into_iter().try_fold(redactor, Redactor::secret).map_err(raised)
 }
 
@@ -115,16 +127,20 @@ pub fn field_writer((year, zone, all_keys, keep_text): &FieldOptions) -> PyResul
 
 impl Engine {
     /// Whether `text` is tagged so soon that Ctrl-C can wait.
-    pub fn is_quick(&self, text: &str) -> bool {
-        text.len() <= MAX_DIRECT_BLOCKS * self.inner.block_bytes()
+    pub fn is_quick(&self, text: impl AsRef<[u8]>) -> bool {
+        text.as_ref().len() <= MAX_DIRECT_BLOCKS * self.inner.block_bytes()
     }
 
     fn find(&self, py: Python<'_>, text: &str) -> PyResult<fsner::Spans> {
+        self.find_as(py, text.as_bytes(), Syntax::Auto)
+    }
+
+    fn find_as(&self, py: Python<'_>, text: &[u8], syntax: Syntax) -> PyResult<fsner::Spans> {
         if self.is_quick(text) {
-            return py.detach(|| self.inner.tag(text)).map_err(raised);
+            return py.detach(|| self.inner.tag_as(text, syntax)).map_err(raised);
         }
         let (engine, mut block, waiting) = (self.inner.clone(), Block::default(), Arc::new(()));
-        block.push(text.as_bytes());
+        block.push_as(text, syntax);
         block.abandon_without(Arc::downgrade(&waiting));
         interruptibly(py, move || {
             engine.tag_block(&mut block);
@@ -174,23 +190,26 @@ impl Engine {
         Results::new(&self.inner, texts.try_iter()?)
     }
 
-    /// The redaction, and if it holds U+FFFD, the ranges of characters that it hides.
+    /// The redaction of a string or of bytes. If a string's holds U+FFFD, also the ranges of characters that it hides.
     fn redact(
         &self,
-        text: Bound<'_, PyString>,
-        labels: Vec<String>,
-        key: Option<&[u8]>,
+        text: Bound<'_, PyAny>,
+        options: RedactOptions,
         strict: bool,
-        withhold_unfamiliar: bool,
-    ) -> PyResult<(String, Vec<(usize, usize)>)> {
-        let redactor = redactor(labels, key, withhold_unfamiliar)?.strict(strict);
-        let (py, text, mut out) = (text.py(), utf8(&text)?, Vec::new());
-        let found = self.find(py, &text)?;
-        redactor.check(found.view().table()).map_err(raised)?;
-        redactor.write(text.as_bytes(), found.view(), &mut out);
-        let (out, mut index) = (String::from_utf8(out)?, indexer(&text));
-        let hidden = out.contains(char::REPLACEMENT_CHARACTER).then(|| redactor.hidden(text.as_bytes(), found.view()));
-        Ok((out, hidden.into_iter().flatten().map(|bytes| (index(bytes.start), index(bytes.end))).collect()))
+        syntax: &str,
+    ) -> PyResult<(Vec<u8>, Ranges)> {
+        let (py, syntax) = (text.py(), syntax.parse().map_err(raised)?);
+        let (redactor, string) =
+            (redactor(options)?.strict(strict).syntax(syntax), text.cast::<PyString>().ok().map(utf8).transpose()?);
+        let bytes = string.as_ref().map_or_else(|| text.extract(), |string| Ok(string.as_bytes()))?;
+        redactor.check_text(bytes).map_err(raised)?;
+        let found = self.find_as(py, bytes, syntax)?;
+        let out = py.detach(|| redactor.redact_tagged(bytes, found.view())).map_err(raised)?;
+        let Some(string) = string.as_ref().filter(|string| string.contains(char::REPLACEMENT_CHARACTER)) else {
+            return Ok((out, Vec::new()));
+        };
+        let (hidden, mut index) = (redactor.hidden(bytes, found.view()), indexer(string));
+        Ok((out, hidden.into_iter().map(|(bytes, _)| (index(bytes.start), index(bytes.end))).collect()))
     }
 
     /// As JSON.

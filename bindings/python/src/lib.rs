@@ -7,6 +7,7 @@ mod lines;
 mod many;
 mod spans;
 mod text;
+mod vault;
 mod waiting;
 
 use pyo3::prelude::*;
@@ -25,6 +26,8 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<many::Results>()?;
     module.add_class::<spans::Span>()?;
     module.add_class::<spans::Spans>()?;
+    module.add_class::<vault::Restorer>()?;
+    module.add_class::<vault::Vault>()?;
     module.add_function(wrap_pyfunction!(engine::fetched_gpu_runtime, module)?)?;
     module.add_function(wrap_pyfunction!(errors::take_warnings, module)?)?;
     module.add_function(wrap_pyfunction!(lines::suggest, module)?)?;

@@ -7,7 +7,7 @@ use fsner::{EventJoiner, Profile};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::engine::{Engine, FieldOptions, Held, field_writer, redactor};
+use crate::engine::{Engine, FieldOptions, Held, RedactOptions, field_writer, redactor};
 use crate::errors::raised;
 use crate::text::utf8;
 use crate::waiting::interruptibly;
@@ -102,21 +102,21 @@ impl Renderer {
     }
 
     #[staticmethod]
-    fn redaction(labels: Vec<String>, key: Option<&[u8]>, withhold_unfamiliar: bool) -> PyResult<Self> {
-        Ok(Self(fsner::output::Renderer::new(redactor(labels, key, withhold_unfamiliar)?)))
+    fn redaction(options: RedactOptions) -> PyResult<Self> {
+        Ok(Self(fsner::output::Renderer::new(redactor(options)?)))
     }
 
     fn render(
         &self,
         engine: &Engine,
         line: Bound<'_, PyString>,
-        field: &str,
+        fields: Vec<String>,
         into: &str,
         strict: bool,
     ) -> PyResult<String> {
-        let (py, renderer) = (line.py(), self.0.clone().field(field, Some(into)).map_err(raised)?.strict(strict));
+        let (py, renderer) = (line.py(), self.0.clone().fields(fields, Some(into)).map_err(raised)?.strict(strict));
         let line = utf8(&line)?;
-        if engine.is_quick(&line) {
+        if engine.is_quick(&*line) {
             return py.detach(|| renderer.render(&engine.inner, &*line)).map_err(raised);
         }
         let (engine, line) = (engine.inner.clone(), line.into_owned());

@@ -39,6 +39,8 @@ enum Command {
     Learn(learn::Args),
     /// Find spans in each line of files or standard input
     Tag(tag::Args),
+    /// Put the values of a vault back into redacted text, or into a model's answer
+    Restore(restore::Args),
     /// Score a table against examples, or cross-validate
     Eval(eval::Args),
     /// Print the lines most worth marking
@@ -113,6 +115,7 @@ fn run() -> anyhow::Result<()> {
         #[cfg(feature = "onnx")]
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Tag(args) => tag::run(args),
+        Command::Restore(args) => restore::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Suggest(args) => suggest::run(args),
         #[cfg(feature = "serve")]

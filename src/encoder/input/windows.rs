@@ -66,6 +66,8 @@ pub(crate) struct Batch {
     pub(crate) round: u64,
     /// Its first window's place in that round.
     pub(crate) first: usize,
+    /// Whether it is for a table's second encoder.
+    pub(crate) is_foreign: bool,
     pub(crate) ids: Vec<u32>,
     pub(crate) cases: Vec<u8>,
     /// Where each window starts, then where the last one ends.

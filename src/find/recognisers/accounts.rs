@@ -60,7 +60,9 @@ fn card(text: &str, groups: &[Range<usize>]) -> Option<Hit> {
     let is_usual = (15..=16).contains(&digits.len());
     let is_cued = || is_cued(pattern!(r"(?i) card | \bcc\b | \bvisa\b | \bamex\b"), text, bytes.start);
     let is_near = if alone { passes || is_usual || is_cued() } else { passes && is_usual };
-    is_near.then(|| Hit::new(bytes.clone(), passes && alone && (has_issuer || is_cued())))
+    let is_sure = passes && alone && (has_issuer || is_cued());
+    let is_weak = !(is_sure && is_usual || groups.len() == 4 && digits.len() == 16 || is_cued());
+    is_near.then(|| Hit { is_weak, ..Hit::new(bytes.clone(), is_sure) })
 }
 
 pub(super) fn social_security_numbers(text: &str, hits: &mut Vec<Hit>) {

@@ -1,11 +1,12 @@
 //! E-mail addresses, URLs, and IP and MAC addresses.
 
 use std::net::Ipv6Addr;
+use std::ops::Range;
 
 use linkify::{LinkFinder, LinkKind};
 
 use super::Hit;
-use super::search::{is_joined, pattern, stands_alone, whole_matches};
+use super::search::{is_cued, is_joined, pattern, stands_alone, whole_matches};
 
 /// The longest IPv6 address, with room for a word before it and a port after.
 const MAX_IPV6_BYTES: usize = 64;
@@ -19,6 +20,18 @@ pub(super) fn emails(text: &str, hits: &mut Vec<Hit>) {
         let has_suffix = domain.rsplit_once('.').is_some_and(|(_, suffix)| suffix.starts_with(char::is_alphabetic));
         if !local.is_empty() {
             hits.push(Hit::new(link.end() - domain.len() - 1 - local.len()..link.end(), has_suffix));
+        }
+    }
+    if !text.is_ascii() {
+        let is_word = |c: char| c.is_alphanumeric() || "._+-".contains(c);
+        for word in text.split(|c: char| !is_word(c) && c != '@').map(|word| word.trim_matches(['.', '-'])) {
+            let suffix = word
+                .split_once('@')
+                .filter(|(local, _)| !local.is_empty())
+                .and_then(|(_, domain)| domain.rsplit_once('.'));
+            if suffix.is_some_and(|(_, suffix)| suffix.starts_with(|c: char| !c.is_ascii())) {
+                hits.push(Hit::new(crate::text::range_in(text, word), true));
+            }
         }
     }
     if text.contains("%40") {
@@ -39,10 +52,22 @@ pub(super) fn urls(text: &str, hits: &mut Vec<Hit>) {
     }
 }
 
+/// `version 4.2.1.7`, `v4.2.1.7` or `Chrome/120.0.0.0`.
+fn is_version(text: &str, number: Range<usize>) -> bool {
+    let is_product = is_cued(pattern!(r"\b [A-Z] [a-z] [[:alpha:]]* / $"), text, number.start);
+    is_product && text[number.clone()].split('.').nth(1) == Some("0") && !text[number.clone()].starts_with("10.")
+        || is_cued(
+            pattern!(r#"(?i) (?: (?: version | \b ver\.? | \b release | \b firmware ) [\x20:="']{1,4} | \b v ) $"#),
+            text,
+            number.start,
+        )
+}
+
 pub(super) fn ip_addresses(text: &str, hits: &mut Vec<Hit>) {
     for found in pattern!(r"\d+ (\.\d+){3}").find_iter(text.as_bytes()) {
         // The standard library refuses leading zeros, which devices do print.
-        if text[found.range()].split('.').all(|part| part.len() <= 3 && part.parse::<u8>().is_ok()) {
+        let is_address = text[found.range()].split('.').all(|part| part.len() <= 3 && part.parse::<u8>().is_ok());
+        if is_address && !is_version(text, found.range()) {
             let is_sure = stands_alone(text, &found.range()) && !is_joined(text, &found.range(), b".");
             hits.push(Hit::new(found.range(), is_sure));
         }

@@ -20,11 +20,11 @@ pub(super) fn is_other_number(value: &str) -> bool {
 }
 
 pub(super) fn phone_numbers(text: &str, hits: &mut Vec<Hit>) {
-    let mut push = |bytes: Range<usize>, is_sure| {
+    let mut push = |bytes: Range<usize>, is_sure, is_weak| {
         let extension = pattern!(r"^ ,? \p? (?i: x | ext\.? ) \p? \d{1,6} \b").find(&text.as_bytes()[bytes.end..]);
         let bytes = bytes.start..bytes.end + extension.map_or(0, |found| found.end());
         if stands_alone(text, &bytes) {
-            hits.push(Hit::new(bytes, is_sure));
+            hits.push(Hit { is_weak, ..Hit::new(bytes, is_sure) });
         }
     };
     let runs =
@@ -40,12 +40,13 @@ pub(super) fn phone_numbers(text: &str, hits: &mut Vec<Hit>) {
         );
         for found in american.find_iter(value.as_bytes()) {
             let bytes = run.start + found.start()..run.start + found.end();
-            push(bytes.clone(), !is_joined(text, &bytes, b".-"));
+            let is_sure = !is_joined(text, &bytes, b".-");
+            push(bytes.clone(), is_sure, !is_sure || !text[bytes].contains(['-', '(', '+']));
         }
         if value.trim_start_matches('(').starts_with('+') && !is_other_number(&value[1..]) {
             let number = international(text, run.clone());
-            number.iter().for_each(|number| push(number.clone(), true));
-            push(run, number.is_none() && DIGITS.contains(&digits));
+            number.iter().for_each(|number| push(number.clone(), true, false));
+            push(run, number.is_none() && DIGITS.contains(&digits), true);
         } else if DIGITS.contains(&digits) && !is_other_number(value) && !is_joined(text, &run, b",:") {
             let cue = pattern!(
                 r"(?i) phone | \b (?: tel | call(?:ed)? | cell | mobile | mob | fax | dial | ring | sms | text | whatsapp ) \b"
@@ -53,8 +54,15 @@ pub(super) fn phone_numbers(text: &str, hits: &mut Vec<Hit>) {
             let groups = groups(text, run.clone()).count();
             let has_trunk_prefix = value.trim_start_matches('(').starts_with('0') && (9..=14).contains(&digits);
             let is_sure = groups > 1 && has_trunk_prefix || is_cued(cue, text, run.start);
+            let is_named = is_cued(
+                pattern!(r"(?i) (?: phone | \b (?: tel | call(?:ed|er)? | mobile | fax | sms ) ) [^\d,]{0,16} $"),
+                text,
+                run.start,
+            );
+            let is_in_sentence =
+                groups > 1 && has_trunk_prefix && is_cued(pattern!(r"\b [a-z]+ \p $"), text, run.start);
             if is_sure || groups > 1 || (10..=11).contains(&digits) {
-                push(run, is_sure);
+                push(run, is_sure, !is_named && !is_in_sentence);
             }
         }
     }

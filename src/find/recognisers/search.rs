@@ -1,31 +1,19 @@
-//! What the recognisers share: their regular expressions, and a look at the text around a candidate.
+//! What the recognisers share: a look at the text around a candidate.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use regex::bytes::Regex;
 
 use super::Hit;
+pub(super) use crate::util::pattern::pattern;
 
 /// How many bytes before a value a word may say what it is.
 const CUE_BYTES: usize = 40;
 
-/// A regular expression over ASCII, in verbose form, that is compiled when first used. `\p` in it is a space, or the
-/// end of a wrapped line.
-macro_rules! pattern {
-    ($source:literal) => {{
-        static COMPILED: std::sync::OnceLock<regex::bytes::Regex> = std::sync::OnceLock::new();
-        COMPILED.get_or_init(|| super::search::compile($source))
-    }};
-}
-pub(super) use pattern;
-
-pub(super) fn compile(source: &str) -> Regex {
-    Regex::new(&format!("(?x-u){}", source.replace(r"\p", r"(?:\x20|\x0b+)"))).expect("the tests compile every pattern")
-}
-
 impl Hit {
     pub(super) fn new(bytes: Range<usize>, is_sure: bool) -> Self {
-        Self { bytes, is_sure }
+        Self { bytes, is_sure, is_weak: false }
     }
 }
 
@@ -61,4 +49,17 @@ pub(super) fn groups(text: &str, bytes: Range<usize>) -> impl Iterator<Item = Ra
 
 pub(super) fn count_digits(value: &str) -> usize {
     value.bytes().filter(u8::is_ascii_digit).count()
+}
+
+/// `text`, byte for byte, with the end of a wrapped line for each typographic hyphen between groups of digits.
+pub(super) fn with_plain_hyphens(text: &str) -> Cow<'_, str> {
+    let mut plain = Cow::Borrowed(text);
+    if !text.is_ascii() {
+        for number in pattern!(r"\d+ (?: (?: ‐ | ‑ | ‒ | – | − ) \d+ ){2,}").find_iter(text.as_bytes()) {
+            plain
+                .to_mut()
+                .replace_range(number.range(), &text[number.range()].replace(|c: char| !c.is_ascii(), "\x0b\x0b\x0b"));
+        }
+    }
+    plain
 }

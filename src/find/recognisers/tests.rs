@@ -5,7 +5,15 @@ use super::*;
 /// `text` with `«»` around each value, and `‹›` around each near miss that is in none.
 fn marked(recogniser: Recogniser, text: &str) -> String {
     let (mut hits, mut out, mut done) = (Vec::new(), String::new(), 0);
-    recogniser.find(text, &mut hits);
+    recogniser.find(text, &Context::default(), &mut hits);
+    if recogniser == Recogniser::Secret {
+        let mut keyed = Vec::new();
+        crate::find::keys::PairReader::new(text, Lexicon::default()).assigned(&mut keyed);
+        hits.extend(
+            keyed.into_iter().filter(|one| one.subject == Subject::Secret).map(|one| Hit::new(one.bytes, true)),
+        );
+        hits.sort_by_key(|hit| hit.bytes.start);
+    }
     let overlaps = |a: &Hit, b: &Hit| a.bytes.start < b.bytes.end && b.bytes.start < a.bytes.end;
     for hit in hits.iter().filter(|hit| hit.is_sure || !hits.iter().any(|other| other.is_sure && overlaps(hit, other)))
     {
@@ -96,8 +104,63 @@ fn secrets_by_name_prefix_or_look() {
             r#"DB_PASSWORD=«hunter2!» {"apiKey": "«a b»"} token: «abc», --password «swordfish» -v"#,
             "postgres://kim:«p@ss»@db/x?sig=«Zm9v»&page=2 Authorization: Bearer «abc.def.123»",
             "my password is «Tr0ub4dor». The password is required. Failed password for root; a bearer certificate",
+            "Das Passwort für das WLAN lautet «Otter77». Mon mot de passe est «a1b2c3». Das Passwort ist abgelaufen.",
+            "Mot de passe : «loutre»",
+            "echo «otter» | sudo -S ls; Basic «aWRhOmh1bnRlcjI=» or Basic training, CVV «123»",
+            "define('DB_PASSWORD', '«otter»'); only(['password', 'email']); Server=db;Password=«a b»;N=1",
+            "INSERT INTO t (id, password) VALUES (1, '«otter»'), (2, NULL);",
+            "passwords:\n  - «otter»\n  - '«a b»'\nmodes:\n  - fast",
+            "La contraseña es «nutria9», hasło to «wydra1», пароль: «vydra», 密码是«ta123456»。",
             "«AKIAIOSFODNN7EXAMPLE» ‹q8Zr2LxV0pTn4KdW9sYb7Hc3› /usr/lib/python3/SitePackages getUserAccountName2",
         ],
+    );
+}
+
+#[test]
+fn every_listed_prefix_and_command_gives_its_secret() {
+    for [_, prefixes, _, len] in secrets::prefixes() {
+        let body = "A1".repeat(len.parse().unwrap());
+        prefixes.split(' ').for_each(|prefix| check(Recogniser::Secret, &[&format!("got «{prefix}{body}» now")]));
+    }
+    for [names, flags, place] in secrets::commands() {
+        let before = [("attached", ""), ("next", " "), ("pair", " ida:")]
+            .into_iter()
+            .find(|(known, _)| *known == place)
+            .unwrap()
+            .1;
+        for (name, flag) in names.split(' ').flat_map(|name| flags.split(' ').map(move |flag| (name, flag))) {
+            check(Recogniser::Secret, &[&format!("{name} {flag}{before}«otter» x")]);
+        }
+    }
+    check(Recogniser::Secret, &["mysql -p shop; mkdir -p x; sk-learn-compatible-estimators-list"]);
+}
+
+#[test]
+fn national_numbers_by_checksum_or_by_the_words_before_them() {
+    check(
+        Recogniser::Id,
+        &[
+            "«AB 12 34 56 C», «86095742719», «65170839J003», «2 55 08 14 168 025 38», «12345678Z», «X1234567L»",
+            "«RSSMRA85T10A562S», ‹111222333›, «44051401359», «ABA300000», «529.982.247-25», «2341 2341 2346», «ABCPE1234F», «11010519491231002X»",
+            "12345678A, RSSMRA85T10A562T, 44051401358, 529.982.247-26, 2341 2341 2347, 110105194912310021",
+            "passport no. «533380006», Reisepass «C01X00T47», 护照号码是«E12345678»; the passport expires 03/04/2031",
+        ],
+    );
+}
+
+#[test]
+fn postcodes_hosts_and_users() {
+    check(
+        Recogniser::Postcode,
+        &["Leeds «LS1 4DY», Austin, TX «78701», «10115» Berlin, zip code «94110», 12000 people"],
+    );
+    check(
+        Recogniser::Host,
+        &["Apr 13 08:00:05 «gate» sshd[1]: «db.corp.internal» and server «web-01», not org.apache.io.Files"],
+    );
+    check(
+        Recogniser::User,
+        &[r"/home/«ida»/x «CORP\bo» ssh «cy»@gate thanks @«dee», user '«eve»' read the user manual"],
     );
 }
 
@@ -109,7 +172,7 @@ fn any_text_gives_whole_characters_in_order() {
     for _ in 0..5_000 {
         let text = String::from_iter((0..rng.usize(..20)).map(|_| parts[rng.usize(..parts.len())]));
         for recogniser in ALL {
-            recogniser.find(&text, &mut hits);
+            recogniser.find(&text, &Context::default(), &mut hits);
             assert!(
                 hits.iter().all(|hit| text.get(hit.bytes.clone()).is_some_and(|value| !value.is_empty())),
                 "{text}"

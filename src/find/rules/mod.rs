@@ -95,6 +95,16 @@ impl Rules {
         self.rules.is_empty()
     }
 
+    /// What the `never` rules match in `text`, in no order.
+    pub fn freed(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let (mut all, mut values) = (Vec::new(), Vec::new());
+        for rule in self.rules.iter().filter(|rule| rule.label.is_none()) {
+            rule.find(text, &mut values);
+            all.append(&mut values);
+        }
+        all
+    }
+
     /// Drops the candidates that `never` rules free in `text`, and adds those of `always` rules.
     pub fn apply(&self, text: &[u8], findings: &mut Findings, search: &mut RuleSearch) {
         let RuleSearch { candidates, values } = search;

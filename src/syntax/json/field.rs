@@ -40,8 +40,10 @@ impl From<FieldError> for crate::Error {
 pub struct Located {
     /// The field's string, with its quotes.
     pub field: Result<Range<usize>, FieldError>,
-    /// If the field is an array of strings instead: all of it, and each string.
-    pub list: Option<(Range<usize>, Vec<Range<usize>>)>,
+    /// If the field is an array of strings instead: each of them.
+    pub list: Option<Vec<Range<usize>>>,
+    /// If several fields were asked for: the path of each value in `list`, which may be a number too.
+    pub paths: Option<Vec<String>>,
     /// The value that the top-level key `added` already has.
     pub added: Option<Range<usize>>,
 }
@@ -63,9 +65,9 @@ pub fn locate(line: &str, field: &str, added: &str) -> Result<Located, FieldErro
     let string = found.field.and_then(|value| value.starts_with('"').then_some(value).ok_or(FieldError::NotString));
     let list = found.field.ok().and_then(|value| {
         let items = items_of(value).filter(|items| items.iter().all(|item| item.starts_with('"')))?;
-        Some((range(value), items.into_iter().map(range).collect()))
+        Some(items.into_iter().map(range).collect())
     });
-    Ok(Located { field: string.map(range), list, added: found.added.map(range) })
+    Ok(Located { field: string.map(range), list, paths: None, added: found.added.map(range) })
 }
 
 /// Locates `field`, and sets `text` to its text, if it has one.

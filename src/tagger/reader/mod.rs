@@ -3,6 +3,7 @@
 
 mod documents;
 mod events;
+mod flat;
 mod line_cache;
 mod lines;
 mod plain;
@@ -59,7 +60,7 @@ impl Buffers {
 impl Reader {
     pub fn of(table: &Table, options: &Options) -> Self {
         match (table.text_version(), &table.metadata().conventions, table.parser().cloned()) {
-            (DOCUMENT_VERSION, Some(conventions), _) => Self::Documents(Documents(conventions.clone())),
+            (DOCUMENT_VERSION, Some(conventions), _) => Self::Documents(Documents::new(table, conventions.clone())),
             (_, _, Some(parser)) if options.multiline => Self::Events(Events(Lines::new(table, parser))),
             (_, _, Some(parser)) => Self::Lines(Lines::new(table, parser)),
             (_, _, None) => Self::Plain,
@@ -67,7 +68,7 @@ impl Reader {
     }
 
     pub fn buffers(&self) -> Buffers {
-        let least = if let Self::Documents(Documents(conventions)) = self {
+        let least = if let Self::Documents(Documents { conventions, .. }) = self {
             Some(conventions.least_probability())
         } else {
             None
@@ -92,7 +93,7 @@ impl Reader {
             Self::Plain => plain::split(model, buffers, block, whole),
             Self::Lines(lines) => lines.split(model, buffers, block, whole),
             Self::Events(events) => events.split(model, buffers, block, whole),
-            Self::Documents(documents) => documents.split(buffers, block, whole),
+            Self::Documents(documents) => documents.split(model, buffers, block, whole),
         }
     }
 
@@ -101,7 +102,7 @@ impl Reader {
         match self {
             Self::Plain => plain::guess(model, buffers, block, part),
             Self::Lines(lines) | Self::Events(Events(lines)) => lines.guess_later(model, buffers, block, part),
-            Self::Documents(_) => documents::guess(buffers, block, part),
+            Self::Documents(_) => documents::guess(model, buffers, block, part),
         }
     }
 

@@ -3,7 +3,8 @@
 pub mod corpus;
 pub mod grammar;
 pub mod held_out;
-mod name_list;
+pub mod lexicon;
+pub mod name_list;
 mod names;
 pub mod vary;
 

@@ -10,6 +10,7 @@ from ._learn import learn
 from ._native import Span, Spans, __version__
 from ._raw import Discovery, discover, suggest
 from ._tagger import Tagger, open
+from ._vault import Vault
 from .errors import (
     EncoderError,
     Error,
@@ -36,6 +37,7 @@ __all__ = [
     "Tagger",
     "TextError",
     "UntrustedError",
+    "Vault",
     "__version__",
     "discover",
     "fetch_best",

@@ -32,6 +32,8 @@ class Options(TypedDict, total=False):
     cuda_graphs: bool
     min_score: float
     labels: Sequence[str]
+    hide_lists: Mapping[str, Sequence[str]]
+    keep_list: Sequence[str]
     cache: bool
     multiline: bool
     map_in_place: bool
@@ -66,7 +68,12 @@ def native_options(given: Options) -> _native.Options:
         raise TypeError(f"there is no option {key!r}; the options are {', '.join(Options.__annotations__)}")
     defaults = {"threads": None, "encoder": None, "device": "cpu", "precision": "auto", "min_score": 0.0}
     switches = {"cache": True, "multiline": False, "map_in_place": False, "cuda_graphs": True, "allow_rollback": False}
-    lists = {"labels": words(given.get("labels", ())), "trust": words(given.get("trust", ()))}
+    lists = {
+        "labels": words(given.get("labels", ())),
+        "trust": words(given.get("trust", ())),
+        "hide_lists": [(label, words(values)) for label, values in given.get("hide_lists", {}).items()],
+        "keep_list": words(given.get("keep_list", ())),
+    }
     runtime = given.get("runtime") or default_runtime()
     return _native.Options({**defaults, **switches, **given, **lists, "runtime": runtime})
 

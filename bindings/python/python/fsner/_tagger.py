@@ -3,15 +3,23 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Unpack
+from typing import Any, AnyStr, Unpack
 
 from . import _native
 from ._arguments import Examples, File, Options, native_options, read_into, warn_of, words
 from ._native import Spans
+from ._vault import Vault
 
 Sequence.register(Spans)
 
 NO_CHARACTER = re.compile("[\ud800-\udfff\ufffd]")
+
+
+def _redaction(
+    labels: Sequence[str], key: str | bytes | None, withhold_unfamiliar: bool, vault: Vault | None
+) -> tuple[list[str], bytes | None, bool, _native.Vault | None]:
+    secret = key.encode() if isinstance(key, str) else key
+    return words(labels), secret, withhold_unfamiliar, vault._native if vault else None
 
 
 class Tagger:
@@ -48,20 +56,29 @@ class Tagger:
 
     def redact(
         self,
-        text: str,
+        text: AnyStr,
         *,
+        syntax: str = "auto",
+        vault: Vault | None = None,
         labels: Sequence[str] = (),
         key: str | bytes | None = None,
         strict: bool = False,
         withhold_unfamiliar: bool = False,
-    ) -> str:
-        """`text` with each value replaced by `<label>`. A value that the table misses passes.
+    ) -> AnyStr:
+        """`text` with each value replaced by `<label>`. A value that the table misses may pass.
+
+        JSON keeps its shape, and so does a whole file whose `syntax` is "csv", "tsv", "xml" or "mail". With a `vault`,
+        placeholders are numbered, and can be restored.
 
         With `labels`, only those are redacted. With a secret `key` of 16 bytes or more, a value becomes a pseudonym.
         The last two withhold the whole of a log line that is not exact, or is unlike any example.
         """
-        secret = key.encode() if isinstance(key, str) else key
-        redacted, hidden = self._engine.redact(text, words(labels), secret, strict, withhold_unfamiliar)
+        hidden: list[tuple[int, int]]
+        written, hidden = self._engine.redact(text, _redaction(labels, key, withhold_unfamiliar, vault), strict, syntax)
+        warn_of([])
+        if isinstance(text, bytes):
+            return written
+        redacted = written.decode(errors="replace")
         if "\ufffd" not in redacted:
             return redacted
         # Lone surrogates have gone through as U+FFFD.
@@ -86,18 +103,18 @@ class Tagger:
         fields: dict[str, Any] = json.loads(self._engine.fields(text, options))
         return fields
 
-    def tag_record(self, record: str, field: str, *, into: str = "fsner", strict: bool = False) -> str:
-        """`record` is a JSON object, whose text is under the key or dotted path `field`.
+    def tag_record(self, record: str, field: str | Sequence[str], *, into: str = "fsner", strict: bool = False) -> str:
+        """`record` is a JSON object, whose text is under the key or dotted path `field`, or under several.
 
         It comes back as it was spelt, with the spans under the key `into`. With `strict`, a log line that is not exact
         gets none. A record that lacks the field raises `TextError`.
         """
-        return _native.Renderer.spans().render(self._engine, record, field, into, strict)
+        return _native.Renderer.spans().render(self._engine, record, words(field), into, strict)
 
     def record_fields(
         self,
         record: str,
-        field: str,
+        field: str | Sequence[str],
         *,
         into: str = "fsner",
         strict: bool = False,
@@ -108,23 +125,23 @@ class Tagger:
     ) -> str:
         """As `tag_record`, with the typed values of `fields` under `into`."""
         renderer = _native.Renderer.fields((None if year is None else str(year), zone, all_keys, keep_text))
-        return renderer.render(self._engine, record, field, into, strict)
+        return renderer.render(self._engine, record, words(field), into, strict)
 
     def redact_record(
         self,
         record: str,
-        field: str,
+        field: str | Sequence[str],
         *,
         into: str = "fsner",
+        vault: Vault | None = None,
         labels: Sequence[str] = (),
         key: str | bytes | None = None,
         strict: bool = False,
         withhold_unfamiliar: bool = False,
     ) -> str:
         """As `tag_record`, with the field redacted as `redact` does it. The record's other values stay as they are."""
-        secret = key.encode() if isinstance(key, str) else key
-        renderer = _native.Renderer.redaction(words(labels), secret, withhold_unfamiliar)
-        return renderer.render(self._engine, record, field, into, strict)
+        renderer = _native.Renderer.redaction(_redaction(labels, key, withhold_unfamiliar, vault))
+        return renderer.render(self._engine, record, words(field), into, strict)
 
     def events(self, lines: Iterable[str], *, start: str | None = None, max_bytes: int | None = None) -> Iterator[str]:
         """Joins a stack trace or a wrapped statement to the log line that starts its event.

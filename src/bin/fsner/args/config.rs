@@ -18,7 +18,8 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// Keys that a user relies on to protect them, each with the commands at which they would. Where such a command does
 /// not take the key, it must not pass over it.
-const SAFEGUARDS: [(&[&str], &[&str]); 3] = [
+const SAFEGUARDS: [(&[&str], &[&str]); 4] = [
+    (&["vault", "report"], &["serve", "rsyslog", "worker"]),
     (
         &["always", "never", "recognise", "label", "kind"],
         &["tag", "serve", "rsyslog", "worker", "eval", "label", "install", "upgrade"],
@@ -124,6 +125,11 @@ fn spell(flag: &Arg, value: &Value, file: &Path) -> Result<Vec<OsString>, String
     let spell_one = |value: &Value| {
         let mut word = OsString::from(format!("{name}="));
         match value {
+            Value::String(text) if name == "--hide-list" && text.contains('=') => {
+                let (label, list) = text.split_once('=').unwrap_or_default();
+                word.push(format!("{label}="));
+                word.push(beside(file, list, ValueHint::FilePath));
+            }
             Value::String(text) => word.push(beside(file, text, flag.get_value_hint())),
             Value::Integer(_) | Value::Float(_) => word.push(value.to_string()),
             _ => return Err(format!("expected a string or a number, found {value}")),

@@ -9,6 +9,7 @@ use fsner::output::Renderer;
 use fsner::{Device, EncoderChoice, Engine, Options, Precision, Table};
 
 use super::config::ConfigArgs;
+use super::lists::ListArgs;
 use super::trust::TrustArgs;
 use super::values::{one_of, share, size};
 use crate::files::fetch::hub;
@@ -77,6 +78,8 @@ pub struct TaggerArgs {
     /// Take a log line and those that continue it, such as a stack trace, as one event
     #[arg(long, help_heading = "Events")]
     pub multiline: bool,
+    #[command(flatten)]
+    lists: ListArgs,
     #[command(flatten)]
     trust: TrustArgs,
 }
@@ -182,9 +185,22 @@ impl TaggerArgs {
         }
     }
 
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    /// `table` with the labels that the lists add.
+    pub fn with_lists(&self, table: &Table) -> Result<Table> {
+        Ok(self.lists.apply(self.engine.options())?.with_lists(table))
+    }
+
     pub fn engine(&self, table: Table, watch: &WatchArgs) -> Result<Engine> {
-        let options =
-            self.engine.options().cache(!self.cache.no_cache).min_score(self.score.min_score).multiline(self.multiline);
+        let options = self
+            .lists
+            .apply(self.engine.options())?
+            .cache(!self.cache.no_cache)
+            .min_score(self.score.min_score)
+            .multiline(self.multiline);
         self.engine.open(table, self.trust.apply(watch.apply(options.labels(&self.labels)))?)
     }
 }

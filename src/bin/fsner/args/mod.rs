@@ -3,6 +3,7 @@
 pub mod config;
 pub mod engine;
 pub mod examples;
+mod lists;
 pub mod output;
 pub mod trust;
 pub mod values;

@@ -14,6 +14,7 @@ pub mod install;
 pub mod keygen;
 pub mod learn;
 pub mod man;
+pub mod restore;
 #[cfg(feature = "onnx")]
 pub mod runtime;
 pub mod sign;

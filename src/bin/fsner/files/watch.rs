@@ -258,6 +258,7 @@ impl Follower {
 
 /// Swaps `table` in, if `renderer` allows it and the engine can serve it.
 pub fn take(engine: &Engine, renderer: &Renderer, table: &Table) -> Result<()> {
+    let table = &table.with_lists_of(&engine.table());
     renderer.check(table)?;
     let old = engine.table();
     with_runtime(|| engine.replace(table.clone()))?;

@@ -7,7 +7,9 @@ use std::sync::Once;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use fsner::{ExampleReader, Table};
+use fsner::ExampleReader;
+
+use super::input::kind_of_binary;
 
 #[derive(clap::Args, Clone, Copy, Default)]
 pub struct EncodingArgs {
@@ -25,7 +27,13 @@ pub struct Decoded {
     pub name: String,
     pub reader: Box<dyn Read + Send>,
     /// What it is decoded from.
-    encoding: &'static Encoding,
+    pub encoding: &'static Encoding,
+    pub has_mark: bool,
+    /// If it is no text: what it is, and what to do about it.
+    pub binary: Option<&'static str>,
+    pub has_cr_ends: bool,
+    /// Whether its own syntax says how its parts are encoded, so that it need not be UTF-8.
+    pub declares_charsets: bool,
 }
 
 pub fn read_some(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
@@ -55,7 +63,9 @@ impl EncodingArgs {
             }
         }
         let encoding = self.of(&head);
-        doubt_about(&head, encoding).inspect(|doubt| log::warn!("{name} {doubt}"));
+        let (has_mark, is_wide) = (Encoding::for_bom(&head).is_some(), !encoding.is_ascii_compatible());
+        let binary = kind_of_binary(&head).filter(|_| has_mark || !is_wide);
+        let has_cr_ends = !is_wide && !head.contains(&b'\n') && head.split(|&byte| byte == b'\r').count() > 2;
         // The decoder waits for three bytes, which would hold up the answer to so short a first line.
         let is_short_line = encoding == UTF_8 && matches!(head[..], [b'\n'] | [b'\n', _] | [_, b'\n']);
         let mut builder = DecodeReaderBytesBuilder::new();
@@ -63,7 +73,7 @@ impl EncodingArgs {
         let source = Cursor::new(head).chain(source);
         let reader: Box<dyn Read + Send> =
             if is_short_line { Box::new(source) } else { Box::new(builder.build(source)) };
-        Ok(Decoded { name, reader, encoding })
+        Ok(Decoded { name, reader, encoding, has_mark, binary, has_cr_ends, declares_charsets: false })
     }
 
     /// A message or a request's body, which a warning calls `place`. UTF-8 stays as it is, with any mark.
@@ -80,6 +90,9 @@ impl Decoded {
     /// Warns, once in a run, if `text` holds what could not be decoded. `line` is the number of its first line.
     #[inline]
     pub fn check(&self, text: &[u8], line: usize) {
+        if self.declares_charsets {
+            return;
+        }
         let line_of = |at: usize| line + memchr::memchr_iter(b'\n', &text[..at]).count();
         warn_if_invalid(text, self.encoding, |at| format!("{}:{}", self.name, line_of(at)));
     }
@@ -104,25 +117,4 @@ fn warn_if_invalid(text: &[u8], encoding: &'static Encoding, place: impl Fn(usiz
             );
         });
     }
-}
-
-/// Such a file is read all the same, but nothing would be found in it, and nothing redacted.
-fn doubt_about(head: &[u8], encoding: &'static Encoding) -> Option<&'static str> {
-    let is_half_zeros = |start: &[u8; 16]| start.chunks(2).all(|pair| (pair[0] == 0) != (pair[1] == 0));
-    Some(match head {
-        [0x1F, 0x8B, 8, ..] | [0x28, 0xB5, 0x2F, 0xFD, ..] | [0xFD, b'7', b'z', b'X', ..] => {
-            "is compressed; unpack it into a pipe, as zcat does"
-        }
-        [b'P', b'K', 3, 4, ..] | [b'%', b'P', b'D', b'F', b'-', ..] => "is an archive or a document; save it as text",
-        _ if head.starts_with(Table::MAGIC) => "is a table, and no text",
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => "is UTF-32; save it as UTF-8",
-        _ if !encoding.is_ascii_compatible() => return None,
-        _ if head.first_chunk().is_some_and(is_half_zeros) => {
-            "looks like UTF-16 with no byte-order mark; give --encoding utf-16le or utf-16be"
-        }
-        _ if !head.contains(&b'\n') && head.split(|&byte| byte == b'\r').count() > 2 => {
-            "seems to end its lines with CR alone, which ends none here; save it with LF or CRLF"
-        }
-        _ => return None,
-    })
 }

@@ -10,7 +10,7 @@ use fsner::{Engine, EventJoiner};
 
 use super::lines::{Line, Lines};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Events")]
 pub struct EventArgs {
     /// An event starts at each line that this matches; implies --multiline [default: at each line that starts as the

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use fsner::internal::cli::decode;
+pub use fsner::internal::cli::kind_of_binary;
 
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"

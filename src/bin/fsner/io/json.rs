@@ -1,6 +1,8 @@
 //! JSON at the level of bytes, so that a user's object passes through as it was spelt.
 
-pub use fsner::internal::cli::{ADDED_KEY, FieldError, read_field, unescape, write_string, write_verbatim};
+pub use fsner::internal::cli::{
+    ADDED_KEY, FieldError, past_string, read_field, unescape, write_string, write_verbatim,
+};
 
 /// Prints `value` on a line of its own, with nothing in it that a terminal would act on.
 pub fn print(value: &serde_json::Value) -> anyhow::Result<()> {

@@ -2,7 +2,7 @@
 //! give, which is how callers know when input pauses.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
@@ -38,6 +38,8 @@ pub struct Lines {
     /// Whether a file with no LF may end its lines with CR, and whether the current one does.
     takes_cr: bool,
     has_cr_ends: bool,
+    /// Whether the LF at the buffer's end is not the file's own.
+    lacks_end: bool,
     total_bytes: Option<u64>,
     read_bytes: u64,
 }
@@ -70,6 +72,7 @@ impl Lines {
             discarding: false,
             takes_cr: false,
             has_cr_ends: false,
+            lacks_end: false,
             total_bytes,
             read_bytes: 0,
         })
@@ -80,22 +83,35 @@ impl Lines {
         Self { takes_cr: true, ..self }
     }
 
-    /// Takes the next file whole, as one line, and gives its name. It must not be mixed with [`Self::wait`].
-    pub fn next_document(&mut self) -> Result<Option<(String, Line<'_>)>> {
-        let Some(path) = self.waiting.next() else { return Ok(None) };
-        let (mut file, max) = (self.decode(&path)?, (self.limit as u64).saturating_add(1));
+    /// Opens the next file, and leaves it to the caller to say if it is no text. `reads_cr` says that the caller makes lines of
+    /// one that ends them with CR.
+    pub fn start(&mut self, reads_cr: bool) -> Result<&mut Decoded> {
+        let path = self.waiting.next().context("there is no file to read")?;
+        let file = self
+            .encoding
+            .reader(name_of(&path), open(&path)?)
+            .with_context(|| format!("cannot read {}", name_of(&path)))?;
+        if file.has_cr_ends && !reads_cr && !self.takes_cr {
+            log::warn!(
+                "{} seems to end its lines with CR alone, which ends none here; save it with LF or CRLF",
+                file.name
+            );
+        }
+        (self.has_ended, self.line_number, self.has_cr_ends, self.lacks_end) = (false, 0, false, false);
+        Ok(self.current.insert(file))
+    }
+
+    /// Takes the file that has been [started](Self::start) whole, as one line.
+    pub fn document(&mut self) -> Result<Line<'_>> {
+        let (file, max) = (self.current.as_mut().context("no file is open")?, (self.limit as u64).saturating_add(1));
         self.buffer.clear();
         let read = file.reader.by_ref().take(max).read_to_end(&mut self.buffer);
         self.read_bytes += read.with_context(|| format!("cannot read {}", file.name))? as u64;
         if self.buffer.len() > self.limit {
-            return Ok(Some((file.name, Line::TooLong)));
+            return Ok(Line::TooLong);
         }
         file.check(&self.buffer, 1);
-        Ok(Some((file.name, Line::Text(&self.buffer))))
-    }
-
-    fn decode(&self, path: &Path) -> Result<Decoded> {
-        self.encoding.reader(name_of(path), open(path)?).with_context(|| format!("cannot read {}", name_of(path)))
+        Ok(Line::Text(&self.buffer))
     }
 
     /// The size of all input, if that can be known.
@@ -131,14 +147,24 @@ impl Lines {
         })
     }
 
+    /// The same with the line's end, if it has one, and whether it is its file's first.
+    pub fn next_whole(&mut self) -> Option<(Line<'_>, bool)> {
+        let start = self.start;
+        let is_text = self.next_ready()? != Line::TooLong;
+        let end = self.start - usize::from(self.lacks_end && self.start == self.end);
+        Some((if is_text { Line::Text(&self.buffer[start..end]) } else { Line::TooLong }, self.line_number == 1))
+    }
+
     /// Waits until a line is ready. False when all input has ended.
     pub fn wait(&mut self) -> Result<bool> {
         while !self.find_line_end() {
             self.make_room();
             let Some(file) = self.current.as_mut().filter(|_| !self.has_ended) else {
-                let Some(path) = self.waiting.next() else { return Ok(false) };
-                (self.current, self.has_ended, self.line_number) = (Some(self.decode(&path)?), false, 0);
-                self.has_cr_ends = false;
+                if self.waiting.len() == 0 {
+                    return Ok(false);
+                }
+                let file = self.start(false)?;
+                file.binary.inspect(|kind| log::warn!("{} {kind}", file.name));
                 continue;
             };
             let room = &mut self.buffer[self.end..self.end + CHUNK];
@@ -154,7 +180,7 @@ impl Lines {
             if self.has_ended && (self.end > 0 || self.discarding) {
                 // A file's last line ends with the file, and does not run into the next one's first.
                 self.buffer[self.end] = b'\n';
-                self.end += 1;
+                (self.end, self.lacks_end) = (self.end + 1, true);
             }
         }
         Ok(true)

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use fsner::output::{Answer, Style};
+use fsner::redact::Redactor;
 
 use super::Palette;
 use super::screen::lines_of;
@@ -24,6 +25,7 @@ h2 { margin: 1.5rem 0 0; font-size: 1rem; overflow-wrap: anywhere; }
 p { min-height: 1.9em; margin: 0; padding: .3rem 0; border-bottom: 1px solid #8883; white-space: pre-wrap; overflow-wrap: anywhere; }
 mark { padding: .1em .3em; border-radius: .3em; color: inherit; background: hsl(var(--hue) 70% var(--tint)); }
 p mark::after, p.unfamiliar::after, p.inexact::after, p.error::after { margin-inline-start: .5em; font-size: .7em; font-weight: 600; }
+mark.hidden { background: none; outline: 2px dashed hsl(var(--hue) 60% 50%); outline-offset: -2px; }
 p mark::after { content: attr(data-label); opacity: .75; }
 p.inexact::after { content: "not exact"; color: #b36b00; }
 p.unfamiliar::after { content: "unfamiliar"; color: #b36b00; }
@@ -36,7 +38,8 @@ p.error::after { content: "error: " attr(data-error); color: #d33; }
 /// Steps of this many degrees keep neighbouring hues far apart, however many labels there are.
 const GOLDEN_ANGLE: usize = 137;
 
-pub struct Html(pub Palette);
+/// With a redactor, all that it would hide is shown too.
+pub struct Html(pub Palette, pub Option<Redactor>);
 
 impl Html {
     fn open_mark(&self, out: &mut Vec<u8>, label: &str) {
@@ -72,11 +75,14 @@ impl Style for Html {
         }
         out.push(b'>');
         let mut done = 0;
-        for span in answer.spans {
+        for span in &super::shown(answer, self.1.as_ref()) {
             write_text(out, &answer.text[done..span.shown.start]);
             self.open_mark(out, span.label);
             write_attribute(out, "data-label", span.label);
-            _ = write!(out, r#" title="score {:.2}">"#, span.score.unwrap_or(1.0));
+            _ = match span.score {
+                Some(score) => write!(out, r#" title="score {score:.2}">"#),
+                None => write!(out, r#" class="hidden" title="no span, but redaction hides it">"#),
+            };
             write_text(out, &answer.text[span.shown.clone()]);
             out.extend_from_slice(b"</mark>");
             done = span.shown.end;

@@ -4,8 +4,12 @@ mod html;
 mod pretty;
 mod screen;
 
-pub use fsner::internal::cli::{Batch, Narrowing, Order, stream};
+pub use fsner::internal::cli::{
+    Batch, Cut, Cutter, Job, Layout, Narrowing, Order, Readers, Replacement, encode, stream,
+};
 use fsner::internal::cli::{JobReceiver, JobSender};
+use fsner::output::{Answer, Found};
+use fsner::redact::Redactor;
 
 pub use self::html::Html;
 pub use self::pretty::Pretty;
@@ -13,6 +17,11 @@ pub use self::screen::{Screen, ShownRedaction};
 
 pub type BatchSender = JobSender<Batch>;
 pub type BatchReceiver = JobReceiver<Batch>;
+
+/// An answer's spans, and all else that `redactor` would hide.
+fn shown<'a>(answer: &Answer<'a>, redactor: Option<&Redactor>) -> Vec<Found<'a>> {
+    redactor.map_or_else(|| answer.spans.to_vec(), |redactor| answer.with_hidden(redactor))
+}
 
 /// The table's labels, which take the colours in turn.
 pub struct Palette {

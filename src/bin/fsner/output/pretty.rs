@@ -5,6 +5,7 @@ use std::io::Write;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use fsner::output::Answer;
+use fsner::redact::Redactor;
 
 use super::{Palette, Screen};
 use crate::io::terminal::escape_controls;
@@ -19,13 +20,15 @@ pub struct Pretty {
     /// `None` without colour.
     palette: Option<Palette>,
     screen: Screen,
+    /// All that this would hide is shown too.
+    redactor: Option<Redactor>,
 }
 
 impl Pretty {
     /// Honours `NO_COLOR` and `CLICOLOR_FORCE`.
-    pub fn new(palette: Palette, documents: bool) -> Self {
+    pub fn new(palette: Palette, documents: bool, redactor: Option<Redactor>) -> Self {
         let coloured = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
-        Self { palette: coloured.then_some(palette), screen: Screen { documents } }
+        Self { palette: coloured.then_some(palette), screen: Screen { documents }, redactor }
     }
 }
 
@@ -41,13 +44,13 @@ impl fsner::output::Style for Pretty {
             write!(out, "{style}{}{style:#}", self.screen.show(text)).expect("a vector takes any write");
         };
         let mut done = 0;
-        for span in answer.spans {
+        for span in &super::shown(answer, self.redactor.as_ref()) {
             let index = self.palette.as_ref().map_or(0, |palette| palette.turn(span.label));
             let colour = COLOURS[index % COLOURS.len()].on_default();
             paint(Style::new(), &answer.text[done..span.shown.start]);
             paint(colour.dimmed(), "[");
             paint(colour.bold(), &answer.text[span.shown.clone()]);
-            paint(colour.dimmed(), &format!("]({})", span.label));
+            paint(colour.dimmed(), &format!("]({}{})", span.label, if span.score.is_some() { "" } else { "?" }));
             done = span.shown.end;
         }
         paint(Style::new(), &answer.text[done..]);

@@ -54,6 +54,7 @@ impl ServiceArgs {
     }
 
     fn with_table(&self, table: Table) -> Result<Service> {
+        let table = self.tagger.with_lists(&table)?;
         let renderer = self.render.clone().renderer_for_programs(table.labels())?;
         renderer.check(&table)?;
         self.tagger.warn_of_redaction(&renderer);

@@ -12,7 +12,7 @@ use clap::builder::NonEmptyStringValueParser;
 use fsner::Offsets;
 use fsner::fields::FieldWriter;
 use fsner::output::{Renderer, SpanWriter};
-use fsner::redact::Redactor;
+use fsner::redact::{Redactor, Vault};
 
 use super::values::one_of;
 use crate::files::keys;
@@ -27,7 +27,7 @@ pub struct RenderArgs {
     format: Option<Format>,
     /// What JSON offsets count: code points as in Python, the original bytes, or UTF-16 units as in JavaScript
     #[arg(long, value_parser = one_of::<Offsets>(Offsets::NAMES), default_value_t)]
-    offsets: Offsets,
+    pub offsets: Offsets,
     /// Print JSON, with the values by label: "fields": {"ip": ["10.2.3.4"]}
     #[arg(long)]
     values: bool,
@@ -46,9 +46,10 @@ pub struct RenderArgs {
     /// With --format fields, give the text of every line, and not only of those that are not exact
     #[arg(long)]
     keep_text: bool,
-    /// Each line is a JSON object: tag this key or dotted path, and return the object whole
+    /// Each line is a JSON object: tag this key or dotted path, and return the object whole; may be repeated, and
+    /// `*` is any key
     #[arg(long, value_name = "NAME")]
-    pub field: Option<String>,
+    pub field: Vec<String>,
     /// With --field, the key that gets all we add [default: fsner]
     #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
     pub into: Option<String>,
@@ -67,6 +68,12 @@ pub struct RenderArgs {
     documents: bool,
     #[arg(skip)]
     events: bool,
+    #[arg(skip)]
+    writes_files: bool,
+    #[arg(skip)]
+    shown_labels: Vec<String>,
+    #[arg(skip)]
+    vault: Option<Vault>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -86,8 +93,34 @@ enum Format {
 impl RenderArgs {
     /// For a command that writes the style's frame too. With `documents`, its texts are
     /// whole files, and keep their line ends.
-    pub fn for_files(self, documents: bool) -> Self {
-        Self { can_make_page: true, documents, ..self }
+    pub fn for_files(self, documents: bool, writes_files: bool) -> Self {
+        Self { can_make_page: true, documents, writes_files, ..self }
+    }
+
+    /// For an engine that gives only spans with these labels.
+    pub fn showing(self, labels: &[String]) -> Self {
+        Self { shown_labels: labels.into(), ..self }
+    }
+
+    pub fn with_vault(self, vault: Option<Vault>) -> Self {
+        Self { vault, ..self }
+    }
+
+    fn is_on_terminal(&self) -> bool {
+        !self.writes_files && std::io::stdout().is_terminal()
+    }
+
+    fn format(&self, on_terminal: bool) -> Format {
+        self.format.unwrap_or(if on_terminal && !self.values { Format::Pretty } else { Format::Jsonl })
+    }
+
+    /// Whether the output is a redaction, or shows what that would hide.
+    pub fn shows_hidden(&self) -> bool {
+        matches!(self.format(self.is_on_terminal()), Format::Redact | Format::Pretty | Format::Html)
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.redact_key.is_some()
     }
 
     /// For texts that are events of several lines, which keep their line ends.
@@ -97,7 +130,8 @@ impl RenderArgs {
 
     /// `labels` are the table's.
     pub fn renderer(self, labels: &[impl AsRef<str>]) -> Result<Renderer> {
-        self.renderer_for(labels, std::io::stdout().is_terminal())
+        let on_terminal = self.is_on_terminal();
+        self.renderer_for(labels, on_terminal)
     }
 
     fn renderer_for(self, labels: &[impl AsRef<str>], on_terminal: bool) -> Result<Renderer> {
@@ -111,7 +145,9 @@ impl RenderArgs {
                 Some(_) => log::warn!("nothing is redacted: {needs}"),
             }
         }
-        let format = self.format.unwrap_or(if on_terminal && !self.values { Format::Pretty } else { Format::Jsonl });
+        let format = self.format(on_terminal);
+        let shown = if self.redact_labels.is_empty() { &self.shown_labels } else { &self.redact_labels };
+        let shown = (!self.strict).then(|| Redactor::new().labels(shown));
         if self.values && format != Format::Jsonl {
             log::warn!("--values is left out: it is for --format jsonl");
         }
@@ -125,23 +161,24 @@ impl RenderArgs {
                 Renderer::new(self.zone.as_deref().into_iter().try_fold(writer, FieldWriter::zone)?)
             }
             Format::Jsonl => Renderer::new(SpanWriter::new(self.offsets).values(self.values)),
-            Format::Pretty => Renderer::new(Pretty::new(Palette::new(labels), documents)),
+            Format::Pretty => Renderer::new(Pretty::new(Palette::new(labels), documents, shown)),
             Format::Html if !self.can_make_page => Err(Usage("--format html is for `fsner tag`".into()))?,
-            Format::Html => Renderer::new(Html(Palette::new(labels))),
+            Format::Html => Renderer::new(Html(Palette::new(labels), shown)),
             Format::Redact if on_terminal => Renderer::new(ShownRedaction(self.redactor()?, Screen { documents })),
             Format::Redact => Renderer::new(self.redactor()?),
         };
-        Ok(match (&self.field, self.into.as_deref()) {
-            (None, None) => renderer,
-            (Some(_), _) if self.documents => Err(Usage("--field reads lines, and --documents whole files".into()))?,
-            (None, Some(_)) => Err(Usage("--into needs --field".into()))?,
-            (Some(name), into) => renderer.field(name, into)?,
+        Ok(match (&*self.field, self.into.as_deref()) {
+            ([], None) => renderer,
+            ([], Some(_)) => Err(Usage("--into needs --field".into()))?,
+            _ if self.documents => Err(Usage("--field reads lines, and --documents whole files".into()))?,
+            (names, into) => renderer.fields(names, into)?,
         }
         .strict(self.strict))
     }
 
-    fn redactor(&self) -> Result<Redactor> {
+    pub fn redactor(&self) -> Result<Redactor> {
         let redactor = Redactor::new().labels(&self.redact_labels).withhold_unfamiliar(self.withhold_unfamiliar);
+        let redactor = self.vault.iter().fold(redactor.strict(self.strict), Redactor::vault);
         let Some(path) = &self.redact_key else { return Ok(redactor) };
         redactor.secret(keys::read_bytes(path)?).map_err(|error| anyhow!("the key {}: {error}", path.display()))
     }

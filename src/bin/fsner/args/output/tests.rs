@@ -15,7 +15,7 @@ fn found(example: &Example) -> Vec<Found<'_>> {
 /// Renders the marks of `markup` as if they had been found.
 fn render(args: RenderArgs, markup: &str) -> String {
     let example = Example::from_markup(markup).unwrap();
-    let renderer = args.for_files(false).renderer(&["user", "ip", "x"]).unwrap();
+    let renderer = args.for_files(false, false).renderer(&["user", "ip", "x"]).unwrap();
     let mut out = Vec::new();
     renderer.write(&mut out, None, &Answer::untagged(example.text(), &found(&example)));
     assert_eq!(out.pop(), Some(b'\n'));

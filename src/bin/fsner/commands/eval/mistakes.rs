@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use fsner::eval::Prediction;
 use fsner::{Example, Mark};
 use serde_json::{Value, json};
 
@@ -17,6 +18,8 @@ pub struct Mistake<'a> {
     range: Range<usize>,
     marked: Vec<Exact<'a>>,
     found: Vec<Exact<'a>>,
+    /// Whether it is instead a mark that redaction would leave some of.
+    is_leak: bool,
 }
 
 /// Start, end and label.
@@ -27,7 +30,7 @@ pub fn between<'a>(example: &'a Example, found: &'a [Mark]) -> Vec<Mistake<'a>> 
         [example.marks(), found].map(|side| side.iter().map(|mark| (mark.start, mark.end, &*mark.label)).collect());
     let mut mistakes: Vec<Mistake> = Vec::new();
     for &exact @ (start, end, _) in marks.symmetric_difference(&spans) {
-        let fresh = || Mistake { example, range: start..end, marked: Vec::new(), found: Vec::new() };
+        let fresh = || Mistake { example, range: start..end, marked: Vec::new(), found: Vec::new(), is_leak: false };
         let mut mistake = mistakes.pop_if(|last| start < last.range.end).unwrap_or_else(fresh);
         mistake.range.end = mistake.range.end.max(end);
         if marks.contains(&exact) { &mut mistake.marked } else { &mut mistake.found }.push(exact);
@@ -36,9 +39,20 @@ pub fn between<'a>(example: &'a Example, found: &'a [Mark]) -> Vec<Mistake<'a>> 
     mistakes
 }
 
+pub fn leaks(prediction: &Prediction) -> impl Iterator<Item = Mistake<'_>> {
+    prediction.leaked().map(|mark| Mistake {
+        example: &prediction.example,
+        range: mark.start..mark.end,
+        marked: vec![(mark.start, mark.end, &mark.label)],
+        found: Vec::new(),
+        is_leak: true,
+    })
+}
+
 impl Mistake<'_> {
     fn kind(&self) -> &'static str {
         match (&*self.marked, &*self.found) {
+            _ if self.is_leak => "leaks",
             (_, []) => "missed",
             ([], _) => "not marked",
             ([marked], [found]) if (marked.0, marked.1) == (found.0, found.1) => "wrong label",

@@ -28,7 +28,7 @@ pub struct Args {
     /// Cross-validate, with no test set: split the examples N ways, and score each part by a table of the others
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..))]
     folds: Option<u16>,
-    /// Show each mistake in its context
+    /// Show each mistake in its context, and each value that redaction would leak
     #[arg(long)]
     errors: bool,
     /// Print one JSON object, with figures from 0 to 1
@@ -37,6 +37,9 @@ pub struct Args {
     /// Fail if F1 is under this, from 0 to 1
     #[arg(long, value_name = "X", value_parser = share)]
     min_f1: Option<f32>,
+    /// Fail if redaction would leave some of more than this share of the values, from 0 to 1
+    #[arg(long, value_name = "X", value_parser = share)]
+    max_leak: Option<f32>,
     /// Read the examples' label THEIRS as the table's OURS, or with no OURS as no mark; may be repeated
     #[arg(long, value_name = "THEIRS=OURS", value_parser = renaming)]
     map: Vec<(String, String)>,
@@ -94,7 +97,12 @@ pub fn run(args: Args) -> Result<()> {
     };
     let scores = Scores::of(&predictions);
     let shown = predictions.iter().filter(|_| args.errors);
-    print(&args, &scores, &Vec::from_iter(shown.flat_map(|one| mistakes::between(&one.example, &one.found))))?;
+    let wrong = Vec::from_iter(shown.clone().flat_map(|one| mistakes::between(&one.example, &one.found)));
+    print(&args, &scores, &wrong, &Vec::from_iter(shown.flat_map(mistakes::leaks)))?;
+    let leaked = scores.leaks.leaked.value();
+    if let Some(max) = args.max_leak.filter(|&max| leaked as f32 > max) {
+        bail!("redaction leaves some of {leaked:.4} of the values, which is over --max-leak {max}");
+    }
     let f1 = scores.total().f1();
     match args.min_f1.filter(|&min| (f1 as f32) < min) {
         Some(min) => bail!("F1 is {f1:.4}, which is under --min-f1 {min}"),
@@ -102,9 +110,9 @@ pub fn run(args: Args) -> Result<()> {
     }
 }
 
-fn print(args: &Args, scores: &Scores, mistakes: &[Mistake]) -> Result<()> {
+fn print(args: &Args, scores: &Scores, mistakes: &[Mistake], leaks: &[Mistake]) -> Result<()> {
     if !args.json {
-        let listed = mistakes.iter().map(|mistake| mistake.to_lines() + "\n");
+        let listed = mistakes.iter().chain(leaks).map(|mistake| mistake.to_lines() + "\n");
         return crate::io::print(escape_controls_in_lines(
             &listed.chain([report::to_table(scores)]).collect::<String>(),
         ));
@@ -112,6 +120,7 @@ fn print(args: &Args, scores: &Scores, mistakes: &[Mistake]) -> Result<()> {
     let mut report = report::to_json(scores);
     if args.errors {
         report["errors"] = mistakes.iter().map(Mistake::to_json).collect();
+        report["leaks"] = leaks.iter().map(Mistake::to_json).collect();
     }
     json::print(&report)
 }

@@ -25,6 +25,8 @@ pub struct Tally {
     lines: AtomicUsize,
     failed: AtomicUsize,
     inexact: AtomicUsize,
+    /// Files.
+    unread: AtomicUsize,
     /// Ctrl-C ends the input and stops the program at the same time.
     reported: Once,
 }
@@ -32,8 +34,8 @@ pub struct Tally {
 impl Tally {
     pub fn new(engine: &Engine, reloads: Reloads, noun: &'static str) -> Self {
         let (engine, started) = (engine.clone(), Instant::now());
-        let (lines, failed, inexact) = Default::default();
-        Self { engine, reloads, noun, started, lines, failed, inexact, reported: Once::new() }
+        let (lines, failed, inexact, unread) = Default::default();
+        Self { engine, reloads, noun, started, lines, failed, inexact, unread, reported: Once::new() }
     }
 
     pub fn add(&self, batch: &Batch) {
@@ -42,7 +44,11 @@ impl Tally {
         self.inexact.fetch_add(batch.inexact, Ordering::Relaxed);
     }
 
-    /// Fails if any text did, or was not exact under `--strict`.
+    pub fn add_unread(&self) {
+        self.unread.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Fails if any file or text did, or was not exact under `--strict`.
     pub fn check(&self) -> Result<()> {
         let all = count(self.lines.load(Ordering::Relaxed), self.noun);
         let causes = [
@@ -51,7 +57,10 @@ impl Tally {
         ];
         let counted = causes.map(|(number, cause)| (number.load(Ordering::Relaxed), cause));
         let said = counted.iter().filter(|(number, _)| *number > 0);
-        let said = Vec::from_iter(said.map(|(number, cause)| format!("{number} of {all} {cause}"))).join("; and ");
+        let unread = Some(self.unread.load(Ordering::Relaxed)).filter(|&files| files > 0);
+        let unread = unread.map(|files| format!("{} could not be read", count(files, "file")));
+        let said = Vec::from_iter(said.map(|(number, cause)| format!("{number} of {all} {cause}")).chain(unread))
+            .join("; and ");
         ensure!(said.is_empty(), said);
         Ok(())
     }

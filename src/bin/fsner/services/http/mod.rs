@@ -83,7 +83,8 @@ struct Server {
 
 pub fn run(mut args: Args) -> Result<()> {
     if args.forward.is_some() {
-        args.service.render.field.get_or_insert_with(|| "message".into());
+        let fields = &mut args.service.render.field;
+        fields.extend(fields.is_empty().then(|| "message".into()));
     }
     let token = args.token_file.as_deref().map(read_token).transpose()?;
     let (service, watcher) = args.service.open(&args.table)?;

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::choices::Choices;
 use super::reply::ApiError;
-use crate::io::json::unescape;
+use crate::io::json::{past_string, unescape};
 use crate::output::Batch;
 
 /// Many parsers stop at 128 levels, and would refuse the whole batch that holds a deeper record.
@@ -199,17 +199,6 @@ fn scan(text: &str, until: Until) -> Scanned {
         }
     }
     Scanned { end: None, depth }
-}
-
-/// Just past the quote that closes the string whose text starts at `at`, or else the end.
-fn past_string(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if bytes[at + found] == b'"' {
-            return at + found + 1;
-        }
-        at += found + 2;
-    }
-    bytes.len()
 }
 
 #[cfg(test)]

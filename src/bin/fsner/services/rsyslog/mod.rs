@@ -37,10 +37,19 @@ pub fn run(mut args: Args) -> Result<()> {
     let silenced = pipe::divert_stderr(args.log.as_deref());
     crate::files::fetch::forbid();
     let render = &mut args.service.render;
-    let is_json = render.field.is_some();
-    let replier =
-        Replier::new(render.field.as_deref(), render.into.as_deref(), render.redacts(), args.max_reply_bytes.get());
-    render.field = Some(replier.path().into());
+    let is_json = !render.field.is_empty();
+    let is_single = render.field.len() <= 1 && !render.field.iter().any(|name| name.contains('*'));
+    let replier = Replier::new(
+        render.field.first().map(String::as_str),
+        render.into.as_deref(),
+        render.redacts(),
+        args.max_reply_bytes.get(),
+    );
+    render.field = vec![replier.path().into()];
+    let silenced = silenced.and_then(|()| match is_single {
+        true => Ok(()),
+        false => Err(crate::io::Usage("under rsyslog, --field names one property".into()).into()),
+    });
 
     let mut pipe = Pipe::open()?;
     match silenced.and_then(|()| replier.check()).and_then(|()| args.service.open(&args.table)) {
