@@ -23,6 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     fingerprint("en-1", &files[..4])?;
     fingerprint("accurate", &files)?;
     fingerprint("fast", &files)?;
+    fingerprint("multilingual", &files.map(|name| if name == "tokenizer.json" { "unigram.bin" } else { name }))?;
     fingerprint("best", &["encoder.toml", "adapter.safetensors"])?;
     fingerprint("best-multilingual", &["encoder.toml", "adapter.safetensors"])
 }

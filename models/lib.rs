@@ -8,8 +8,10 @@
 pub struct Files {
     /// `encoder.toml`.
     pub manifest: &'static [u8],
-    /// `tokenizer.json`.
+    /// `tokenizer.json` or `unigram.bin`.
     pub tokenizer: &'static [u8],
+    /// Whether it is the latter.
+    pub is_unigram: bool,
     /// `config.json`.
     pub config: &'static [u8],
     /// `model.safetensors`.
@@ -29,6 +31,7 @@ macro_rules! files {
         Files {
             manifest: include_bytes!(concat!($folder, "/encoder.toml")),
             tokenizer: TOKENIZER,
+            is_unigram: false,
             config: include_bytes!(concat!($folder, "/config.json")),
             weights: include_bytes!(concat!($folder, "/model.safetensors")),
             embeddings: $embeddings,
@@ -43,6 +46,12 @@ pub static ACCURATE: Files = files!("accurate", Some(EMBEDDINGS));
 pub static FAST: Files = files!("fast", Some(EMBEDDINGS));
 /// `fsner-en-1`.
 pub static EN_1: Files = files!("en-1", None);
+/// `fsner-multi-1`.
+pub static MULTILINGUAL: Files = Files {
+    tokenizer: include_bytes!("multilingual/unigram.bin"),
+    is_unigram: true,
+    ..files!("multilingual", Some(include_bytes!("multilingual/embeddings.safetensors")))
+};
 
 /// The `encoder.toml` of `fsner-en-2-best`.
 pub static BEST_MANIFEST: &[u8] = include_bytes!("best/encoder.toml");

@@ -31,7 +31,7 @@
 //! | `recognisers` | [`Recogniser`]s. Every other feature brings it. |
 //! | `onnx` | Encoders, through ONNX Runtime, which is loaded when first needed |
 //! | `builtin-encoder` | All the English encoders, 56 MB |
-//! | `builtin-accurate`, `builtin-fast`, `builtin-best`, `builtin-en-1` | One of them: 19, 15, 12 or 24 MB. The first two share 12. |
+//! | `builtin-accurate`, `builtin-fast`, `builtin-multilingual`, `builtin-best`, `builtin-en-1` | One of them: 19, 15, 26, 23 or 24 MB. The first two share 12. |
 //! | `builtin-tables` | The ready-made tables `builtin:names` and `builtin:pii` |
 //! | `cli`, `serve`, `nats` | The `fsner` program. A library's user wants `default-features = false`. |
 

@@ -1,6 +1,6 @@
 //! The choice among the built-in encoders. Only the pages in use of one that is compiled in are ever read.
 
-use fsner_models::{ACCURATE, EN_1, FAST, Files};
+use fsner_models::{ACCURATE, EN_1, FAST, Files, MULTILINGUAL};
 
 #[cfg(feature = "builtin-best")]
 use super::best::Best;
@@ -19,6 +19,8 @@ static HELD: [Option<&Files>; 3] = [
     if cfg!(feature = "builtin-fast") { Some(&FAST) } else { None },
     if cfg!(feature = "builtin-en-1") { Some(&EN_1) } else { None },
 ];
+static HELD_MULTILINGUAL: Option<&Files> =
+    if cfg!(feature = "builtin-multilingual") { Some(&MULTILINGUAL) } else { None };
 
 /// The encoder that a table was made with, if it is here, or else the one to learn with.
 pub(super) fn folder(Request { expected: wanted, speed, languages, .. }: Request<'_>) -> Result<Folder> {
@@ -26,7 +28,7 @@ pub(super) fn folder(Request { expected: wanted, speed, languages, .. }: Request
         wanted.is_some_and(|id| id.fingerprint == blake3::Hash::from_bytes(files.fingerprint).to_hex().as_str())
     };
     let ([_, fast, _], english) = (HELD, || HELD.into_iter().flatten());
-    if let Some(files) = english().find(is_wanted) {
+    if let Some(files) = english().chain(HELD_MULTILINGUAL).find(is_wanted) {
         return compiled_in(files);
     }
     #[cfg(feature = "builtin-best")]
@@ -43,7 +45,7 @@ pub(super) fn folder(Request { expected: wanted, speed, languages, .. }: Request
         (Speed::Best, _) => return Best::of(languages).folder(),
         #[cfg(not(feature = "builtin-best"))]
         (Speed::Best, _) => (None, speed.to_string()),
-        (_, Languages::Many) => (None, "multilingual".to_owned()),
+        (_, Languages::Many) => (HELD_MULTILINGUAL, "multilingual".to_owned()),
         _ => (fast.filter(|_| speed == Speed::Fast).or(english().next()), speed.to_string()),
     };
     match files {
@@ -56,13 +58,8 @@ fn compiled_in(files: &'static Files) -> Result<Folder> {
     let embeddings = files.embeddings.map(Tensors::from_static).transpose()?;
     let tensors = embeddings.into_iter().fold(Tensors::from_static(files.weights)?, Tensors::over);
     let stored = Stored::Tensors(Config::parse(files.config)?, tensors);
-    Folder::new(
-        "builtin".into(),
-        files.fingerprint,
-        files.manifest,
-        TokenizerFile::Json(files.tokenizer.into()),
-        stored,
-    )
+    let tokenizer = if files.is_unigram { TokenizerFile::Unigram } else { TokenizerFile::Json };
+    Folder::new("builtin".into(), files.fingerprint, files.manifest, tokenizer(files.tokenizer.into()), stored)
 }
 
 #[cfg(test)]
@@ -71,10 +68,12 @@ mod tests {
 
     #[test]
     fn each_is_made_of_its_folders_files() {
-        for (files, folder) in [(&ACCURATE, "accurate"), (&FAST, "fast"), (&EN_1, "en-1")] {
+        for (files, folder) in
+            [(&ACCURATE, "accurate"), (&FAST, "fast"), (&EN_1, "en-1"), (&MULTILINGUAL, "multilingual")]
+        {
             let path = std::path::Path::new("models").join(folder);
             assert_eq!(compiled_in(files).unwrap().fingerprint, Folder::open(&path).unwrap().fingerprint);
-            assert!(std::fs::read(path.join("tokenizer.json")).unwrap() == files.tokenizer);
+            assert!(TokenizerFile::read(&path).unwrap().bytes() == files.tokenizer);
             assert!(std::fs::read(path.join("embeddings.safetensors")).ok().as_deref() == files.embeddings);
         }
     }

@@ -26,6 +26,9 @@ pub(super) fn model(table: Table, options: &Options, running: Option<&Model>) ->
     if !table.has_foreign() {
         return Ok(own);
     }
+    if !cfg!(feature = "builtin-multilingual") {
+        fail!(EncoderMissing, "the table needs the multilingual encoder too, which this build of fsner lacks");
+    }
     let options = options.for_inner_table();
     Ok(own.with_foreign(move || model(table.foreign()?, &options, None)))
 }

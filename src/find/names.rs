@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Candidate, Findings, name_forms};
 use crate::document::{is_abbreviation, is_abbreviation_anywhere, is_address};
-use crate::text::{Languages, RawSpan};
+use crate::text::{Languages, RawSpan, is_caseless};
 
 /// A token that a label has with this probability is hidden by redaction, though it is in no span. A name that is not
 /// capitalised needs twice as much.
@@ -179,9 +179,12 @@ impl Conventions {
         let before = spans[..next].last().map(|one| &one.span).filter(|span| is_joint(span.end, token.start));
         let after = spans.get(next).map(|one| &one.span).filter(|span| is_joint(token.end, span.start));
         let is_beside_a_name = before.into_iter().chain(after).any(|span| self.name_style(span).is_some());
+        let is_person = self.name_style(token).is_some_and(|style| style.is_person);
         match text[token.bytes()].chars().next().filter(|_| self.name_style(token).is_some()) {
             Some(first) if first.is_lowercase() => 2.0 * self.hide_from,
             Some(first) if first.is_uppercase() && is_beside_a_name => self.least_probability(),
+            // With no capital to go by, only a person is worth the many false alarms.
+            Some(first) if self.languages == Languages::Many && is_caseless(first) && !is_person => 2.0 * self.hide_from,
             _ => self.hide_from,
         }
     }

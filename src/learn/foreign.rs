@@ -37,7 +37,7 @@ impl Learner {
 
     /// Learns the second table, if there is to be one, and adds what that shows of the `new` examples to `report`.
     pub(super) fn foreign_table(&self, new: &[Example], report: &mut Report) -> Result<Option<Table>> {
-        if !self.routes() {
+        if !self.routes() || !cfg!(feature = "builtin-multilingual") {
             return Ok(None);
         }
         let thinned = |ExampleSet { labels, examples }: &ExampleSet| {

@@ -113,7 +113,7 @@ impl Learner {
 
     /// The languages of the built-in encoder that `choice` stands for, given those of the table.
     pub(super) fn builtin_for(&self, choice: &EncoderChoice, languages: Languages) -> Languages {
-        let is_held = self.speed == Speed::Best;
+        let is_held = self.speed == Speed::Best || cfg!(feature = "builtin-multilingual");
         match choice {
             EncoderChoice::Multilingual => Languages::Many,
             EncoderChoice::Builtin if is_held => languages,
@@ -132,7 +132,7 @@ impl Learner {
                     .into(),
             ),
             Languages::English => report.warn(
-                "the examples are not all English, and this build of fsner has a multilingual encoder only at speed best".into(),
+                "the examples are not all English, and this build of fsner lacks the multilingual encoder".into(),
             ),
         }
     }

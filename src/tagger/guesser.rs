@@ -51,7 +51,8 @@ pub(super) struct Guesser {
     scorer: Scorer,
     /// Those of the waiting parts, and then those of a part that was answered at once.
     tokens: Tokens,
-    queue: Queue,
+    /// For English and for other languages, since each keeps the subwords that its encoder gives words.
+    queues: [Queue; 2],
     waiting: Vec<(Part, Range<usize>)>,
     /// How many of `waiting` have had their guess.
     answered: usize,
@@ -69,13 +70,13 @@ pub(super) struct Guesser {
 
 impl Default for Guesser {
     fn default() -> Self {
-        let (scorer, tokens, queue, waiting, answered, guess, summary, own_tokens, windowed) = Default::default();
+        let (scorer, tokens, queues, waiting, answered, guess, summary, own_tokens, windowed) = Default::default();
         let (cache, source, most_tokens) = (Cache::new(CACHE_BYTES), Source::Scorer, 0);
         Self {
             cache,
             scorer,
             tokens,
-            queue,
+            queues,
             waiting,
             answered,
             guess,
@@ -133,7 +134,7 @@ impl Guesser {
             let (encoder, head) =
                 model.encoder.as_deref().zip(model.table.head(Role::Encoded)).expect("no surface head");
             let Some(vectors) = model.known_vectors.get(text.key()) else {
-                self.queue.push(encoder, text)?;
+                self.queues[usize::from(self.is_foreign)].push(encoder, text)?;
                 self.waiting.push((part, tokens));
                 return Ok(false);
             };
@@ -220,13 +221,13 @@ impl Guesser {
 
     /// Forgets the parts that have waited.
     pub fn end_round(&mut self) {
-        self.queue.clear();
+        self.queues.iter_mut().for_each(Queue::clear);
         self.waiting.clear();
         self.answered = 0;
     }
 
     pub fn queue(&mut self) -> &mut Queue {
-        &mut self.queue
+        &mut self.queues[usize::from(self.is_foreign)]
     }
 
     /// Scores what `batch` holds of the next waiting part. If that is the last of it, its guess is then at hand. A batch
@@ -237,7 +238,7 @@ impl Guesser {
             let model = model.part(self.is_foreign);
             let head = model.table.head(Role::Encoded).expect("a table with an encoder was verified to have its head");
             let text = self.tokens.normalised(tokens.clone());
-            self.queue
+            self.queues[usize::from(self.is_foreign)]
                 .score(batch, self.answered, &head, model.table.profile(), text, &mut self.scorer)
                 .then_some(())?;
             self.scorer.finish(&head);

@@ -202,13 +202,3 @@ fn the_ready_made_tables_need_no_example_and_can_be_extended() {
     assert!(Learner::extending(&pii).is_ok() && pii.examples().unwrap().len() == pii.example_count());
     assert!(Table::open("builtin:nouns").unwrap_err().to_string().contains("builtin:names and builtin:pii"));
 }
-
-#[test]
-fn examples_in_another_language_are_warned_of() {
-    let german = "[Anna Weber](person) hat gestern in [Köln](place) eine neue Wohnung gefunden.\n\
-                  Die Regierung will die Steuern im nächsten Jahr nicht erhöhen, sagte [Jonas Keller](person).\n\
-                  Wir fahren am Wochenende mit den Kindern nach [Hamburg](place), wenn das Wetter schön ist.";
-    let warnings = |markup| learner().learn(&marked(markup)).unwrap().1.warnings.join("\n");
-    assert!(warnings(german).contains("not all English"));
-    assert!(!warnings(include_str!("../../examples/names.txt")).contains("English"));
-}

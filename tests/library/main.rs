@@ -5,6 +5,7 @@ mod documents;
 mod encoders;
 mod hosts;
 mod invented;
+mod languages;
 mod layers;
 mod learning;
 mod patterns;

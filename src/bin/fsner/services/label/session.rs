@@ -61,7 +61,7 @@ fn learner_for(args: &Args, table: Option<&Table>, profile: Profile, sample: Opt
     let lines = sample.map(|sample| sample.spread(64 << 10)).unwrap_or_default();
     let lines = Vec::from_iter(lines.iter().map(|line| &line.text));
     let may_change = encoder == EncoderChoice::Builtin && profile == Profile::Prose;
-    if may_change && args.speed == Some(Speed::Best) && EncoderChoice::builtin_for(&lines) != encoder {
+    if may_change && cfg!(feature = "builtin-multilingual") && EncoderChoice::builtin_for(&lines) != encoder {
         log::info!(
             "The lines are not all English, so the multilingual encoder is used; --encoder english overrides that."
         );
