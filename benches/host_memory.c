@@ -1,4 +1,4 @@
-/* Measures the memory of a C host, and its time to a first result. Each calling thread tags the file's lines, taking
+/* Measures the memory of a C host, its time to a first result, and its mean time for a line. Each calling thread tags the file's lines, taking
  * the engines in turn; each engine has one encoder session.
  *
  *     cc host_memory.c $(pkg-config --cflags --libs fsner) -pthread -o host_memory
@@ -50,12 +50,14 @@ int main(int argc, char **argv) {
             first += milliseconds();
         }
     }
+    const double started = milliseconds();
     for (size_t i = 0; i < callers; i++) {
         CHECK(pthread_create(&threads[i], NULL, tag_all, NULL) == 0);
     }
     for (size_t i = 0; i < callers; i++) {
         pthread_join(threads[i], NULL);
     }
-    printf("first result after %.1f ms; %zu texts; peak resident %.1f MB\n", first, next, process_status("VmHWM:") / 1024.0);
+    const double line = (milliseconds() - started) / (double)next, peak = process_status("VmHWM:") * 1.024e-3;
+    printf("{\"first_ms\": %.2f, \"line_ms\": %.4f, \"peak_mb\": %.1f}\n", first, line, peak);
     return 0;
 }

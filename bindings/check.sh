@@ -41,12 +41,14 @@ sed 's/](user)/](account)/g; s/](ip)/](source)/g' "$examples/ssh.txt" >renamed.t
 {
     fsner learn "$examples/ssh.txt" --name ssh -o ssh.fsner
     fsner learn renamed.txt --name ssh --revision 2 -o renamed.fsner
+    fsner learn "$examples/names.txt" --encoder none --recognise email=email -o contacts.fsner
     fsner keygen key
     fsner sign ssh.fsner --key key -o signed-1.fsner
     fsner sign renamed.fsner --key key -o signed-2.fsner
     [ ! -f "$card" ] || fsner learn "$examples/names.txt" -o names.fsner
-    [ ! -f "$runtime" ] || fsner learn "$examples/names.txt" --encoder ./encoder -o folder.fsner
+    [ ! -f "$card" ] || fsner learn "$examples/names.txt" --encoder ./encoder -o folder.fsner
 } >log 2>&1 || fail "$(cat log)"
+cp "$here/../tests/release/format-1/prose-fitted.fsner" first-release.fsner
 head -c 5000 ssh.fsner >cut.fsner
 { head -c 5000 ssh.fsner && printf 'garbled' && tail -c +5008 ssh.fsner; } >garbled.fsner
 
@@ -86,7 +88,9 @@ echo "Samples"
 cc -std=c99 "${strict[@]}" "${sanitize[@]}" "$here/samples/tag.c" "${fsner[@]}" -o tag
 c++ -std=c++17 "${strict[@]}" "${sanitize[@]}" "$here/samples/stream.cpp" "${fsner[@]}" -o stream
 { cmake -S "$here/samples" -B cmake -DCMAKE_PREFIX_PATH="$prefix" && cmake --build cmake -t tag tag_static; } >log || fail "$(cat log)"
-cases=("ssh.fsner auth.log")
+cc -std=c99 "${strict[@]}" -static -I "$prefix/include" "$here/samples/tag.c" "$prefix/lib/libfsner.a" -lm -o tag_whole 2>log || fail "$(cat log)"
+cases=("ssh.fsner auth.log" "contacts.fsner letter.txt")
+[ ! -d "$prefix/lib/fsner/encoders" ] || cases+=("first-release.fsner news.txt")
 [ ! -f "$card" ] || cases+=("names.fsner news.txt")
 for case in "${cases[@]}"; do
     read -r table text <<<"$case"
@@ -96,7 +100,7 @@ for number, line in enumerate(sys.stdin, 1):
     for span in json.loads(line)["spans"]:
         print(number, span["label"], span["text"], sep="\t")' >expected
     [ -s expected ] || fail "the program finds nothing in $text"
-    for sample in ./released ./tag ./stream cmake/tag cmake/tag_static; do
+    for sample in ./released ./tag ./stream cmake/tag cmake/tag_static ./tag_whole; do
         "$sample" "$table" <"$examples/$text" | diff expected -
     done
 done
@@ -118,7 +122,7 @@ python3 "$here/samples/offsets.py" "$prefix/lib/libfsner.so" ssh.fsner \
     'Mar 17 09:00:21 café sshd[1]: Failed password for zoë from 10.4.7.5 port 22 ssh2' >offsets
 grep -qxP '59\t67\tip\t10.4.7.5' offsets || fail "offsets.py gave: $(cat offsets)"
 
-if [ -f "$card" ]; then
+if [ -f "$card" ] && [ -f "$runtime" ]; then
     echo "A good guest"
     cc -std=c99 "${strict[@]}" "$here/tests/guest.c" "${fsner[@]}" -o guest
     cp "$runtime" hosts-own-runtime.so

@@ -10,9 +10,11 @@ pub mod cli {
     #[cfg(feature = "builtin-best")]
     pub use crate::encoder::best::Best;
     #[cfg(feature = "onnx")]
-    pub use crate::encoder::{cached_gpu_runtime_folder, cached_runtime_path, check_device, driver, runtime_for};
+    pub use crate::encoder::fetched_gpu_runtime;
+    #[cfg(feature = "encoders")]
+    pub use crate::encoder::fingerprint_of;
     #[cfg(feature = "onnx")]
-    pub use crate::encoder::{fetched_gpu_runtime, fingerprint_of};
+    pub use crate::encoder::{cached_gpu_runtime_folder, cached_runtime_path, check_device, driver, runtime_for};
     pub use crate::formats::decode;
     pub use crate::output::batch::{Batch, Narrowing};
     pub use crate::stream::{JobReceiver, JobSender, Order};
@@ -35,10 +37,11 @@ pub mod cli {
 pub mod ffi {
     use std::ffi::{CStr, CString};
 
-    #[cfg(feature = "onnx")]
-    pub use crate::encoder::set_installed_runtime_folder;
+    #[cfg(feature = "encoders")]
+    pub use crate::encoder::set_installed_folder;
     pub use crate::stream::Notifier;
     use crate::text::RawSpan;
+    pub use crate::util::os::path_of;
     use crate::{Engine, Result, SpansRef, Table};
 
     /// The table's labels as C strings, which live as long as any clone of it.
@@ -73,7 +76,7 @@ pub mod ffi {
 /// For the trainer, and for the tests and benchmarks of encoders.
 pub mod train {
     pub use crate::encoder::{Embedder, NAME_SCALE, NameHead, ScoreCalibration};
-    #[cfg(feature = "onnx")]
+    #[cfg(feature = "encoders")]
     pub use crate::encoder::{
         Manifest, Pieces, Subwords, TokenizerFile, Unigram, compact, merge_files, names, split_embeddings,
     };

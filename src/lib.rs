@@ -29,10 +29,12 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `recognisers` | [`Recogniser`]s. Every other feature brings it. |
-//! | `onnx` | Encoders, through ONNX Runtime, which is loaded when first needed |
-//! | `builtin-encoder` | All the English encoders, 56 MB |
-//! | `builtin-accurate`, `builtin-fast`, `builtin-multilingual`, `builtin-best`, `builtin-en-1` | One of them: 19, 15, 26, 23 or 24 MB. The first two share 12. |
-//! | `builtin-tables` | The ready-made tables `builtin:names` and `builtin:pii` |
+//! | `encoders` | Encoders in int8, on the CPU. The features below bring it. |
+//! | `onnx` | GPUs, fp32 and ONNX files, through ONNX Runtime, which is loaded when first needed |
+//! | `builtin-encoder` | All the built-in encoders, and `onnx` |
+//! | `builtin-accurate`, `builtin-fast`, `builtin-multilingual`, `builtin-en-1` | One of them: 19, 16, 28 or 24 MB. The first two share 12. |
+//! | `builtin-best` | The encoders of speed `best`, once the program has put their folders in the cache |
+//! | `builtin-tables` | The ready-made tables `builtin:names` and `builtin:pii`, and their two encoders |
 //! | `cli`, `serve`, `nats` | The `fsner` program. A library's user wants `default-features = false`. |
 
 mod choices;

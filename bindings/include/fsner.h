@@ -95,7 +95,7 @@ fsner_status fsner_options_set_device_memory(fsner_options *options, uint64_t by
 fsner_status fsner_options_set_cuda_graphs(fsner_options *options, bool graphs, fsner_error **error);
 /* "auto" (the default), "int8", "fp16" or "fp32". With a GPU, "int8" fails the open. */
 fsner_status fsner_options_set_precision(fsner_options *options, const char *precision, fsner_error **error);
-/* ONNX Runtime's library, or its folder. A process loads one, when an encoder first needs it.
+/* ONNX Runtime's library, or its folder. A process loads one, when a GPU, floats or an ONNX file need it.
  * Default: $FSNER_RUNTIME; else the first found of libfsner's own, one beside the program, the one that `fsner runtime`
  * fetched, and the system's. */
 fsner_status fsner_options_set_runtime(fsner_options *options, const char *path, fsner_error **error);

@@ -3,7 +3,11 @@
 set -euo pipefail
 shopt -s nullglob
 
-cargo tree --locked -p fsner --edges normal,no-proc-macro --prefix none --format '{p} {l}' "$@" |
+# The numbering plans are taken from `phonenumber` while building.
+{
+    cargo tree --locked -p fsner --edges normal,no-proc-macro --prefix none --format '{p} {l}' "$@"
+    cargo tree --locked -p phonenumber --depth 0 --format '{p} {l}'
+} |
     sed 's/ (\*)$//' | grep -v '^fsner ' | sort -u |
     while read -r name version licence; do
         printf '\n======== %s %s: %s\n' "$name" "$version" "$licence"

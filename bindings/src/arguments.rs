@@ -1,8 +1,7 @@
 //! Reading of C's pointer arguments. Each is checked, and a NULL is refused by its argument's name.
 
-use std::ffi::{CStr, CString, OsStr, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use crate::error::{Failure, INVALID_ARGUMENT, Result};
@@ -45,7 +44,8 @@ pub unsafe fn slice<'a, T>(name: &str, start: *const T, len: usize) -> Result<&'
 pub unsafe fn path<'a>(name: &str, text: *const c_char) -> Result<&'a Path> {
     required(name, (!text.is_null()).then_some(()))?;
     // SAFETY: passed on to the caller.
-    Ok(Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes())))
+    let path = fsner::internal::ffi::path_of(unsafe { CStr::from_ptr(text) });
+    path.ok_or_else(|| Failure::new(INVALID_ARGUMENT, format!("{name} is not UTF-8")))
 }
 
 /// # Safety

@@ -41,22 +41,22 @@ pub fn prepare() {
         if cfg!(not(test)) {
             std::panic::set_hook(Box::new(|panic| log::error!("{}", fsner::internal::panics::describe(panic))));
         }
-        #[cfg(feature = "onnx")]
-        name_installed_runtime();
+        #[cfg(all(feature = "encoders", target_os = "linux"))]
+        name_installed_folder();
     });
 }
 
-/// A program that links the static library does not lie beside the runtime, so `make install` writes the runtime's
-/// folder into this section.
-#[cfg(feature = "onnx")]
-fn name_installed_runtime() {
-    use std::os::unix::ffi::OsStrExt;
-    #[unsafe(link_section = "fsner_runtime_folder")]
+/// A program that links the static library does not lie beside the installed encoders and runtime, so `make install`
+/// writes their folder into this section.
+#[cfg(all(feature = "encoders", target_os = "linux"))]
+fn name_installed_folder() {
+    #[unsafe(link_section = "fsner_installed_folder")]
     static FOLDER: [u8; 1024] = [0; 1024];
     // SAFETY: it is a live, aligned array. The read is volatile because the compiler takes it to hold zeros.
     let bytes = unsafe { std::ptr::read_volatile(&raw const FOLDER) };
-    if let Some(folder) = bytes.split(|&byte| byte == 0).next().filter(|folder| !folder.is_empty()) {
-        fsner::internal::ffi::set_installed_runtime_folder(std::ffi::OsStr::from_bytes(folder).into());
+    let folder = std::ffi::CStr::from_bytes_until_nul(&bytes).ok().filter(|folder| !folder.is_empty());
+    if let Some(folder) = folder.and_then(fsner::internal::ffi::path_of) {
+        fsner::internal::ffi::set_installed_folder(folder.into());
     }
 }
 

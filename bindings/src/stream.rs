@@ -2,7 +2,6 @@
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
-use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -157,7 +156,7 @@ pub extern "C" fn fsner_stream_receive_fields(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn fsner_stream_fd(stream: Option<&fsner_stream>) -> i32 {
-    usable(Shared(stream)).ok().and_then(|stream| stream.notifier.fd().ok()).map_or(-1, |fd| fd.as_raw_fd())
+    usable(Shared(stream)).ok().and_then(|stream| stream.notifier.fd().ok()).unwrap_or(-1)
 }
 
 #[unsafe(no_mangle)]

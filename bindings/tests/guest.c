@@ -86,7 +86,15 @@ int main(int argc, char **argv) {
     for (int round = 0; round < 3; round++) {
         fsner_engine_free(engine);
         engine = open_with_threads("names.fsner", 2);
-        CHECK(tags() && process_status("Threads:") == 1);
+        CHECK(tags() && process_status("Threads:") == 1 && logged == (round > 0));
+        /* Only floats need the runtime. */
+        fsner_options *in_floats = fsner_options_new();
+        fsner_engine *other;
+        OK(fsner_options_set_precision(in_floats, "fp32", NULL));
+        OK(fsner_engine_open("names.fsner", in_floats, &other, NULL));
+        CHECK(process_status("Threads:") == 1);
+        fsner_engine_free(other);
+        fsner_options_free(in_floats);
     }
     CHECK(logged == 1 && process_status("SigCgt:") == handlers && environment_size() == environment);
 

@@ -10,7 +10,7 @@ use fsner_models::{
 use super::calibrate::merge::merge;
 use super::model::folder::Folder;
 use super::model::tensors::Tensors;
-use super::runtime::loader::cache_folder;
+use super::places;
 use crate::Result;
 use crate::error::fail;
 use crate::text::Languages;
@@ -89,12 +89,12 @@ impl Best {
     /// Where its folder is looked for.
     pub fn cached_path(self) -> Option<PathBuf> {
         let hash = blake3::Hash::from_bytes([BEST_HASH, BEST_MULTILINGUAL_HASH][self as usize]).to_hex();
-        Some(cache_folder()?.join("encoders").join(format!("{}-{hash:.12}", self.name())))
+        places::cached_encoder(self.name(), &hash)
     }
 
     pub(super) fn folder(self) -> Result<Folder> {
         match self.cached_path().filter(|path| path.join("model.safetensors").exists()) {
-            Some(path) => Folder::open(&path).map_err(|error| error.at(path.display())),
+            Some(path) => Folder::open_installed(&path),
             None => fail!(
                 EncoderMissing,
                 "the encoder {} is not on this machine; `fsner encoder {}` downloads it, and with `-o FOLDER` writes a \

@@ -11,7 +11,7 @@ use super::model::folder::{Folder, Stored};
 use super::model::tensors::Tensors;
 use crate::error::fail;
 use crate::text::Languages;
-use crate::{Result, Speed};
+use crate::{Error, ErrorKind, Result, Speed};
 
 /// The English ones that this build holds, the default first.
 static HELD: [Option<&Files>; 3] = [
@@ -22,7 +22,7 @@ static HELD: [Option<&Files>; 3] = [
 static HELD_MULTILINGUAL: Option<&Files> =
     if cfg!(feature = "builtin-multilingual") { Some(&MULTILINGUAL) } else { None };
 
-/// The encoder that a table was made with, if it is here, or else the one to learn with.
+/// The encoder that a table was made with, or with no table the one to learn with.
 pub(super) fn folder(Request { expected: wanted, speed, languages, .. }: Request<'_>) -> Result<Folder> {
     let is_wanted = |files: &&Files| {
         wanted.is_some_and(|id| id.fingerprint == blake3::Hash::from_bytes(files.fingerprint).to_hex().as_str())
@@ -32,14 +32,18 @@ pub(super) fn folder(Request { expected: wanted, speed, languages, .. }: Request
         return compiled_in(files);
     }
     #[cfg(feature = "builtin-best")]
-    if let Some(best) = wanted.and_then(|id| Best::named(&id.name)) {
+    if let Some(best) = wanted.filter(|id| super::places::encoder(id).is_none()).and_then(|id| Best::named(&id.name)) {
         return best.folder();
     }
-    let languages = match wanted {
-        Some(id) if !id.builtin => return Err(id.missing()),
-        Some(id) if id.is_multilingual() => Languages::Many,
-        _ => languages,
-    };
+    if let Some(id) = wanted {
+        // A mismatch has the table refitted for the encoder that this build holds.
+        let stand_in = if id.is_multilingual() { HELD_MULTILINGUAL } else { english().next() };
+        let is_outdated = id.builtin && speed != Speed::Best && stand_in.is_some();
+        return Folder::installed(id).map_err(|error| match error.kind() {
+            ErrorKind::EncoderMissing if is_outdated => Error::new(ErrorKind::EncoderMismatch, error.to_string()),
+            _ => error,
+        });
+    }
     let (files, name) = match (speed, languages) {
         #[cfg(feature = "builtin-best")]
         (Speed::Best, _) => return Best::of(languages).folder(),

@@ -23,7 +23,7 @@ const MAX_HIDDEN_SIZE: usize = 1024;
 
 /// Which encoder to open.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "onnx"), allow(dead_code, reason = "such a build opens none"))]
+#[cfg_attr(not(feature = "encoders"), allow(dead_code, reason = "such a build opens none"))]
 pub(crate) struct Request<'a> {
     /// Its folder or its ONNX file; none for a built-in one.
     pub path: Option<&'a Path>,
@@ -91,7 +91,7 @@ impl dyn Encoder {
         fail!(
             EncoderMismatch,
             "the encoder {} computes other vectors here than where the table was learnt (cosine {cosine:.2}); try \
-             precision fp32, or another ONNX Runtime",
+             another precision or device",
             self.id()
         )
     }

@@ -1,18 +1,18 @@
-//! Opening an encoder. This is all that the rest of the library sees of the `onnx` feature.
+//! Opening an encoder. This is all that the rest of the library sees of the `encoders` feature.
 
 use std::sync::Arc;
 
 use super::interface::{Encoder, Request};
-#[cfg(not(feature = "onnx"))]
+#[cfg(not(feature = "encoders"))]
 use crate::error::fail;
 use crate::{Options, Result};
 
-#[cfg(feature = "onnx")]
+#[cfg(feature = "encoders")]
 pub(crate) fn open(request: Request<'_>, options: &Options) -> Result<Arc<dyn Encoder>> {
-    Ok(Arc::new(super::onnx::OnnxEncoder::open(request, options)?))
+    Ok(Arc::new(super::loaded::Loaded::open(request, options)?))
 }
 
-#[cfg(not(feature = "onnx"))]
+#[cfg(not(feature = "encoders"))]
 pub(crate) fn open(request: Request<'_>, _: &Options) -> Result<Arc<dyn Encoder>> {
     match request.expected {
         Some(id) => fail!(EncoderMissing, "the table needs the encoder {id}, and this build of fsner runs no encoders"),
@@ -20,10 +20,11 @@ pub(crate) fn open(request: Request<'_>, _: &Options) -> Result<Arc<dyn Encoder>
     }
 }
 
-#[cfg(feature = "onnx")]
-pub use super::runtime::gpu::check_device;
+#[cfg(feature = "encoders")]
+pub use super::backend::check_device;
 
-#[cfg(not(feature = "onnx"))]
+/// An error, unless the device is the CPU.
+#[cfg(not(feature = "encoders"))]
 pub fn check_device(options: &Options) -> Result<()> {
     match options.hardware.device {
         crate::Device::Cpu => Ok(()),

@@ -77,7 +77,7 @@ fn refit(table: &Table, options: &Options, mismatch: &Error) -> Result<Table> {
         );
     }
     let Ok(learner) = Learner::extending(table) else {
-        fail!(EncoderMismatch, "{mismatch}; it holds no examples to refit it from, so give its encoder's folder");
+        fail!(EncoderMismatch, "{mismatch}; it holds no examples to refit it from");
     };
     log::warn!("{mismatch}; refitting it from its examples for this run. `fsner upgrade` does so for good");
     Ok(learner.revision(table.revision()).options(options.clone()).learn(&[])?.0)

@@ -184,7 +184,9 @@ impl Conventions {
             Some(first) if first.is_lowercase() => 2.0 * self.hide_from,
             Some(first) if first.is_uppercase() && is_beside_a_name => self.least_probability(),
             // With no capital to go by, only a person is worth the many false alarms.
-            Some(first) if self.languages == Languages::Many && is_caseless(first) && !is_person => 2.0 * self.hide_from,
+            Some(first) if self.languages == Languages::Many && is_caseless(first) && !is_person => {
+                2.0 * self.hide_from
+            }
             _ => self.hide_from,
         }
     }

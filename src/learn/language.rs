@@ -1,6 +1,6 @@
 //! Whether examples are all English, and the built-in encoder that follows from that.
 
-#[cfg(feature = "onnx")]
+#[cfg(feature = "encoders")]
 use whatlang::Lang;
 
 use super::{EncoderChoice, Learner, Report};
@@ -43,22 +43,22 @@ fn may_be_foreign(text: &str) -> bool {
 }
 
 fn is_surely_foreign(text: &str) -> bool {
-    #[cfg(feature = "onnx")]
+    #[cfg(feature = "encoders")]
     let is_sure = || whatlang::detect(text).is_some_and(|guess| guess.is_reliable() && guess.lang() != Lang::Eng);
-    #[cfg(not(feature = "onnx"))]
+    #[cfg(not(feature = "encoders"))]
     let is_sure = || false;
     may_be_foreign(text) && is_sure()
 }
 
 /// For all texts together. The guess need only be surely better than English: Danish is hard to tell from Norwegian.
 fn is_mostly_foreign(text: &str) -> bool {
-    #[cfg(feature = "onnx")]
+    #[cfg(feature = "encoders")]
     let is_sure = || {
         let other = whatlang::detect_lang(text).filter(|&language| language != Lang::Eng);
         let guess = other.and_then(|other| whatlang::Detector::with_allowlist(vec![other, Lang::Eng]).detect(text));
         guess.is_some_and(|guess| guess.is_reliable())
     };
-    #[cfg(not(feature = "onnx"))]
+    #[cfg(not(feature = "encoders"))]
     let is_sure = || false;
     is_in_another_script(text) || may_be_foreign(text) && is_sure()
 }
@@ -155,7 +155,7 @@ mod tests {
         for text in [
             "请给我打电话",
             "позвони мне",
-            #[cfg(feature = "onnx")]
+            #[cfg(feature = "encoders")]
             "Bitte schicken Sie den unterschriebenen Vertrag bis zum Ende der Woche an unser Büro zurück.",
         ] {
             assert!(are_foreign(&[&ENGLISH[..], &[text]].concat()), "{text}");

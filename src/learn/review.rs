@@ -140,7 +140,7 @@ pub(super) fn weigh_encoder(
     if without >= DOUBTFUL_F1 {
         return Ok(());
     }
-    // A log table must be learnable with no runtime, so failing to find one only leaves the question open.
+    // A log table must be learnable with no encoder, so failing to find one only leaves the question open.
     let hidden_size = match encoder::open(Request::builtin(Speed::Accurate), options)
         .and_then(|encoder| add_vectors(&*encoder, samples))
     {

@@ -1,8 +1,6 @@
 //! A file descriptor that is readable exactly while a stream's next job waits, or the stream has ended.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
@@ -12,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::task::Numbered;
 use crate::Result;
+use crate::util::os::Event;
 
 /// Until its descriptor is asked for, it costs a job two atomic operations.
 pub struct Notifier {
@@ -20,8 +19,8 @@ pub struct Notifier {
     /// The job that is to be received next.
     next: AtomicU64,
     has_ended: AtomicBool,
-    /// An eventfd, and whether it is readable.
-    event: OnceLock<(File, Mutex<bool>)>,
+    /// The descriptor, and whether it is readable.
+    event: OnceLock<(Event, Mutex<bool>)>,
 }
 
 impl Notifier {
@@ -31,18 +30,12 @@ impl Notifier {
     }
 
     /// The descriptor, which is made when first asked for. It is for `poll`, and must not be read.
-    pub fn fd(&self) -> io::Result<BorrowedFd<'_>> {
+    pub fn fd(&self) -> io::Result<i32> {
         if self.event.get().is_none() {
-            // SAFETY: it takes no pointer.
-            let fd = unsafe { libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK) };
-            if fd < 0 {
-                return Err(io::Error::last_os_error());
-            }
-            // SAFETY: the descriptor is new, and nothing else owns it.
-            _ = self.event.set((unsafe { File::from_raw_fd(fd) }, Mutex::new(false)));
+            _ = self.event.set((Event::new()?, Mutex::new(false)));
         }
         self.refresh();
-        Ok(self.event.wait().0.as_fd())
+        Ok(self.event.wait().0.fd())
     }
 
     pub(super) fn set_next(&self, next: u64) {
@@ -57,13 +50,13 @@ impl Notifier {
     fn refresh(&self) {
         // With the fence, whoever changes the state as the descriptor is made either sees it, or is seen.
         std::sync::atomic::fence(SeqCst);
-        let Some((file, is_readable)) = self.event.get() else { return };
-        let (mut file, mut is_readable) = (file, is_readable.lock());
+        let Some((Event { reader, writer }, is_readable)) = self.event.get() else { return };
+        let (mut reader, mut writer, mut is_readable) = (reader, writer, is_readable.lock());
         let next = self.next.load(SeqCst);
         let is_due = self.slot(next).load(SeqCst) > next || self.has_ended.load(SeqCst);
         if std::mem::replace(&mut *is_readable, is_due) != is_due {
             // Neither can fail, as the counter is only ever 0 or 1.
-            _ = if is_due { file.write(&1_u64.to_ne_bytes()) } else { file.read(&mut [0; 8]) };
+            _ = if is_due { writer.write(&1_u64.to_ne_bytes()) } else { reader.read(&mut [0; 8]) };
         }
     }
 }

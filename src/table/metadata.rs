@@ -28,14 +28,6 @@ impl EncoderId {
     pub fn is_multilingual(&self) -> bool {
         self.builtin && self.name.starts_with("fsner-multi-")
     }
-
-    #[cfg(feature = "onnx")]
-    pub fn missing(&self) -> crate::Error {
-        let commit =
-            self.commit.as_ref().map_or(String::new(), |commit| format!(" at commit {}", commit.escape_debug()));
-        let message = format!("the table was made with the encoder {self}{commit}; give that encoder's folder");
-        crate::Error::new(crate::ErrorKind::EncoderMissing, message)
-    }
 }
 
 impl std::fmt::Display for EncoderId {

@@ -1,17 +1,17 @@
 //! Atomic replacement of a file, so that a crash or a full disk leaves the old one whole.
 
-use std::fs::{File, Permissions};
+use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::os;
 use super::readers::Readers;
 use crate::{Error, Result};
 
 /// [`replace_for`], for bytes that anybody may read.
-#[cfg_attr(not(feature = "onnx"), allow(dead_code, reason = "only encoders' files are written so"))]
+#[cfg_attr(not(feature = "encoders"), allow(dead_code, reason = "only encoders' files are written so"))]
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     replace_for(Readers::All, path, bytes)
 }
@@ -31,7 +31,7 @@ pub fn replace_for(readers: Readers, path: &Path, bytes: &[u8]) -> Result<()> {
 /// The same for a regular file that is written piece by piece. If it is dropped, the old file stays.
 pub struct Replacement {
     file: NamedTempFile,
-    folder: File,
+    sync_folder: Box<dyn FnOnce() -> io::Result<()> + Send + Sync>,
     /// As it was given, and where that leads.
     paths: [PathBuf; 2],
 }
@@ -42,16 +42,20 @@ impl Replacement {
         let begin = || -> io::Result<Self> {
             let path = given.canonicalize().or_else(|_| std::path::absolute(given))?;
             let folder = path.parent().unwrap_or(&path);
-            let create = |mode| {
-                tempfile::Builder::new().prefix(".fsner-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+            let create = |mut options: OpenOptions| {
+                tempfile::Builder::new()
+                    .prefix(".fsner-")
+                    .make_in(folder, |new| options.write(true).create_new(true).open(new))
             };
             // Whoever opens a file can read it ever after, so it starts private. An empty one shows what the umask gives.
-            let (opened, file) = (File::open(folder)?, create(0o600)?);
+            let (sync_folder, file) = (Box::new(os::folder_sync(folder)?), create(os::private())?);
             match given.metadata() {
-                Ok(old) => readers.admit(file.as_file(), &old, true)?,
-                Err(_) => readers.admit(file.as_file(), &create(0o666)?.as_file().metadata()?, false)?,
+                Ok(old) => os::admit(readers, file.as_file(), &old, true)?,
+                Err(_) => {
+                    os::admit(readers, file.as_file(), &create(OpenOptions::new())?.as_file().metadata()?, false)?
+                }
             }
-            Ok(Self { file, folder: opened, paths: [given.into(), path] })
+            Ok(Self { file, sync_folder, paths: [given.into(), path] })
         };
         begin().map_err(|cause| Error::io("write", given, cause))
     }
@@ -63,11 +67,11 @@ impl Replacement {
 
     /// Puts it in the old file's place.
     pub fn finish(self) -> Result<()> {
-        let Self { file, folder, paths: [given, path] } = self;
+        let Self { file, sync_folder, paths: [given, path] } = self;
         let finish = || -> io::Result<()> {
             file.as_file().sync_all()?;
             file.persist(&path)?;
-            folder.sync_all()
+            sync_folder()
         };
         finish().map_err(|cause| Error::io("write", &given, cause))
     }

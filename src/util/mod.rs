@@ -4,8 +4,10 @@ pub(crate) mod cache;
 pub(crate) mod fork;
 pub(crate) mod fs;
 pub(crate) mod memory;
+pub(crate) mod os;
 pub(crate) mod panics;
 pub(crate) mod pattern;
 pub(crate) mod pool;
 pub(crate) mod readers;
-pub(crate) mod simd;
+
+pub(crate) use fsner_kernels::simd;

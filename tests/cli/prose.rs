@@ -128,8 +128,7 @@ fn best_finds_labels_by_their_names_and_works_as_a_folder() {
     assert_eq!(dir.run("inspect t --json", "").row()["encoder"]["fingerprint"], fingerprint);
 
     dir.run("encoder best -o folder", "").ok();
-    let runtime = dir.run("runtime", "").ok().out;
-    let mut elsewhere = dir.command(&format!("tag t --encoder folder --runtime {runtime}"));
+    let mut elsewhere = dir.command("tag t --encoder folder");
     assert_eq!(
         spans(&run(elsewhere.env("XDG_CACHE_HOME", dir.path("none")).env("HF_HUB_OFFLINE", "1"), text).row()),
         expected
@@ -146,4 +145,29 @@ fn a_general_name_leaves_the_specific_ones_beside_it_their_mentions() {
     let text = "Senator Elena Petrova, who was elected in May, studied at Leeds University.\n";
     let rows = dir.run("tag t", text).rows();
     assert_eq!(spans(&rows[0]), [("politician", "Elena Petrova"), ("university", "Leeds University")]);
+}
+
+#[test]
+fn an_encoder_is_found_in_the_cache_by_its_fingerprint_and_its_absence_says_where_it_goes() {
+    let dir = TestDir::new();
+    std::fs::create_dir(dir.path("own")).unwrap();
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/models/fast")).unwrap().map(Result::unwrap) {
+        std::fs::copy(file.path(), dir.path("own").join(file.file_name())).unwrap();
+    }
+    dir.write("own/encoder.toml", "format = 2\nname = 'mine'\nlayers = [2]");
+    dir.run("learn - --encoder ./own -o t", include_str!("../../examples/names.txt")).ok();
+    let fingerprint = dir.run("inspect t --json", "").row()["encoder"]["fingerprint"].as_str().unwrap().to_owned();
+    // No runtime is to be had either.
+    let tag = || {
+        let mut command = dir.command("tag t");
+        run(command.env("XDG_CACHE_HOME", dir.path("cache")).env("FSNER_RUNTIME", "absent.so"), "Maria Lopez left.")
+    };
+    let (name, folder) = (format!("mine-{fingerprint:.12}"), dir.path("cache/fsner/encoders"));
+    tag().fails(1, &format!("copy it as {name} into")).says(folder.to_str().unwrap());
+
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::rename(dir.path("own"), folder.join(&name)).unwrap();
+    assert_eq!(spans(&tag().row()), [("person", "Maria Lopez")]);
+    std::fs::write(folder.join(&name).join("encoder.toml"), "format = 2").unwrap();
+    tag().fails(1, "and this one is");
 }

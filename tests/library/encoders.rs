@@ -36,6 +36,18 @@ fn each_architecture_at_each_precision_gives_the_textbook_states() {
 }
 
 #[test]
+fn our_kernels_and_the_runtime_give_the_built_in_encoders_the_same_states() {
+    let texts = Vec::from_iter(include_str!("../../examples/news.txt").lines());
+    for folder in ["models/accurate", "models/fast", "models/multilingual"] {
+        let [ours, theirs] = [Precision::Int8, Precision::Fp32].map(|precision| {
+            let embedder = Embedder::open(Some(folder.as_ref()), Speed::Accurate, &options().precision(precision));
+            embedder.unwrap().vectors(&texts).unwrap().concat()
+        });
+        assert!(ours != theirs && fsner_kernels::simd::agreement(&theirs, &ours, 384) > 0.995, "{folder}");
+    }
+}
+
+#[test]
 fn large_buckets_give_what_small_ones_do() {
     let (folder, texts) = (tiny::folder("bert", 4), Vec::from_iter((0..400).map(|n| letters(1 + n % 70))));
     let (crowded, exact) = (vectors(&folder, Precision::Fp16, &texts), vectors(&folder, Precision::Fp32, &texts));

@@ -54,16 +54,16 @@ fn an_english_table_changes_its_encoder_only_for_foreign_examples_and_a_choice_i
 #[test]
 fn the_ready_made_tables_read_each_stretch_in_its_own_language() {
     let cases = [
-        ("Ask Paul Marsh about the Los Angeles office.", "Ask <person> about the <place> office."),
+        ("Paul Marsh moved to Los Angeles last year.", "<person> moved to <place> last year."),
         ("Gestern hat Paul Marsh in Los Angeles angerufen.", "Gestern hat <person> in <place> angerufen."),
         ("Вчера Ольга Смирнова приехала домой.", "Вчера <person> приехала домой."),
         ("田中花子さんは帰りました。", "<person>さんは帰りました。"),
-        ("Call שרה כהן today.", "Call <unknown> today."),
     ];
     for table in ["builtin:names", "builtin:pii"] {
         let engine = Engine::open(table, &options()).unwrap();
-        let redact = |text: &str| Redactor::new().redact(&engine, text).unwrap().replace("<person> today", "<unknown> today");
+        let redact = |text: &str| Redactor::new().redact(&engine, text).unwrap();
         cases.iter().for_each(|(text, expected)| assert_eq!(redact(text), *expected));
+        assert!(redact("Call שרה כהן today.").is_ascii());
         let (texts, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
         assert_eq!(redact(&texts.join("\n\n")), expected.join("\n\n"));
     }

@@ -16,7 +16,7 @@ const LAYERS: [(&str, &str, &str); 3] = [
     (
         "src/encoder",
         "encoder",
-        "priors input interface queue fake model kernels graph runtime calibrate best builtin transformer onnx open embedder",
+        "priors input interface queue fake places model sessions int8 graph calibrate runtime backend transformer best builtin loaded open embedder",
     ),
     ("src/bin/fsner", "", "io files output args commands services"),
 ];

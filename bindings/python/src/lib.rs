@@ -12,6 +12,12 @@ mod waiting;
 
 use pyo3::prelude::*;
 
+/// Tells the library where the package's `encoders` folder is.
+#[pyfunction]
+fn set_installed_folder(folder: std::path::PathBuf) {
+    fsner::internal::ffi::set_installed_folder(folder);
+}
+
 #[pymodule(name = "_native")]
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     errors::collect_warnings();
@@ -29,6 +35,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<vault::Restorer>()?;
     module.add_class::<vault::Vault>()?;
     module.add_function(wrap_pyfunction!(engine::fetched_gpu_runtime, module)?)?;
+    module.add_function(wrap_pyfunction!(set_installed_folder, module)?)?;
     module.add_function(wrap_pyfunction!(errors::take_warnings, module)?)?;
     module.add_function(wrap_pyfunction!(lines::suggest, module)?)?;
     module.add_function(wrap_pyfunction!(learn::best, module)?)?;

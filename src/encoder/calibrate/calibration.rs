@@ -1,18 +1,19 @@
 //! int8 calibration: the ranges of an encoder's activations, and the agreement of its int8 vectors with its fp32 ones.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use fsner_kernels::FloatRun;
 use serde::{Deserialize, Serialize};
 
-use crate::encoder::graph::{float, int8};
-use crate::encoder::input::subwords::Subwords;
 use crate::encoder::input::tokenized::TokenizedBatch;
 use crate::encoder::input::windows::{self, Batch};
-use crate::encoder::model::embeddings::Embeddings;
+use crate::encoder::int8::Int8Network;
+use crate::encoder::model::parts::Parts;
 use crate::encoder::model::quantise::{IntLinear, Observed};
-use crate::encoder::model::weights::{PROJECTIONS, Weights};
-use crate::encoder::runtime::loader::{Runtime, cache_folder};
-use crate::encoder::runtime::session::{Layout, Network};
+use crate::encoder::model::weights::{PROJECTIONS, Projection, Weights};
+use crate::encoder::places::cache_folder;
+use crate::encoder::sessions::Network;
 use crate::text::Tokens;
 use crate::util::simd::{add_scaled, agreement};
 use crate::{Profile, Result};
@@ -32,22 +33,10 @@ pub(crate) struct Calibration {
     pub agreement: f32,
 }
 
-/// An encoder's parts that both precisions share.
-#[derive(Clone, Copy)]
-pub(crate) struct Parts<'a> {
-    pub runtime: &'a Runtime,
-    pub weights: Weights<'a>,
-    pub embeddings: &'a Embeddings,
-    pub subwords: &'a Subwords,
-    /// The layers of speed `accurate`.
-    pub layers: &'a [usize],
-    pub window: usize,
-}
-
 impl Calibration {
     /// The calibration from the user's cache, or a new one, which is left there if that can be written.
-    pub fn of(parts: Parts<'_>, fingerprint: [u8; 32]) -> Result<Self> {
-        let name = format!("{}-{VERSION}.json", blake3::Hash::from_bytes(fingerprint).to_hex());
+    pub fn of(parts: Parts<'_>) -> Result<Self> {
+        let name = format!("{}-{VERSION}.json", blake3::Hash::from_bytes(parts.fingerprint).to_hex());
         let path: Option<PathBuf> = cache_folder().map(|cache| cache.join("calibrations").join(name));
         let stored = path.as_ref().and_then(|path| serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok());
         if let Some(calibration) = stored.filter(|stored| stored.fits(parts.weights)) {
@@ -74,54 +63,38 @@ impl Calibration {
     }
 
     pub fn measure(parts: Parts<'_>) -> Result<Self> {
-        let Parts { runtime, weights, embeddings, layers, .. } = parts;
+        let (Parts { weights, embeddings, layers, .. }, config) = (parts, parts.weights.config);
         let mut batch = batch_of(parts, TEXT.lines())?;
-        let (mut projections, mut exact) = (Vec::<Observed>::new(), Vec::new());
-        {
-            let mut session =
-                Network::new(runtime, float::write(weights, layers, float::Form::Observed)?, Layout::Padded)
-                    .session()?;
-            for window in 0..batch.len() {
-                let length = batch.window(window).len();
-                let outputs = session.padded_outputs(embeddings, &batch, &[window], length)?;
-                exact.extend_from_slice(outputs[0].try_extract_tensor::<f32>()?.1);
-                for projection in 0..outputs.len() - 1 {
-                    let rows = outputs[projection + 1].try_extract_tensor::<f32>()?.1;
-                    let hidden_size = rows.len() / length;
-                    if window == 0 {
-                        let [min, max, mean] = [f32::MAX, f32::MIN, 0.0].map(|value| vec![value; hidden_size]);
-                        projections.push(Observed { min, max, mean });
-                    }
-                    rows.chunks_exact(hidden_size)
-                        .for_each(|row| observe(&mut projections[projection], row, batch.ids.len()));
-                }
+        embeddings.embed_batch(&mut batch);
+        let mut run = FloatRun::new(&batch.starts, &batch.states);
+        let (mut projections, mut exact) = (Vec::new(), vec![0.0; batch.states.len()]);
+        for layer in 0..config.num_layers {
+            let [a, b, c, d] = PROJECTIONS.map(|projection| weights.linear(layer, projection));
+            let [first, second] =
+                [Projection::AttnOut, Projection::FfnDown].map(|after| weights.norm_after(layer, after));
+            let observe = |channels: Vec<&[f32]>| projections.push(observed(&channels));
+            run.layer(&[a?, b?, c?, d?], &[first?, second?], config.hidden_size / config.heads, observe);
+            for _ in layers.iter().filter(|&&averaged| averaged == layer + 1) {
+                add_scaled(&mut exact, (layers.len() as f32).recip(), &run.states());
             }
         }
         let mut calibration = Self { projections, agreement: 0.0 };
-        let network = calibration.network(parts, layers)?;
-        network.run(&mut network.session()?, Some(embeddings), &mut batch)?;
+        Arc::new(calibration.network(parts, layers)?).session()?.run(&mut batch)?;
         calibration.agreement = agreement(&exact, &batch.states, embeddings.hidden_size());
         Ok(calibration)
     }
 
-    pub fn linear(
-        &self,
-        weights: Weights<'_>,
-        layer: usize,
-        projection: crate::encoder::model::weights::Projection,
-    ) -> Result<IntLinear> {
+    pub fn linear(&self, weights: Weights<'_>, layer: usize, projection: Projection) -> Result<IntLinear> {
         Ok(IntLinear::new(
             &weights.linear(layer, projection)?,
             &self.projections[layer * PROJECTIONS.len() + projection as usize],
         ))
     }
 
-    /// The int8 graph with these scales.
-    pub fn network(&self, parts: Parts<'_>, layers: &[usize]) -> Result<Network> {
-        let (graph, operators) = int8::write(parts.weights, layers, false, |layer, projection| {
-            self.linear(parts.weights, layer, projection)
-        })?;
-        Ok(Network::new(parts.runtime, graph, Layout::Packed(operators)))
+    /// The network with these scales.
+    pub fn network(&self, parts: Parts<'_>, layers: &[usize]) -> Result<Int8Network> {
+        let linear = |layer, projection| self.linear(parts.weights, layer, projection);
+        Int8Network::new(parts.weights, parts.embeddings, layers, linear)
     }
 }
 
@@ -136,8 +109,11 @@ fn batch_of<'a>(parts: Parts<'_>, texts: impl Iterator<Item = &'a str>) -> Resul
     Ok(batch)
 }
 
-fn observe(seen: &mut Observed, row: &[f32], row_count: usize) {
-    seen.min.iter_mut().zip(row).for_each(|(min, value)| *min = min.min(*value));
-    seen.max.iter_mut().zip(row).for_each(|(max, value)| *max = max.max(*value));
-    add_scaled(&mut seen.mean, (row_count as f32).recip(), row);
+fn observed(channels: &[&[f32]]) -> Observed {
+    let each = |of: fn(&[f32]) -> f32| channels.iter().map(|values| of(values)).collect();
+    Observed {
+        min: each(|values| values.iter().copied().fold(f32::MAX, f32::min)),
+        max: each(|values| values.iter().copied().fold(f32::MIN, f32::max)),
+        mean: each(|values| values.iter().sum::<f32>() / values.len() as f32),
+    }
 }

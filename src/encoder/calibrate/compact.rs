@@ -1,21 +1,21 @@
-//! Quantisation of an encoder's folder to the integers and scales that the int8 graph runs on, which take a quarter of
+//! Quantisation of an encoder's folder to the integers and scales that our kernels run on, which take a quarter of
 //! the space.
 
 use std::path::Path;
 
-use super::calibration::{Calibration, MIN_AGREEMENT, Parts};
+use super::calibration::{Calibration, MIN_AGREEMENT};
 use super::writer::Writer;
-use crate::encoder::graph::int8;
 use crate::encoder::input::subwords::Subwords;
+use crate::encoder::int8;
 use crate::encoder::model::embeddings::Embeddings;
 use crate::encoder::model::folder::{Folder, Stored};
 use crate::encoder::model::manifest::Manifest;
 use crate::encoder::model::names::{EMBEDDINGS_FILE, WORDS};
+use crate::encoder::model::parts::Parts;
 use crate::encoder::model::tensors::Tensors;
 use crate::encoder::model::weights::Weights;
-use crate::encoder::runtime::loader::load_runtime;
 use crate::error::fail;
-use crate::{Result, Speed};
+use crate::{Options, Result, Speed};
 
 /// Calibrates the encoder in `path` and rewrites its weights as int8. Returns the mean cosine between its int8 and
 /// fp32 vectors; if they stray, the folder is left as it is.
@@ -28,10 +28,11 @@ pub fn compact(path: &Path) -> Result<f32> {
     if weights.are_compact() || !int8::suits(config) {
         fail!(Encoder, "{}: the weights are int8 already, or of sizes that run in fp32 only", path.display());
     }
-    let (runtime, subwords) = (&load_runtime(None)?, &Subwords::new(&folder.tokenizer)?);
+    let (options, fingerprint, subwords) = (&Options::new(), folder.fingerprint, &Subwords::new(&folder.tokenizer)?);
     let (layers, window) = (&folder.layers(Speed::Accurate)?, folder.window()?);
-    let embeddings = &Embeddings::read(weights, window, subwords.vocabulary())?;
-    let calibration = Calibration::measure(Parts { runtime, weights, embeddings, subwords, layers, window })?;
+    let embeddings = &Embeddings::read(weights, window, subwords.vocabulary())?.into();
+    let calibration =
+        Calibration::measure(Parts { weights, embeddings, subwords, layers, window, fingerprint, options })?;
     if calibration.agreement < MIN_AGREEMENT {
         fail!(Encoder, "{}: int8 vectors stray from fp32 ones (cosine {:.3})", path.display(), calibration.agreement);
     }

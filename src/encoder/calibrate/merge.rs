@@ -6,8 +6,8 @@
 use std::path::Path;
 
 use super::writer::Writer;
-use crate::encoder::graph::int8;
 use crate::encoder::input::tokenizer::TokenizerFile;
+use crate::encoder::int8;
 use crate::encoder::model::config::Config;
 use crate::encoder::model::names::{ADAPTED, in_layer};
 use crate::encoder::model::quantise::IntLinear;

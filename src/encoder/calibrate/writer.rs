@@ -29,7 +29,7 @@ impl Writer {
             writer.floats(format!("{}.input_low", names[0]), &[columns], &linear.grid.low);
             writer.floats(format!("{}.input_step", names[0]), &[columns], &linear.grid.step);
             for (part, name) in names.iter().enumerate() {
-                let values = &linear.weight[part * rows * columns..][..rows * columns];
+                let values = linear.weight.rows(part * rows..(part + 1) * rows);
                 writer.integers(&format!("{name}.weight"), &shape, values, &linear.scale[part * rows..][..rows]);
                 writer.floats(format!("{name}.bias"), &[rows], &linear.bias[part * rows..][..rows]);
             }

@@ -12,9 +12,6 @@ use super::proto::{
     element_code,
 };
 
-/// The domain of our own operators.
-pub(crate) const DOMAIN: &str = "fsner";
-
 /// A graph, and the weights that all its sessions share.
 pub(crate) struct Graph {
     pub bytes: Vec<u8>,
@@ -91,9 +88,8 @@ impl Builder {
         Ok(name)
     }
 
-    /// A node with `N` outputs. An operator named `fsner.X` is one of our own.
+    /// A node with `N` outputs.
     pub fn node<const N: usize>(&mut self, operator: &str, inputs: &[&str], attributes: Vec<Attribute>) -> [String; N] {
-        let (domain, operator) = operator.split_once('.').unwrap_or(("", operator));
         let name = format!("{operator}{}", self.graph.nodes.len());
         let outputs = std::array::from_fn(|output| format!("{name}_{output}"));
         self.graph.nodes.push(Node {
@@ -102,7 +98,6 @@ impl Builder {
             name,
             operator: operator.into(),
             attributes,
-            domain: domain.into(),
         });
         outputs
     }
@@ -121,10 +116,7 @@ impl Builder {
 
     pub fn finish(mut self) -> Graph {
         self.graph.name = "encoder".into();
-        let mut opsets = vec![Opset { domain: String::new(), version: 17 }];
-        if self.graph.nodes.iter().any(|node| node.domain == DOMAIN) {
-            opsets.push(Opset { domain: DOMAIN.into(), version: 1 });
-        }
+        let opsets = vec![Opset { version: 17 }];
         Graph { bytes: Model { ir_version: 8, graph: Some(self.graph), opsets }.encode_to_vec(), weights: self.weights }
     }
 }

@@ -1,8 +1,9 @@
-//! The transformer in standard ONNX operators. This graph serves GPUs, fp32 on a CPU, and calibration.
+//! The transformer in standard ONNX operators. This graph serves GPUs, and fp32 on a CPU.
 //!
 //! It takes `embedded` as `[rows, length, hidden_size]` and an additive `mask` as `[rows, 1, 1, length]`. In fp16, the
 //! sums between layers and their normalisation stay fp32: that is where a transformer's outliers would overflow.
 
+use fsner_kernels::{Linear, Norm};
 use ort::value::TensorElementType::{self, Float16, Float32};
 
 use super::builder::{Builder, Graph};
@@ -10,7 +11,7 @@ use super::proto::{Attribute, Size, element_code};
 use crate::Result;
 use crate::encoder::input::windows::Batch;
 use crate::encoder::model::embeddings::Embeddings;
-use crate::encoder::model::weights::{Linear, Norm, Projection, Weights, transpose};
+use crate::encoder::model::weights::{Projection, Weights};
 
 /// What the mask adds to the score of padding: enough for a weight of exactly 0, and well within fp16's range.
 pub(super) const MASKED: f32 = -10_000.0;
@@ -19,8 +20,6 @@ pub(super) const MASKED: f32 = -10_000.0;
 pub(crate) enum Form {
     /// fp32, with the weights outside the graph, where sessions share them.
     Shared,
-    /// The same, with all layers, and each product's input as an output too.
-    Observed,
     /// With the weights inside the graph, as TensorRT needs them.
     Whole { half: bool },
 }
@@ -29,27 +28,21 @@ struct Writer<'a> {
     graph: Builder,
     weights: Weights<'a>,
     form: Form,
-    /// The input of each product, in the order of layers and projections.
-    projection_inputs: Vec<(String, usize)>,
 }
 
 fn sizes(hidden_size: usize) -> [Size; 3] {
     ["rows".into(), "length".into(), hidden_size.into()]
 }
 
-/// The graph whose first output is the mean of `layers`.
-pub(crate) fn write(weights: Weights<'_>, layers: &[usize], form: Form) -> Result<Graph> {
-    let mut writer = Writer { graph: Builder::default(), weights, form, projection_inputs: Vec::new() };
+/// The graph whose output is the mean of `layers`.
+pub(crate) fn write(weights: Weights<'_>, layers: &[usize]) -> Result<Graph> {
+    let mut writer = Writer { graph: Builder::default(), weights, form: Form::Shared };
     let embedded = writer.graph.input("embedded", Float32, &sizes(weights.config.hidden_size));
     let mask = writer.graph.input("mask", Float32, &["rows".into(), 1.into(), 1.into(), "length".into()]);
     let embedded = writer.graph.apply("Identity", &[&embedded]);
     let mean = writer.mean_of(layers, &embedded, &mask)?;
-    let Writer { mut graph, projection_inputs, .. } = writer;
-    graph.output(&mean, Float32, &sizes(weights.config.hidden_size));
-    if form == Form::Observed {
-        projection_inputs.iter().for_each(|(value, hidden_size)| graph.output(value, Float32, &sizes(*hidden_size)));
-    }
-    Ok(graph.finish())
+    writer.graph.output(&mean, Float32, &sizes(weights.config.hidden_size));
+    Ok(writer.graph.finish())
 }
 
 /// Adds the same to a graph that has its own `embedded` and `mask`, and names the mean.
@@ -61,7 +54,7 @@ pub(super) fn append(
     embedded: &str,
     mask: &str,
 ) -> Result<(Builder, String)> {
-    let mut writer = Writer { graph, weights, form, projection_inputs: Vec::new() };
+    let mut writer = Writer { graph, weights, form };
     let mean = writer.mean_of(layers, embedded, mask)?;
     Ok((writer.graph, mean))
 }
@@ -94,7 +87,7 @@ impl Writer<'_> {
     fn mean_of(&mut self, layers: &[usize], embedded: &str, mask: &str) -> Result<String> {
         let (mask, mut states) = (self.cast(mask, Float16), vec![embedded.to_owned()]);
         let last = layers.iter().copied().max().unwrap_or(0);
-        for layer in 0..if self.form == Form::Observed { self.weights.config.num_layers } else { last } {
+        for layer in 0..last {
             states.push(self.layer(layer, &states[layer], &mask)?);
         }
         // The CUDA provider has no Mean.
@@ -168,7 +161,6 @@ impl Writer<'_> {
 
     fn product(&mut self, input: &str, linear: &Linear) -> Result<String> {
         let (outputs, inputs) = (linear.bias.len(), linear.weight.len() / linear.bias.len());
-        self.projection_inputs.push((input.into(), inputs));
         let weight = match (self.form, transpose(&linear.weight, outputs)) {
             (Form::Whole { .. }, weight) => self.constant(&[inputs, outputs], &weight),
             (_, weight) => self.graph.shared([inputs, outputs], weight)?,
@@ -193,4 +185,17 @@ impl Writer<'_> {
         let change = self.cast(change, Float32);
         add_and_norm(&mut self.graph, &change, state, &norm)
     }
+}
+
+/// `[rows, columns]` to `[columns, rows]`, in tiles that stay in the cache.
+fn transpose(values: &[f32], rows: usize) -> Vec<f32> {
+    let columns = values.len() / rows;
+    let mut out = vec![0.0; values.len()];
+    for (band, values) in values.chunks(32 * columns).enumerate() {
+        for (column, out) in out.chunks_exact_mut(rows).enumerate() {
+            let values = values[column..].iter().step_by(columns);
+            out[32 * band..].iter_mut().zip(values).for_each(|(out, &value)| *out = value);
+        }
+    }
+    out
 }

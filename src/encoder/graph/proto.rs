@@ -15,8 +15,6 @@ pub(super) struct Model {
 
 #[derive(Message)]
 pub(super) struct Opset {
-    #[prost(string, tag = 1)]
-    pub domain: String,
     #[prost(int64, tag = 2)]
     pub version: i64,
 }
@@ -47,8 +45,6 @@ pub(super) struct Node {
     pub operator: String,
     #[prost(message, repeated, tag = 5)]
     pub attributes: Vec<Attribute>,
-    #[prost(string, tag = 7)]
-    pub domain: String,
 }
 
 #[derive(Message)]

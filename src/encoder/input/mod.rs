@@ -1,12 +1,12 @@
 //! An encoder's input: subwords, windows and batches.
 
-#[cfg(feature = "onnx")]
-mod ascii;
-#[cfg(feature = "onnx")]
+#[cfg(feature = "encoders")]
 pub(crate) mod subwords;
 pub(crate) mod tokenized;
-#[cfg(feature = "onnx")]
+#[cfg(feature = "encoders")]
 pub(crate) mod tokenizer;
-#[cfg(feature = "onnx")]
+#[cfg(feature = "encoders")]
 pub(crate) mod unigram;
 pub(crate) mod windows;
+#[cfg(feature = "encoders")]
+mod wordpiece;

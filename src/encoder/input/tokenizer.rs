@@ -4,11 +4,14 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::ascii::{self, Placed};
 use super::unigram::Unigram;
+use super::wordpiece::WordPiece;
 use crate::{Error, ErrorKind, Result};
 
 const JSON_FILE: &str = "tokenizer.json";
+
+/// A subword's id, and its bytes in the text.
+pub(super) type Placed = (u32, (usize, usize));
 
 /// The bytes of a tokenizer's file.
 #[derive(Clone)]
@@ -49,15 +52,11 @@ pub(super) struct Tokenizer {
     pub unknown: u32,
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each encoder")]
 enum Model {
-    Json {
-        tokenizer: tokenizers::Tokenizer,
-        controls: HashSet<u32>,
-        /// See [`ascii::lowers_case`].
-        lowers_ascii: Option<bool>,
-    },
+    WordPiece(WordPiece),
     Unigram(Unigram),
+    /// Any other, and the ids of its control tokens.
+    Other(Box<tokenizers::Tokenizer>, HashSet<u32>),
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {
@@ -67,7 +66,14 @@ fn broken(cause: impl std::fmt::Display) -> Error {
 impl Tokenizer {
     pub fn new(file: &TokenizerFile) -> Result<Self> {
         match file {
-            TokenizerFile::Json(json) => Self::from_json(json),
+            TokenizerFile::Json(json) => match WordPiece::open(json) {
+                Some(bert) => Ok(Self {
+                    special_tokens: bert.special_tokens,
+                    unknown: bert.unknown,
+                    model: Model::WordPiece(bert),
+                }),
+                None => Self::from_json(json),
+            },
             TokenizerFile::Unigram(bytes) => {
                 let model = Model::Unigram(Unigram::open(bytes.clone())?);
                 Ok(Self { model, special_tokens: [0, 1], unknown: Unigram::UNKNOWN })
@@ -87,32 +93,26 @@ impl Tokenizer {
         let unknown = unknown.ok_or_else(|| broken("there is no [UNK] or <unk> token"))?;
         let added = tokenizer.get_added_tokens_decoder();
         let controls = added.iter().filter(|&(&id, token)| token.special && id != unknown).map(|(&id, _)| id).collect();
-        let lowers_ascii = ascii::lowers_case(&tokenizer);
-        Ok(Self { model: Model::Json { tokenizer, controls, lowers_ascii }, special_tokens: [open, close], unknown })
+        Ok(Self { model: Model::Other(Box::new(tokenizer), controls), special_tokens: [open, close], unknown })
     }
 
     /// One more than the highest id.
     pub fn vocabulary(&self) -> usize {
         match &self.model {
-            Model::Json { tokenizer, .. } => tokenizer.get_vocab_size(true),
+            Model::WordPiece(bert) => bert.vocabulary(),
+            Model::Other(tokenizer, _) => tokenizer.get_vocab_size(true),
             Model::Unigram(unigram) => unigram.vocabulary(),
         }
     }
 
     pub fn encode(&self, text: &str) -> Result<Vec<Placed>> {
-        let (tokenizer, controls, lowers_ascii) = match &self.model {
-            Model::Json { tokenizer, controls, lowers_ascii } => (tokenizer, controls, lowers_ascii),
+        let (encoding, controls) = match &self.model {
+            Model::WordPiece(bert) => return bert.tokenise(text).map_err(broken),
             Model::Unigram(unigram) => return unigram.tokenise(text),
-        };
-        let mut subwords = match lowers_ascii.filter(|_| ascii::is_printable(text)) {
-            Some(lowers_case) => ascii::tokenise(tokenizer.get_model(), text, lowers_case).map_err(broken)?,
-            None => {
-                let encoding = tokenizer.encode(text, false).map_err(broken)?;
-                encoding.get_ids().iter().copied().zip(encoding.get_offsets().iter().copied()).collect()
-            }
+            Model::Other(tokenizer, controls) => (tokenizer.encode(text, false).map_err(broken)?, controls),
         };
         // A Unigram vocabulary holds its control tokens as ordinary pieces, and would match a literal `</s>`.
-        subwords.iter_mut().filter(|(id, _)| controls.contains(id)).for_each(|(id, _)| *id = self.unknown);
-        Ok(subwords)
+        let ids = encoding.get_ids().iter().map(|id| if controls.contains(id) { self.unknown } else { *id });
+        Ok(ids.zip(encoding.get_offsets().iter().copied()).collect())
     }
 }

@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
-use super::ascii::Placed;
+use super::tokenizer::Placed;
 use crate::{Error, ErrorKind, Result};
 
 /// Begins each word, as in SentencePiece.

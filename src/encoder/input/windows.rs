@@ -125,6 +125,7 @@ impl Batch {
     }
 
     /// Takes the states of `windows` from `[rows, length, hidden_size]`.
+    #[cfg(feature = "onnx")]
     pub(crate) fn unpad(&mut self, windows: &[usize], length: usize, states: &[f32], hidden_size: usize) {
         self.states.resize(self.ids.len() * hidden_size, 0.0);
         for (&window, states) in windows.iter().zip(states.chunks_exact(length * hidden_size)) {
@@ -135,6 +136,7 @@ impl Batch {
     }
 
     /// The places in `tokens` of those of window number `index`.
+    #[cfg(feature = "onnx")]
     pub(crate) fn tokens_of(&self, index: usize) -> Range<usize> {
         self.token_starts[index]..self.token_starts[index + 1]
     }

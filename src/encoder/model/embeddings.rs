@@ -2,11 +2,13 @@
 //! stored, and only the rows in use are ever touched.
 
 use fearless_simd::{Level, dispatch};
+use fsner_kernels::Norm;
 
 use super::names::{CASES, EMBEDDING_NORM, POSITIONS, TOKEN_TYPES};
-use super::weights::{Norm, Weights};
+use super::weights::Weights;
 use super::words::Words;
 use crate::Result;
+use crate::encoder::input::windows::Batch;
 use crate::error::fail;
 use crate::util::simd::{add_scaled, dot};
 
@@ -50,6 +52,7 @@ impl Embeddings {
     }
 
     /// `[vocabulary, hidden_size]`.
+    #[cfg(feature = "onnx")]
     pub fn all_words(&self) -> Vec<f32> {
         let mut words = vec![0.0; self.words.vocabulary() * self.hidden_size()];
         for (id, row) in words.chunks_exact_mut(self.hidden_size()).enumerate() {
@@ -57,6 +60,16 @@ impl Embeddings {
             row.iter_mut().for_each(|value| *value *= scale);
         }
         words
+    }
+
+    /// Leaves the embeddings of all of `batch` as its states.
+    pub fn embed_batch(&self, batch: &mut Batch) {
+        batch.states.resize(batch.ids.len() * self.hidden_size(), 0.0);
+        for window in 0..batch.len() {
+            let subwords = batch.window(window);
+            let out = &mut batch.states[subwords.start * self.hidden_size()..];
+            self.embed(&batch.ids[subwords.clone()], &batch.cases[subwords], out);
+        }
     }
 
     /// Embeds one window into the first rows of `out`.
@@ -75,21 +88,20 @@ impl Embeddings {
             {
                 *value = *value * scale + position + case;
             }
-            self.norm.apply(row);
+            normalise(&self.norm, row);
         }
     }
 }
 
-impl Norm {
-    #[inline(always)]
-    fn apply(&self, row: &mut [f32]) {
-        let (lanes, rest) = row.as_chunks::<16>();
-        let sums = lanes.iter().fold([0.0; 16], |sums, lane| std::array::from_fn(|at| sums[at] + lane[at]));
-        let mean = sums.iter().chain(rest).sum::<f32>() / row.len() as f32;
-        row.iter_mut().for_each(|value| *value -= mean);
-        let scale = (dot(row, row) / row.len() as f32 + self.epsilon).sqrt().recip();
-        for ((value, gain), bias) in row.iter_mut().zip(&self.gain).zip(&self.bias) {
-            *value = *value * scale * gain + bias;
-        }
+#[inline(always)]
+fn normalise(norm: &Norm, row: &mut [f32]) {
+    let (lanes, rest) = row.as_chunks::<16>();
+    let mut sums = [0.0; 16];
+    lanes.iter().for_each(|lane| add_scaled(&mut sums, 1.0, lane));
+    let mean = sums.iter().chain(rest).sum::<f32>() / row.len() as f32;
+    row.iter_mut().for_each(|value| *value -= mean);
+    let scale = (dot(row, row) / row.len() as f32 + norm.epsilon).sqrt().recip();
+    for ((value, gain), bias) in row.iter_mut().zip(&norm.gain).zip(&norm.bias) {
+        *value = *value * scale * gain + bias;
     }
 }

@@ -9,7 +9,9 @@ use super::names::{EMBEDDINGS_FILE, WORDS};
 use super::snapshot::Snapshot;
 use super::tensors::Tensors;
 use crate::encoder::input::tokenizer::TokenizerFile;
+use crate::encoder::places;
 use crate::error::fail;
+use crate::table::EncoderId;
 use crate::{Error, Result, Speed};
 
 /// The weights, in one of the two forms that a folder may have.
@@ -30,13 +32,15 @@ impl Stored {
     }
 }
 
-/// An encoder's files, checked but not yet loaded into a runtime.
+/// An encoder's files, checked but not yet loaded.
 pub(crate) struct Folder {
     pub name: String,
     pub fingerprint: [u8; 32],
     pub tokenizer: TokenizerFile,
     pub stored: Stored,
     pub manifest: Manifest,
+    /// Whether it was found among the installed ones, and so is mapped as the library is.
+    pub is_installed: bool,
 }
 
 impl Folder {
@@ -72,6 +76,23 @@ impl Folder {
         Self::new(default_name(&folder), *hasher.finalize().as_bytes(), &manifest, tokenizer, stored)
     }
 
+    /// The installed folder of a table's encoder.
+    pub fn installed(id: &EncoderId) -> Result<Self> {
+        let Some(path) = places::encoder(id) else {
+            let commit = id.commit.iter().map(|commit| format!(" at commit {}", commit.escape_debug()));
+            let (commit, advice) = (String::from_iter(commit), places::advice(id));
+            fail!(
+                EncoderMissing,
+                "the table was made with the encoder {id}{commit}; give that encoder's folder{advice}"
+            );
+        };
+        Self::open_installed(&path)
+    }
+
+    pub fn open_installed(path: &Path) -> Result<Self> {
+        Ok(Self { is_installed: true, ..Self::open(path).map_err(|error| error.at(path.display()))? })
+    }
+
     pub fn new(
         name: String,
         fingerprint: [u8; 32],
@@ -82,7 +103,7 @@ impl Folder {
         let manifest = Manifest::parse(manifest, stored.num_layers(), stored.max_window());
         let manifest = manifest.map_err(|error| error.at("encoder.toml"))?;
         let name = if manifest.name.is_empty() { name } else { manifest.name.clone() };
-        Ok(Self { name, fingerprint, tokenizer, stored, manifest })
+        Ok(Self { name, fingerprint, tokenizer, stored, manifest, is_installed: false })
     }
 
     /// The layers, counted from 1, whose outputs are averaged.

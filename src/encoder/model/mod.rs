@@ -5,6 +5,7 @@ pub(crate) mod embeddings;
 pub(crate) mod folder;
 pub(crate) mod manifest;
 pub mod names;
+pub(crate) mod parts;
 pub(crate) mod quantise;
 pub(crate) mod snapshot;
 pub(crate) mod tensors;

@@ -3,11 +3,10 @@
 //! Each input channel of a product has its own grid of 256 values, fixed by calibration, so a text's result cannot
 //! depend on its batch mates. The grid's steps are folded into the weights before those are rounded.
 
-use super::weights::Linear;
+use fsner_kernels::{IntMatrix, Linear};
+
 use crate::util::simd::dot;
 
-/// Weights have seven bits: without VNNI, x86 adds two u8 x s8 products in 16 bits, and eight would saturate.
-const WEIGHT_LIMIT: f32 = 63.0;
 /// Room beyond the widest range that calibration saw.
 const HEADROOM: f32 = 1.1;
 
@@ -29,9 +28,9 @@ pub(crate) struct QuantParams {
 }
 
 impl QuantParams {
-    /// The byte nearest to 0 in each channel.
-    pub fn zeros(&self) -> Vec<u8> {
-        self.low.iter().zip(&self.step).map(|(low, step)| (0.5 - low / step) as u8).collect()
+    /// The scale and the offset from a value to its place on the grid, plus the half that makes truncation round.
+    pub fn maps(&self) -> Vec<[f32; 2]> {
+        self.low.iter().zip(&self.step).map(|(low, step)| [step.recip(), 0.5 - low / step]).collect()
     }
 
     /// Transformers have a few channels of far wider range than the rest. One step for all would drown the narrow
@@ -53,7 +52,7 @@ impl QuantParams {
 
 /// A [`Linear`] whose weight `[o, c]` is `weight[o, c] * scale[o] / grid.step[c]`.
 pub(crate) struct IntLinear {
-    pub weight: Vec<i8>,
+    pub weight: IntMatrix,
     pub scale: Vec<f32>,
     pub bias: Vec<f32>,
     pub grid: QuantParams,
@@ -70,7 +69,7 @@ impl IntLinear {
         let mut errors = vec![0.0; grid.step.len()];
         for (row, old_bias) in linear.weight.chunks_exact(grid.step.len()).zip(&linear.bias) {
             let folded = row.iter().zip(&grid.step).map(|(weight, step)| weight * step);
-            let row_scale = folded.clone().fold(1e-20, |max, value| value.abs().max(max)) / WEIGHT_LIMIT;
+            let row_scale = folded.clone().fold(1e-20, |max, value| value.abs().max(max)) / f32::from(IntMatrix::LIMIT);
             for ((value, error), step) in folded.zip(&mut errors).zip(&grid.step) {
                 let rounded = (value / row_scale + 0.5f32.copysign(value)) as i8;
                 *error = (value - f32::from(rounded) * row_scale) / step;
@@ -80,11 +79,11 @@ impl IntLinear {
             // What rounding adds to the mean input is taken back here.
             bias.push(mean.map_or(*old_bias, |mean| old_bias + dot(&errors, mean)));
         }
-        Self { weight, scale, bias, grid }
+        Self { weight: IntMatrix::new(vec![weight.into()], grid.step.len()), scale, bias, grid }
     }
 
     fn rows(&self) -> impl Iterator<Item = (&[i8], f32)> {
-        self.weight.chunks_exact(self.grid.step.len()).zip(self.scale.iter().copied())
+        self.weight.each_row().zip(self.scale.iter().copied())
     }
 
     pub fn to_floats(&self) -> Linear {
@@ -94,14 +93,10 @@ impl IntLinear {
         Linear { weight: rows.collect(), bias: self.bias.clone() }
     }
 
-    /// What to add to `scale * (weight x bytes)`: the bias, and the product with the grid's low ends.
-    pub fn offset(&self) -> Vec<f32> {
-        let low: Vec<f32> = self.grid.low.iter().zip(&self.grid.step).map(|(low, step)| low / step).collect();
-        let mut floats = vec![0.0; low.len()];
-        let offsets = self.rows().zip(&self.bias).map(|((row, scale), bias)| {
-            floats.iter_mut().zip(row).for_each(|(float, &weight)| *float = f32::from(weight));
-            bias + scale * dot(&floats, &low)
-        });
-        offsets.collect()
+    /// The scale and the offset from each sum to its output. That is the bias, and the product with the grid's low ends.
+    pub fn maps(&self) -> Vec<[f32; 2]> {
+        let low = Vec::from_iter(self.grid.low.iter().zip(&self.grid.step).map(|(low, step)| low / step));
+        let outputs = self.weight.times(&low).into_iter().zip(&self.scale).zip(&self.bias);
+        outputs.map(|((low, &scale), bias)| [scale, bias + scale * low]).collect()
     }
 }

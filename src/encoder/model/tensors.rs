@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use safetensors::Dtype;
@@ -12,6 +12,8 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use super::names::{PREFIXES, without_prefix};
 use crate::error::fail;
 use crate::util::fork::ForkSafeMutex;
+use crate::util::memory::check_room_for;
+use crate::util::os;
 use crate::{Error, ErrorKind, Result};
 
 enum Source {
@@ -31,8 +33,9 @@ impl Source {
         }
         match self {
             Self::File(file) => {
-                let mut bytes = vec![0; len];
-                file.read_exact_at(&mut bytes, at as u64).map_err(broken)?;
+                check_room_for(len, "reading the weights")?;
+                let (mut file, mut bytes) = (file, vec![0; len]);
+                file.seek(SeekFrom::Start(at as u64)).and_then(|_| file.read_exact(&mut bytes)).map_err(broken)?;
                 Ok(bytes.into())
             }
             Self::Static(bytes) => Ok(bytes[at..at + len].into()),
@@ -42,6 +45,12 @@ impl Source {
 
 fn broken(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Encoder, format!("model.safetensors: {cause}"))
+}
+
+fn unmapped(cause: std::io::Error) -> Error {
+    let kind =
+        if cause.kind() == std::io::ErrorKind::OutOfMemory { ErrorKind::OutOfMemory } else { ErrorKind::Encoder };
+    Error::new(kind, format!("cannot map the weights: {cause}"))
 }
 
 /// A tensor's bytes as they are stored.
@@ -100,7 +109,7 @@ impl Tensors {
     }
 
     fn new(source: Source) -> Result<Self> {
-        let header_len = bytemuck::pod_read_unaligned::<u64>(&source.read(0, 8)?) as usize;
+        let header_len = usize::try_from(bytemuck::pod_read_unaligned::<u64>(&source.read(0, 8)?)).map_err(broken)?;
         let metadata = serde_json::from_slice(&source.read(8, header_len)?).map_err(broken)?;
         Ok(Self { source, metadata, data_start: 8 + header_len, rest: None })
     }
@@ -110,15 +119,16 @@ impl Tensors {
     /// # Safety
     /// Nothing may write to or truncate the files.
     pub unsafe fn mapped(mut self) -> Result<Self> {
-        static MAPPED: ForkSafeMutex<Vec<([u64; 2], &'static [u8])>> = ForkSafeMutex::new(Vec::new());
+        type Mapping = (Option<[u64; 2]>, &'static [u8]);
+        static MAPPED: ForkSafeMutex<Vec<Mapping>> = ForkSafeMutex::new(Vec::new());
         if let Source::File(file) = &self.source {
-            let id = file.metadata().map(|file| [file.dev(), file.ino()]).map_err(broken)?;
+            let id = os::identity(&file.metadata().map_err(broken)?);
             self.source = Source::Static(MAPPED.with(|mapped| {
-                if let Some(&(_, bytes)) = mapped.iter().find(|(other, _)| *other == id) {
+                if let Some(&(_, bytes)) = mapped.iter().find(|(other, _)| id.is_some() && *other == id) {
                     return Ok::<_, Error>(bytes);
                 }
                 // SAFETY: passed on to the caller.
-                let bytes: &'static [u8] = Box::leak(Box::new(unsafe { memmap2::Mmap::map(file) }.map_err(broken)?));
+                let bytes: &'static [u8] = Box::leak(Box::new(unsafe { memmap2::Mmap::map(file) }.map_err(unmapped)?));
                 mapped.push((id, bytes));
                 Ok(bytes)
             })?);

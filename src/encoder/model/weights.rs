@@ -1,5 +1,8 @@
 //! The weights of a transformer layer, read as floats or as integers, however they are stored.
 
+use std::borrow::Cow;
+
+use fsner_kernels::{IntMatrix, Linear, Norm};
 use safetensors::Dtype;
 
 use super::config::Config;
@@ -19,21 +22,6 @@ pub(crate) enum Projection {
 
 pub(crate) const PROJECTIONS: [Projection; 4] =
     [Projection::Qkv, Projection::AttnOut, Projection::FfnUp, Projection::FfnDown];
-
-/// `y = weight x + bias`, with `weight` as `[outputs, inputs]`.
-#[derive(Default)]
-pub(crate) struct Linear {
-    pub weight: Vec<f32>,
-    pub bias: Vec<f32>,
-}
-
-/// A layer normalisation.
-#[derive(Clone)]
-pub(crate) struct Norm {
-    pub gain: Vec<f32>,
-    pub bias: Vec<f32>,
-    pub epsilon: f32,
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Weights<'a> {
@@ -107,27 +95,20 @@ impl Weights<'_> {
     pub fn int_linear(&self, layer: usize, projection: Projection) -> Result<IntLinear> {
         let (shape, names, grid) =
             (self.shape(projection), self.names(layer, projection), self.grid(layer, projection)?);
-        let mut linear = IntLinear { weight: Vec::new(), scale: Vec::new(), bias: Vec::new(), grid };
+        let (mut parts, mut scale, mut bias) = (Vec::new(), Vec::new(), Vec::new());
         for name in &names {
             let weight = self.tensors.raw(&format!("{name}.weight"), &shape)?;
             if weight.dtype != Dtype::I8 {
                 crate::error::fail!(Encoder, "model.safetensors: {name}.weight has scales, but is not of type I8");
             }
-            linear.weight.extend_from_slice(bytemuck::cast_slice(&weight.bytes));
-            linear.scale.extend(self.tensors.floats(&format!("{name}.weight_scale"), &shape[..1])?);
-            linear.bias.extend(self.tensors.floats(&format!("{name}.bias"), &shape[..1])?);
+            parts.push(match weight.bytes {
+                Cow::Borrowed(bytes) => Cow::Borrowed(bytemuck::cast_slice(bytes)),
+                Cow::Owned(bytes) => Cow::Owned(bytemuck::cast_vec(bytes)),
+            });
+            scale.extend(self.tensors.floats(&format!("{name}.weight_scale"), &shape[..1])?);
+            bias.extend(self.tensors.floats(&format!("{name}.bias"), &shape[..1])?);
         }
-        Ok(linear)
-    }
-
-    /// The matrices of a compact projection, if they are compiled in or mapped.
-    pub fn in_place(&self, layer: usize, projection: Projection) -> Option<Vec<&'static [u8]>> {
-        let bytes =
-            |name: &String| match self.tensors.raw(&format!("{name}.weight"), &self.shape(projection)).ok()?.bytes {
-                std::borrow::Cow::Borrowed(bytes) => Some(bytes),
-                std::borrow::Cow::Owned(_) => None,
-            };
-        self.names(layer, projection).iter().map(bytes).collect()
+        Ok(IntLinear { weight: IntMatrix::new(parts, shape[1]), scale, bias, grid })
     }
 
     /// The normalisation that follows `AttnOut` or `FfnDown`.
@@ -145,17 +126,4 @@ impl Weights<'_> {
         let part = |part: &str| self.tensors.floats(&format!("{name}.{part}"), &[self.config.hidden_size]);
         Ok(Norm { gain: part("weight")?, bias: part("bias")?, epsilon: self.config.epsilon })
     }
-}
-
-/// `[rows, columns]` to `[columns, rows]`, in tiles that stay in the cache.
-pub(crate) fn transpose<T: Copy + Default>(values: &[T], rows: usize) -> Vec<T> {
-    let columns = values.len() / rows;
-    let mut out = vec![T::default(); values.len()];
-    for (band, values) in values.chunks(32 * columns).enumerate() {
-        for (column, out) in out.chunks_exact_mut(rows).enumerate() {
-            let values = values[column..].iter().step_by(columns);
-            out[32 * band..].iter_mut().zip(values).for_each(|(out, &value)| *out = value);
-        }
-    }
-    out
 }

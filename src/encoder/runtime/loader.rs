@@ -1,23 +1,26 @@
-//! Finding and loading the ONNX Runtime library. It is loaded once for the process, and only when an encoder is.
+//! Finding and loading the ONNX Runtime library. It is loaded once for the process, and only when it is needed.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use ort::environment::Environment;
 use ort::logging::{LogLevel, LoggerFunction};
 
+use crate::encoder::places::{self, cache_folder};
 use crate::error::fail;
 use crate::util::fork::ForkSafeMutex;
+use crate::util::memory::check_room_for;
+use crate::util::os::file_holding;
 use crate::{Error, ErrorKind, Result};
 
 /// The release that fsner is tested with, and the last one known to hold no telemetry.
 const PINNED_MINOR: u32 = 26;
 const QUIET_MINOR: u32 = 27;
+/// The address space that the library and those that it links take.
+const LOADING_BYTES: usize = 64 << 20;
 const FILE_NAMES: [&str; 4] =
     ["libonnxruntime.so.1.26.0", "libonnxruntime.so.1.27.0", "libonnxruntime.so.1", "libonnxruntime.so"];
-
-static INSTALLED_FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
 /// The loaded library.
 #[derive(Clone)]
@@ -42,12 +45,6 @@ impl From<ort::Error<ort::session::builder::SessionBuilder>> for Error {
     fn from(error: ort::Error<ort::session::builder::SessionBuilder>) -> Self {
         ort::Error::<()>::from(error).into()
     }
-}
-
-/// fsner's folder in the user's cache, if the environment says where that is.
-pub(crate) fn cache_folder() -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("fsner"))
 }
 
 /// Where the program keeps a runtime that it has fetched.
@@ -79,11 +76,6 @@ pub fn load_runtime(setting: Option<&Path>) -> Result<Runtime> {
     })
 }
 
-/// Adds a place to look, for programs that link the static library and live away from the installed runtime.
-pub fn set_installed_runtime_folder(folder: PathBuf) {
-    _ = INSTALLED_FOLDER.set(folder);
-}
-
 fn explicit_file(setting: &Path) -> Result<PathBuf> {
     let path = if setting.is_dir() { file_in(setting) } else { Some(setting.to_owned()) };
     match path.and_then(|path| path.canonicalize().ok()) {
@@ -97,10 +89,7 @@ pub(super) fn file_in(folder: &Path) -> Option<PathBuf> {
 }
 
 fn search() -> Result<Runtime> {
-    let homes = [file_holding(search as *const c_void), std::env::current_exe().ok()];
-    let homes = homes.iter().flatten().filter_map(|path| path.parent());
-    let mut folders: Vec<_> = homes.flat_map(|home| ["", "fsner", "../lib/fsner"].map(|to| home.join(to))).collect();
-    folders.extend(INSTALLED_FOLDER.get().cloned());
+    let mut folders = places::installed();
     folders.extend(cached_runtime_path().and_then(|path| Some(path.parent()?.to_owned())));
 
     let mut refusals = String::new();
@@ -108,6 +97,7 @@ fn search() -> Result<Runtime> {
     for path in folders.iter().filter_map(|folder| file_in(folder)).chain(system) {
         match start(&path) {
             Ok(runtime) => return Ok(runtime),
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error.at(path.display())),
             Err(error) if path.is_relative() && error.to_string().contains("No such file") => {}
             Err(error) => refusals += &format!(" {} was passed over: {error}.", path.display()),
         }
@@ -116,29 +106,21 @@ fn search() -> Result<Runtime> {
     fail!(
         RuntimeMissing,
         "ONNX Runtime was not found.{refusals} Put {} (onnxruntime/capi/ in the onnxruntime 1.{PINNED_MINOR}.0 Python \
-         wheel) beside the program or libfsner{cache}, or name it in FSNER_RUNTIME",
+         wheel) beside the program or libfsner{cache}, or name it in FSNER_RUNTIME. `fsner runtime` fetches it, and the \
+         Python package has it as its extra `onnx`",
         FILE_NAMES[0]
     )
-}
-
-/// The library or program that `code` was loaded from.
-fn file_holding(code: *const c_void) -> Option<PathBuf> {
-    use std::os::unix::ffi::OsStrExt;
-    // SAFETY: `Dl_info` is plain data that `dladdr` fills in. The name it points to lives as long as `code` does.
-    let name = unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(code, &mut info) != 0 && !info.dli_fname.is_null();
-        found.then(|| CStr::from_ptr(info.dli_fname))?
-    };
-    // For a program, the name is its `argv[0]`: a bare word there says nothing about the working folder.
-    let name = Some(name.to_bytes()).filter(|name| name.contains(&b'/'))?;
-    Path::new(std::ffi::OsStr::from_bytes(name)).canonicalize().ok()
 }
 
 fn start(path: &Path) -> Result<Runtime> {
     let failed = |cause: &dyn std::error::Error| {
         let detail = cause.source().map_or(String::new(), |source| format!(": {source}"));
-        Error::new(ErrorKind::Runtime, format!("{cause}{detail}"))
+        // The loader tells only in words, and says the same of a file system that is mounted `noexec`.
+        let is_unmapped = ["failed to map", "cannot map", "allocate"].iter().any(|sign| detail.contains(sign));
+        match check_room_for(LOADING_BYTES, "loading ONNX Runtime") {
+            Err(lack) if is_unmapped => lack,
+            _ => Error::new(ErrorKind::Runtime, format!("{cause}{detail}")),
+        }
     };
     // `ort` cannot go back on a library, so look at this one first. Telemetry starts with an environment, not here.
     // SAFETY: loading runs the library's initialisers, which is what naming a runtime asks for. `OrtGetApiBase` has had

@@ -2,5 +2,4 @@
 
 pub(crate) mod gpu;
 pub(crate) mod loader;
-pub(crate) mod pool;
 pub(crate) mod session;

@@ -14,6 +14,8 @@ mod logins;
 #[cfg(feature = "recognisers")]
 mod network;
 #[cfg(feature = "recognisers")]
+mod numbering_plans;
+#[cfg(feature = "recognisers")]
 mod phone;
 #[cfg(feature = "recognisers")]
 mod postcodes;

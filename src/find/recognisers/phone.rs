@@ -3,8 +3,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::Hit;
 use super::search::{count_digits, groups, is_cued, is_joined, pattern, stands_alone};
+use super::{Hit, numbering_plans};
 
 /// From a local number to the longest that E.164 allows.
 const DIGITS: RangeInclusive<usize> = 7..=15;
@@ -74,7 +74,7 @@ fn international(text: &str, run: Range<usize>) -> Option<Range<usize>> {
     let is_valid = |bytes: &Range<usize>| {
         let written = text[bytes.clone()].replace("(0)", "");
         let number = String::from_iter(written.chars().filter(char::is_ascii_digit));
-        DIGITS.contains(&number.len()) && phonenumber::parse(None, format!("+{number}")).is_ok_and(|n| n.is_valid())
+        DIGITS.contains(&number.len()) && numbering_plans::is_valid(&number)
     };
     starts.filter(is_valid).last()
 }

@@ -5,11 +5,11 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::entries::{Entries, Record};
 use crate::error::fail;
+use crate::util::os;
 use crate::{Error, Result};
 
 const FIRST_LINE: &[u8] = b"{\"fsner_vault\":1}\n";
@@ -28,8 +28,8 @@ impl VaultFile {
     /// Makes sure that there is a file at `path`, and that its name survives a crash.
     pub fn create(path: &Path) -> Result<()> {
         let create = || -> io::Result<()> {
-            OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
-            File::open(path.canonicalize()?.parent().unwrap_or(path))?.sync_all()
+            os::private().append(true).create(true).open(path)?;
+            os::folder_sync(path.canonicalize()?.parent().unwrap_or(path))?()
         };
         create().map_err(|cause| Error::io("write the vault", path, cause))
     }

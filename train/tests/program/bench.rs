@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Once;
 
 use candle_core::Device;
 use serde_json::Value;
@@ -14,15 +13,6 @@ use crate::common::{HIDDEN, write_bert, write_corpus};
 
 pub const CORPUS: &str = "[[corpus]]\npath = 'corpus.jsonl'";
 pub const RUN: &str = "run recipe.toml --base base -o";
-
-/// Has the program, which `cargo test --workspace` has built too, put ONNX Runtime where the library looks.
-pub fn fetch_runtime() {
-    static FETCHED: Once = Once::new();
-    FETCHED.call_once(|| {
-        let program = Path::new(env!("CARGO_BIN_EXE_fsner-train")).with_file_name("fsner");
-        assert!(Command::new(program).arg("runtime").output().expect("give --workspace").status.success());
-    });
-}
 
 /// A folder with the tiny model in `base`, and `corpus.jsonl`.
 pub struct Bench(TempDir);

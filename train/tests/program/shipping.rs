@@ -5,7 +5,7 @@ use std::path::Path;
 
 use fsner::{EncoderChoice, Engine, Learner, Options, Table};
 
-use crate::bench::{Bench, CORPUS, fetch_runtime};
+use crate::bench::{Bench, CORPUS};
 use crate::common;
 
 const NAMED: &str = "rate = 0.01\n[method.tagging]\ngroups = 1\ngroup_subwords = 50\nfew_shot = 1.0\nnames = 1.0";
@@ -19,7 +19,6 @@ fn bench() -> Bench {
 }
 
 fn learner(folder: &Path) -> Learner {
-    fetch_runtime();
     Learner::new().encoder(EncoderChoice::Folder { path: folder.into(), name: None })
 }
 
@@ -104,7 +103,6 @@ fn calibration_brings_the_mean_score_to_the_share_that_is_right() {
 #[test]
 fn a_table_is_made_from_samples_under_its_own_labels() {
     let bench = bench();
-    fetch_runtime();
     let recipe = "name = 'who'\nmax_features = 50\nrecognisers = ['ip']\n[labels]\nwho = ['pers*', 'animal']\n\
                   [unmarked]\nwho = '^owl$'\n[[corpus]]\npath = 'corpus.jsonl'\ntexts = 60\nskip = 'Oslo'\nskip_labels = ['colour']";
     bench.write("who.toml", recipe);

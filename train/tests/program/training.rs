@@ -7,7 +7,7 @@ use std::process::Stdio;
 use candle_core::Device;
 use serde_json::{Value, json};
 
-use crate::bench::{Bench, CORPUS, RUN, fetch_runtime};
+use crate::bench::{Bench, CORPUS, RUN};
 use crate::common;
 
 const TAGGING: &str = "[method.tagging]\ngroups = 2\ngroup_subwords = 50\nfew_shot = 1.0\nanchor = 0.1\nswap = 0.2";
@@ -71,7 +71,6 @@ fn an_adapter_learns_and_is_written_on_its_own() {
 #[test]
 fn a_pruned_student_learns_from_a_teacher_with_another_tokenizer_and_no_labels() {
     let bench = Bench::new();
-    fetch_runtime();
     common::write_roberta(&bench.path("roberta"), 2 * common::HIDDEN);
     bench.recipe(&["words = 8000\nrate = 0.01", TAGGING, CORPUS]);
     bench.expect(0, "run recipe.toml --base roberta -o teacher");
@@ -137,7 +136,6 @@ fn metnet_learns_as_its_authors_ran_it_and_is_chosen_on_a_dev_split() {
 
 #[test]
 fn tuning_on_a_few_examples_gives_an_encoder_and_a_table() {
-    fetch_runtime();
     let (bench, names) = (Bench::new(), [("Ana", "Oslo"), ("Bo", "Lima"), ("Mary Jo", "San Remo"), ("Bo", "Oslo")]);
     bench.write(
         "few.txt",

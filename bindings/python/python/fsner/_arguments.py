@@ -20,6 +20,8 @@ Examples = File | Iterable[Example]
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 
+_native.set_installed_folder(Path(__file__).parent)
+
 
 class Options(TypedDict, total=False):
     """Each does what the like-named flag of `fsner tag` does."""

@@ -114,7 +114,7 @@ impl EngineArgs {
         let Some(path) = &self.encoder else { return Ok(None) };
         Ok(Some(match (EncoderChoice::named(path), path.to_str()) {
             (choice, _) if !matches!(choice, EncoderChoice::Folder { .. }) => choice,
-            _ if !cfg!(feature = "onnx") => bail!("this build of fsner runs no encoders"),
+            _ if !cfg!(feature = "encoders") => bail!("this build of fsner runs no encoders"),
             (folder, _) if path.exists() => folder,
             (_, Some(name)) if hub::is_name(name) => {
                 EncoderChoice::Folder { path: hub::folder(name)?, name: Some(name.into()) }
@@ -128,7 +128,7 @@ impl EngineArgs {
     fn encoder_folder(&self, table: &Table) -> Result<Option<PathBuf>> {
         let is_on_hub = !table.uses_builtin_encoder() && table.encoder_name().is_some_and(hub::is_name);
         // A flag that repeats the table's own name means the table's own commit too.
-        #[cfg(feature = "onnx")]
+        #[cfg(feature = "encoders")]
         if let (Some(name), Some(commit)) = (table.encoder_name().filter(|_| is_on_hub), table.encoder_commit())
             && self.encoder.as_ref().is_none_or(|path| path.as_os_str() == name && !path.exists())
         {
@@ -140,7 +140,9 @@ impl EngineArgs {
             (Some(EncoderChoice::None), Some(name)) => {
                 bail!("the table needs the encoder {name}; learn it again with --encoder none")
             }
-            (None, Some(name)) if cfg!(feature = "onnx") && name.contains('/') && is_on_hub => Some(hub::folder(name)?),
+            (None, Some(name)) if cfg!(feature = "encoders") && name.contains('/') && is_on_hub => {
+                Some(hub::folder(name)?)
+            }
             (_, Some(name)) => {
                 provide_encoder(name)?;
                 // A name with no owner may be that of a private folder, which the hub is not to hear.

@@ -75,7 +75,10 @@ pub fn facts(setting: Option<&Path>) -> Vec<(&'static str, String)> {
         }
         Err(error) => {
             facts.push(("runtime", error.to_string()));
-            facts.push(("device cpu", "ready for tables with no encoder; `fsner runtime` fetches the runtime".into()));
+            facts.push((
+                "device cpu",
+                "ready in int8; for fp32 and ONNX files, `fsner runtime` fetches the runtime".into(),
+            ));
         }
     }
     let said = driver().map(|driver| {

@@ -8,7 +8,8 @@ use ort::session::Session;
 use super::driver::{Driver, driver};
 use super::libraries;
 use super::providers::{self, Build};
-use crate::encoder::runtime::loader::{Runtime, cache_folder, file_in, load_runtime, named_runtime};
+use crate::encoder::places::cache_folder;
+use crate::encoder::runtime::loader::{Runtime, file_in, load_runtime, named_runtime};
 use crate::error::fail;
 use crate::{Device, ErrorKind, Options, Result};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Plan;
 use super::driver::driver;
 use super::runner::Runner;
-use crate::encoder::runtime::loader::cache_folder;
+use crate::encoder::places::cache_folder;
 use crate::options::Hardware;
 use crate::{Device, Result};
 

@@ -69,7 +69,7 @@ pub fn folder(name: &str) -> Result<PathBuf> {
 
 /// The folder of the `commit` that a table records, downloaded if need be. The main branch does as well if its files
 /// have the table's `fingerprint`: many commits change only a model's card, and a mirror may hold no other.
-#[cfg(feature = "onnx")]
+#[cfg(feature = "encoders")]
 pub fn recorded(name: &str, commit: &str, fingerprint: &str) -> Result<PathBuf> {
     // It comes from a table, and becomes a path and a URL.
     ensure!(is_hex(commit), "the table's commit of the encoder {name}, {commit:?}, is not a commit's hash");

@@ -9,32 +9,34 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, i32x16};
 
 /// Rows of scores are padded to a multiple of this many columns.
-pub(crate) const LANES: usize = 16;
+pub const LANES: usize = 16;
 
 /// A row-major matrix, or a part of one.
 #[derive(Clone, Copy)]
-pub(crate) struct Matrix<'a> {
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Matrix<'a> {
     pub data: &'a [f32],
     pub stride: usize,
 }
 
 /// The sizes of a product: `[rows, depth] x [depth, columns]`, with `columns` a multiple of [`LANES`].
 #[derive(Clone, Copy)]
-pub(crate) struct Sizes {
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Sizes {
     pub rows: usize,
     pub depth: usize,
     pub columns: usize,
 }
 
 /// `out = a x b`, all dense: `[rows, depth] x [depth, columns]`.
-pub(crate) fn multiply(a: &[f32], b: &[f32], columns: usize, out: &mut [f32]) {
+pub fn multiply(a: &[f32], b: &[f32], columns: usize, out: &mut [f32]) {
     let sizes = Sizes { rows: out.len() / columns, depth: b.len() / columns, columns };
     let (a, b) = (Matrix { data: a, stride: sizes.depth }, Matrix { data: b, stride: columns });
     dispatch!(Level::new(), simd => product::<_, false>(simd, a, b, sizes, out, columns));
 }
 
 /// `out = aᵀ x b`, all dense: `[depth, rows]ᵀ x [depth, columns]`.
-pub(crate) fn multiply_transposed(a: &[f32], b: &[f32], columns: usize, out: &mut [f32]) {
+pub fn multiply_transposed(a: &[f32], b: &[f32], columns: usize, out: &mut [f32]) {
     let sizes = Sizes { rows: out.len() / columns, depth: b.len() / columns, columns };
     let (a, b) = (Matrix { data: a, stride: sizes.rows }, Matrix { data: b, stride: columns });
     dispatch!(Level::new(), simd => product::<_, true>(simd, a, b, sizes, out, columns));
@@ -42,7 +44,7 @@ pub(crate) fn multiply_transposed(a: &[f32], b: &[f32], columns: usize, out: &mu
 
 /// `out = a x b`, or `aᵀ x b` with `FLIP`, in tiles that fit the registers.
 #[inline(always)]
-pub(crate) fn product<S: Simd, const FLIP: bool>(
+pub fn product<S: Simd, const FLIP: bool>(
     simd: S,
     a: Matrix<'_>,
     b: Matrix<'_>,
@@ -55,9 +57,8 @@ pub(crate) fn product<S: Simd, const FLIP: bool>(
     while column < sizes.columns {
         let (b, out) = (Matrix { data: &b.data[column.min(b.data.len())..], ..b }, &mut out[..]);
         column += match (sizes.columns - column) / LANES {
-            4.. if wide => panel::<S, FLIP, 4, 4>(simd, a, b, sizes, out, out_stride, column),
-            3 if wide => panel::<S, FLIP, 4, 3>(simd, a, b, sizes, out, out_stride, column),
-            2 if wide => panel::<S, FLIP, 4, 2>(simd, a, b, sizes, out, out_stride, column),
+            3 | 5 | 6 if wide => panel::<S, FLIP, 8, 3>(simd, a, b, sizes, out, out_stride, column),
+            2.. if wide => panel::<S, FLIP, 8, 2>(simd, a, b, sizes, out, out_stride, column),
             _ if wide => panel::<S, FLIP, 8, 1>(simd, a, b, sizes, out, out_stride, column),
             _ => panel::<S, FLIP, 4, 1>(simd, a, b, sizes, out, out_stride, column),
         };
@@ -75,15 +76,24 @@ fn panel<S: Simd, const FLIP: bool, const M: usize, const N: usize>(
     stride: usize,
     column: usize,
 ) -> usize {
-    if rows < M {
-        for row in 0..rows {
-            tile::<S, FLIP, 1, N>(simd, a, b, row, depth, &mut out[row * stride + column..], stride);
-        }
-    } else {
+    let mut row = 0;
+    while row < rows {
         // The last tile overlaps the one before it, which is cheaper than finishing row by row.
-        for row in (0..rows).step_by(M).map(|row| row.min(rows - M)) {
-            tile::<S, FLIP, M, N>(simd, a, b, row, depth, &mut out[row * stride + column..], stride);
+        let height = if rows >= M && rows - row > 4 {
+            M
+        } else if rows >= 4 {
+            4
+        } else {
+            1
+        };
+        row = row.min(rows - height);
+        let out = &mut out[row * stride + column..];
+        match height {
+            1 => tile::<S, FLIP, 1, N>(simd, a, b, row, depth, out, stride),
+            4 => tile::<S, FLIP, 4, N>(simd, a, b, row, depth, out, stride),
+            _ => tile::<S, FLIP, M, N>(simd, a, b, row, depth, out, stride),
         }
+        row += height;
     }
     N * LANES
 }
@@ -100,17 +110,14 @@ fn tile<S: Simd, const FLIP: bool, const M: usize, const N: usize>(
     stride: usize,
 ) {
     let mut sums = [[f32x16::splat(simd, 0.0); N]; M];
-    let mut a_rows: [&[f32]; M] = [&[]; M];
-    if !FLIP {
-        for i in 0..M {
-            a_rows[i] = &a.data[(row + i) * a.stride..][..depth];
-        }
-    }
+    let a_at = |i: usize, k: usize| if FLIP { k * a.stride + row + i } else { (row + i) * a.stride + k };
+    assert!(depth == 0 || a_at(M - 1, depth - 1) < a.data.len() && (depth - 1) * b.stride + N * LANES <= b.data.len());
     for k in 0..depth {
-        let b_row = &b.data[k * b.stride..][..N * LANES];
-        let a_column = if FLIP { &a.data[k * a.stride + row..][..M] } else { &[] };
+        // SAFETY: the places grow with `k`, and the last have been checked.
+        let b_row = unsafe { b.data.get_unchecked(k * b.stride..k * b.stride + N * LANES) };
         for i in 0..M {
-            let factor = f32x16::splat(simd, if FLIP { a_column[i] } else { a_rows[i][k] });
+            // SAFETY: likewise.
+            let factor = f32x16::splat(simd, unsafe { *a.data.get_unchecked(a_at(i, k)) });
             for j in 0..N {
                 sums[i][j] = factor.mul_add(load(simd, b_row, j * LANES), sums[i][j]);
             }
@@ -123,19 +130,21 @@ fn tile<S: Simd, const FLIP: bool, const M: usize, const N: usize>(
     }
 }
 
+/// The sixteen values from `at` on.
 #[inline(always)]
-pub(crate) fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> f32x16<S> {
+pub fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> f32x16<S> {
     f32x16::from_slice(simd, &values[at..at + LANES])
 }
 
+/// Writes the sixteen values from `at` on.
 #[inline(always)]
-pub(crate) fn store<S: Simd>(vector: f32x16<S>, values: &mut [f32], at: usize) {
+pub fn store<S: Simd>(vector: f32x16<S>, values: &mut [f32], at: usize) {
     vector.store_slice(&mut values[at..at + LANES]);
 }
 
 /// A polynomial in `x`, with the constant coefficient first.
 #[inline(always)]
-pub(crate) fn polynomial<S: Simd, const N: usize>(simd: S, x: f32x16<S>, coefficients: [f32; N]) -> f32x16<S> {
+pub fn polynomial<S: Simd, const N: usize>(simd: S, x: f32x16<S>, coefficients: [f32; N]) -> f32x16<S> {
     let mut sum = f32x16::splat(simd, coefficients[N - 1]);
     for k in (0..N - 1).rev() {
         sum = sum.mul_add(x, f32x16::splat(simd, coefficients[k]));
@@ -146,7 +155,7 @@ pub(crate) fn polynomial<S: Simd, const N: usize>(simd: S, x: f32x16<S>, coeffic
 /// `e` to the `x`, for `x <= 0`, to six digits. It never falls below 2^-60, which keeps slow subnormals out of
 /// products.
 #[inline(always)]
-pub(crate) fn exp<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
+pub fn exp<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
     let x = (x * LOG2_E).max(f32x16::splat(simd, -60.0));
     let whole = x.round_ties_even();
     let fraction = polynomial(simd, x - whole, [1.0, LN_2, 0.240_222_1, 0.055_503_4, 9.670_87e-3, 1.339_54e-3]);
@@ -156,7 +165,7 @@ pub(crate) fn exp<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
 
 /// Turns a row of scores into probabilities, and returns the logarithm of their normaliser.
 #[inline(always)]
-pub(crate) fn softmax<S: Simd>(simd: S, row: &mut [f32]) -> f32 {
+pub fn softmax<S: Simd>(simd: S, row: &mut [f32]) -> f32 {
     let mut top = load(simd, row, 0);
     for at in (LANES..row.len()).step_by(LANES) {
         top = top.max(load(simd, row, at));
@@ -177,13 +186,13 @@ pub(crate) fn softmax<S: Simd>(simd: S, row: &mut [f32]) -> f32 {
 
 /// `sum += factor * values`. Inlined into vectorised code, it is vectorised too.
 #[inline(always)]
-pub(crate) fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
+pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
     sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
 }
 
 /// The dot product, summed in sixteen lanes.
 #[inline(always)]
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a.iter().zip(b) {
@@ -193,7 +202,7 @@ pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 /// The mean cosine between matching rows. They are centred first: a large shared direction would flatter any pair.
-pub(crate) fn agreement(exact: &[f32], rounded: &[f32], width: usize) -> f32 {
+pub fn agreement(exact: &[f32], rounded: &[f32], width: usize) -> f32 {
     let count = (exact.len() / width) as f32;
     let mut mean = vec![0.0; width];
     exact.chunks_exact(width).for_each(|row| add_scaled(&mut mean, count.recip(), row));
@@ -202,17 +211,17 @@ pub(crate) fn agreement(exact: &[f32], rounded: &[f32], width: usize) -> f32 {
     pairs.map(|(a, b)| dot(&a, &b) / (dot(&a, &a) * dot(&b, &b)).sqrt().max(1e-20)).sum::<f32>() / count
 }
 
-#[cfg(test)]
-pub(crate) mod tests {
-    use super::*;
+/// Every instruction set that this processor can run, for tests.
+pub fn levels() -> Vec<Level> {
+    let levels = [Level::baseline(), Level::new()].into_iter();
+    #[cfg(target_arch = "x86_64")]
+    let levels = levels.chain(Level::new().as_avx2().map(Level::Avx2));
+    levels.collect()
+}
 
-    /// Every instruction set that this processor can run.
-    pub fn levels() -> Vec<Level> {
-        let mut levels = vec![Level::baseline(), Level::new()];
-        #[cfg(target_arch = "x86_64")]
-        levels.extend(Level::new().as_avx2().map(Level::Avx2));
-        levels
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
     #[test]
     fn products_match_plain_loops_on_every_instruction_set() {

@@ -1,17 +1,17 @@
-//! The encoder that ONNX Runtime runs: finding its files, sharing it within the process, and feeding it.
+//! A transformer as an encoder: finding its files, sharing it within the process, and feeding it.
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
+use super::backend::{Backend, check_device};
 use super::input::tokenized::TokenizedBatch;
 use super::input::windows::{self, Batch, Window};
 use super::interface::{Encoder, Request, Scoring};
 use super::model::folder::Folder;
 use super::model::snapshot::Snapshot;
 use super::priors::Priors;
-use super::runtime::gpu::{check_device, runtime_for};
-use super::runtime::pool::SessionPool;
-use super::transformer::{Backend, Transformer};
+use super::sessions::SessionPool;
+use super::transformer::Transformer;
 use crate::error::fail;
 use crate::options::Hardware;
 use crate::table::EncoderId;
@@ -20,17 +20,18 @@ use crate::util::fork::ForkSafeMutex;
 use crate::{Options, Result, Speed};
 
 /// The subwords in a batch for a device: enough to fill a large bucket of each usual length.
+#[cfg(feature = "onnx")]
 const DEVICE_BATCH_SIZE: usize = 96 << 10;
 
 /// A transformer, and one engine's sessions of it.
-pub(super) struct OnnxEncoder {
+pub(super) struct Loaded {
     id: EncoderId,
     speed: Speed,
     sessions: SessionPool,
     transformer: Arc<Transformer>,
 }
 
-impl OnnxEncoder {
+impl Loaded {
     pub fn open(request: Request<'_>, options: &Options) -> Result<Self> {
         let Request { path, name, expected, speed, .. } = request;
         let folder = match (path, expected) {
@@ -38,11 +39,11 @@ impl OnnxEncoder {
             #[cfg(feature = "models")]
             _ => super::builtin::folder(request)?,
             #[cfg(not(feature = "models"))]
-            (None, Some(wanted)) => return Err(wanted.missing()),
+            (None, Some(wanted)) => Folder::installed(wanted)?,
             #[cfg(not(feature = "models"))]
             (None, None) => fail!(EncoderMissing, "this build has no built-in encoder; name an encoder's folder"),
         };
-        let source = Source { folder, builtin: path.is_none() };
+        let source = Source { folder, builtin: path.is_none() && expected.is_none_or(|wanted| wanted.builtin) };
         let mut id = source.id();
         if let Some(wanted) = expected.filter(|wanted| wanted.fingerprint != id.fingerprint) {
             fail!(EncoderMismatch, "the table was made with the encoder {wanted}, and this one is {id}");
@@ -51,14 +52,16 @@ impl OnnxEncoder {
         // Under any other name, the commit would be asked of the wrong model.
         id.commit = path.and_then(Snapshot::at).filter(|snapshot| snapshot.name == id.name).map(|found| found.commit);
         let (transformer, sessions) = (source.load(speed, options)?, SessionPool::new(options.thread_count()));
-        if let Backend::Sessions(network, _) = &transformer.backend {
-            sessions.start(network)?;
+        match &transformer.backend {
+            Backend::Sessions(network) => sessions.start(network)?,
+            #[cfg(feature = "onnx")]
+            Backend::Buckets(_) => {}
         }
         Ok(Self { id, speed, sessions, transformer })
     }
 }
 
-impl Encoder for OnnxEncoder {
+impl Encoder for Loaded {
     fn id(&self) -> &EncoderId {
         &self.id
     }
@@ -73,7 +76,8 @@ impl Encoder for OnnxEncoder {
 
     fn batch_size(&self) -> usize {
         match &self.transformer.backend {
-            Backend::Sessions(network, _) => network.batch_size(),
+            Backend::Sessions(network) => network.batch_size(),
+            #[cfg(feature = "onnx")]
             Backend::Buckets(..) => DEVICE_BATCH_SIZE,
         }
     }
@@ -94,15 +98,17 @@ impl Encoder for OnnxEncoder {
         self.transformer.subwords.special_tokens()
     }
 
+    #[cfg_attr(not(feature = "onnx"), expect(unused_variables, reason = "only a device scores"))]
     fn encode(&self, batch: &mut Batch, scoring: Option<Scoring<'_>>) -> Result<()> {
         match &self.transformer.backend {
-            Backend::Sessions(network, embeddings) => self.sessions.run(network, embeddings.as_ref(), batch),
+            Backend::Sessions(network) => self.sessions.run(network, batch),
+            #[cfg(feature = "onnx")]
             Backend::Buckets(accelerator) => accelerator.run(batch, scoring),
         }
     }
 }
 
-/// An encoder's files, read and fingerprinted. Comparing it with a table takes no runtime.
+/// An encoder's files, read and fingerprinted.
 struct Source {
     folder: Folder,
     builtin: bool,
@@ -126,10 +132,8 @@ impl Source {
                 return Ok(encoder);
             }
             check_device(options)?;
-            let runtime = runtime_for(options)?;
             let place = format!("the encoder {}", self.folder.name);
-            let encoder =
-                Arc::new(Transformer::new(self.folder, &runtime, speed, options).map_err(|error| error.at(place))?);
+            let encoder = Arc::new(Transformer::new(self.folder, speed, options).map_err(|error| error.at(place))?);
             loaded.push((key, Arc::downgrade(&encoder)));
             Ok(encoder)
         })

@@ -1,0 +1,36 @@
+//! Takes what the recogniser of phone numbers needs from libphonenumber's numbering plans. At run time, the `phonenumber`
+//! crate would load every country's at once.
+
+fn main() -> std::io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    #[cfg(feature = "recognisers")]
+    std::fs::write(std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap_or_default()).join("plans.tsv"), plans())?;
+    Ok(())
+}
+
+/// A row for each region and set of lengths, sorted by calling code: the code, the trunk prefix, the lengths as a bit
+/// set, the pattern of all the region's numbers, and that of its numbers of these lengths.
+#[cfg(feature = "recognisers")]
+fn plans() -> String {
+    use phonenumber::Type::*;
+    use phonenumber::metadata::{DATABASE, Descriptor};
+
+    let pattern = |kind: &Descriptor| kind.national_number().as_str().replace(char::is_whitespace, "");
+    let mut regions = Vec::from_iter((1..1000u16).filter_map(|code| DATABASE.by_code(&code)).flatten());
+    regions.sort_by_key(|region| (region.country_code(), !region.is_main_country_for_code()));
+    let mut rows = String::new();
+    for region in regions {
+        let mut by_lengths = std::collections::BTreeMap::<u32, Vec<String>>::new();
+        let kinds = [FixedLine, Mobile, TollFree, PremiumRate, SharedCost, PersonalNumber, Voip, Pager, Uan, Voicemail];
+        for kind in kinds.into_iter().filter_map(|kind| region.descriptors().get(kind)) {
+            let patterns = by_lengths.entry(kind.possible_length().iter().map(|length| 1 << length).sum()).or_default();
+            patterns.extend(Some(pattern(kind)).filter(|pattern| !patterns.contains(pattern)));
+        }
+        let (code, trunk) = (region.country_code(), region.national_prefix().unwrap_or_default());
+        let general = pattern(region.descriptors().general());
+        for (lengths, patterns) in by_lengths {
+            rows += &format!("{code}\t{trunk}\t{lengths}\t{general}\t{}\n", patterns.join("|"));
+        }
+    }
+    rows
+}
