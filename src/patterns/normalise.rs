@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
 use crate::syntax::escapes::escape_len;
 
 /// A normalised line, and the way back to the original's offsets. The buffers are reused.
@@ -44,27 +46,41 @@ fn closes(byte: u8) -> bool {
     (byte | 0x20 == b'}') | (byte == b')')
 }
 
+/// The first byte from `at` on that `parts` from the next, or one that is less than `N` before it. If there is none, the last.
+#[inline(always)]
+fn skip<const N: usize>(text: &[u8], mut at: usize, parts: impl Fn(u8, u8) -> bool) -> usize {
+    let Some(last) = text.len().checked_sub(N + 1) else { return at };
+    loop {
+        let (start, mut has_any) = (at.min(last), false);
+        let window = &text[start..][..=N];
+        // With no early exit, the compiler makes vector code of this.
+        for lane in 0..N {
+            has_any |= parts(window[lane], window[lane + 1]);
+        }
+        if has_any {
+            return at;
+        }
+        at = start + N;
+        if start == last {
+            return at;
+        }
+    }
+}
+
 /// How many bytes at the start of `text` stay as they are. The first does, and the last is no space.
-#[inline]
+#[inline(always)]
 fn normal_len(text: &[u8], blanks: Blanks) -> usize {
-    const LANES: usize = 16;
     // A byte that is no control, or that begins no blank, stands for a check that is not wanted.
     let (kept, wide) = (if blanks.tabs { b' ' } else { b'\t' }, if blanks.no_break_spaces { 0xE2 } else { 0 });
     let parts = |byte: u8, next: u8| {
         let is_padding = (next == b' ') & ((byte == b' ') | opens(byte)) | (byte == b' ') & closes(next);
         is_padding | (next < b' ') & (next != kept) | (next | 0x20 == wide)
     };
-    // With no early exit, the compiler makes vector code of this.
-    let has_any =
-        |window: &[u8; LANES + 1]| (0..LANES).fold(false, |found, at| found | parts(window[at], window[at + 1]));
-    let mut at = 0;
-    while text[at..].first_chunk().is_some_and(|window| !has_any(window)) {
-        at += LANES;
+    let mut at = skip::<32>(text, 0, parts);
+    if at + 1 < text.len() {
+        at = skip::<16>(text, at, parts);
+        at += text[at..].windows(2).take_while(|two| !parts(two[0], two[1])).count();
     }
-    if at + LANES >= text.len() && text.last_chunk().is_some_and(|window| !has_any(window)) {
-        at = text.len() - 1;
-    }
-    at += text[at..].windows(2).take_while(|two| !parts(two[0], two[1])).count();
     at + usize::from(text[at] != b' ')
 }
 
@@ -94,7 +110,7 @@ impl NormalisedLine {
                 {
                     self.push(if line[start] == b'\n' { b"\n" } else { b" " }, start);
                 }
-                let len = normal_len(&line[at..], blanks);
+                let len = dispatch!(Level::new(), _simd => normal_len(&line[at..], blanks));
                 self.push(&line[at..at + len], at);
                 at += len;
             }
@@ -156,6 +172,19 @@ impl NormalisedLine {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn padding_is_found_at_any_place_of_a_line_of_any_length() {
+        let mut normalised = NormalisedLine::default();
+        for (before, after) in
+            (1..70).flat_map(|before| (1..70).map(move |after| ("a".repeat(before), "b".repeat(after))))
+        {
+            for (padded, plain) in [("  ", " "), ("\t", " "), ("( ", "("), (" }", "}"), (" ", " ")] {
+                normalised.set(format!("{before}{padded}{after}").as_bytes(), false);
+                assert_eq!(normalised.bytes(), format!("{before}{plain}{after}").as_bytes());
+            }
+        }
+    }
 
     #[test]
     fn offsets_lead_back_past_escapes_and_padding() {

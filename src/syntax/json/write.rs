@@ -1,7 +1,7 @@
 //! Escaping of JSON strings. Unlike serde_json's, it also escapes what terminals and line splitters act on.
 
-/// Printable ASCII with nothing to escape. It looks at eight bytes at a time, and the last eight may overlap the others.
-#[inline]
+/// Printable ASCII with nothing to escape. It looks at several bytes at a time, and the last of those may overlap the others.
+#[inline(always)]
 pub fn is_plain(text: &[u8]) -> bool {
     if let Some(last) = text.last_chunk::<16>() {
         // With no early exit, the compiler makes vector code of this.
@@ -17,13 +17,22 @@ pub fn is_plain(text: &[u8]) -> bool {
     };
     match text.last_chunk() {
         Some(last) => (special(last) | text.first_chunk().map_or(0, special)) & (0x80 * ONES) == 0,
-        None => text.iter().all(|&byte| is_plain_byte(byte)),
+        None => text.iter().all(|&byte| PLAIN_BYTES[usize::from(byte)]),
     }
 }
 
+static PLAIN_BYTES: [bool; 256] = {
+    let (mut all, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        all[byte] = is_plain_byte(byte as u8);
+        byte += 1;
+    }
+    all
+};
+
 #[inline]
-fn is_plain_byte(byte: u8) -> bool {
-    (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\')
+const fn is_plain_byte(byte: u8) -> bool {
+    (byte.wrapping_sub(b' ') <= b'~' - b' ') & (byte != b'"') & (byte != b'\\')
 }
 
 /// Appends `text` for the inside of a string. `plain` is what [`is_plain`] says of it, or of a text that holds it.

@@ -35,6 +35,8 @@ pub struct Lines {
     end: usize,
     /// The line under way has passed the limit.
     discarding: bool,
+    /// `buffer[ascii_from..end]` is ASCII, so its lines need no check of their encoding.
+    ascii_from: usize,
     /// Whether a file with no LF may end its lines with CR, and whether the current one does.
     takes_cr: bool,
     has_cr_ends: bool,
@@ -70,6 +72,7 @@ impl Lines {
             searched: 0,
             end: 0,
             discarding: false,
+            ascii_from: 0,
             takes_cr: false,
             has_cr_ends: false,
             lacks_end: false,
@@ -135,14 +138,14 @@ impl Lines {
         if !self.find_line_end() {
             return None;
         }
-        let line = &self.buffer[self.start..self.searched];
+        let (line, is_ascii) = (&self.buffer[self.start..self.searched], self.start >= self.ascii_from);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         self.searched += 1;
         (self.start, self.line_number) = (self.searched, self.line_number + 1);
         Some(if std::mem::take(&mut self.discarding) || line.len() > self.limit {
             Line::TooLong
         } else {
-            self.current.iter().for_each(|file| file.check(line, self.line_number));
+            self.current.iter().filter(|_| !is_ascii).for_each(|file| file.check(line, self.line_number));
             Line::Text(line)
         })
     }
@@ -169,6 +172,7 @@ impl Lines {
             };
             let room = &mut self.buffer[self.end..self.end + CHUNK];
             let read = read_some(&mut file.reader, room).with_context(|| format!("cannot read {}", file.name))?;
+            self.ascii_from = self.end + if room[..read].is_ascii() { 0 } else { read };
             (self.end, self.has_ended) = (self.end + read, read == 0);
             self.read_bytes += read as u64;
             let is_telling = self.takes_cr && self.line_number == 0 && (self.has_ended || self.end >= CHUNK);
