@@ -3,7 +3,8 @@
 
 labelling.py target/release/fsner DATA
 
-Accepting a line is one action, and so is adding, removing or changing one span, or making a label.
+Accepting a line is one action, and so is adding, removing or changing one span, or making a label. Keeping an outlined
+value under its own name does both at once.
 """
 
 import argparse
@@ -16,10 +17,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 
-from common import Program, Row, as_lines, f1, places, read_rows
+from common import Program, Row, as_lines, f1, places, read_rows, tasks_in
 from services_kit import Process, eventually
 
-MAX_LOG_LINES = 30
+MAX_LOG_LINES = 150
 SENTENCES = 50
 
 
@@ -62,6 +63,8 @@ class User:
             missing, wrong = places(right) - guessed, guessed - places(right)
             # Marking a span removes those that it touches.
             untouched = [span for span in wrong if all(end <= span[0] or span[1] <= start for start, end, _ in missing)]
+            kept = missing & places({"spans": offer.get("values", [])})
+            self.actions -= len({label for _, _, label in kept} - self.labels)
             self.make({label for _, _, label in missing})
             self.ask("accept", **right)
             self.lines, self.actions = self.lines + 1, self.actions + 1 + len(missing) + len(untouched)
@@ -77,10 +80,12 @@ def session(fsner: Program, gold: Sequence[Row], name: str) -> Iterator[tuple[Us
         yield User(int(server.says(r"Listening on http://127.0.0.1:(\d+)")[1]), gold), table
 
 
-def report_log(fsner: Program, task: Path) -> None:
+def report_log(fsner: Program, task: Path, goal: float) -> None:
     gold, right = read_rows(task / "test.jsonl"), 0.0
     with session(fsner, gold, task.name) as (user, table):
-        while right < 99 and user.lines < MAX_LOG_LINES and user.correct_one():
+        while right < goal and user.lines < MAX_LOG_LINES and user.correct_one():
+            if not user.labels:
+                continue
             user.ask("finish")
             right = 100 * mean(places(a) == places(b) for a, b in zip(gold, fsner.tag(table, gold)))
         print(f"{task.name}: {right:.1f}% of lines right after {user.lines} lines and {user.actions} actions", flush=True)
@@ -119,12 +124,16 @@ def report_large(fsner: Program, task: Path, megabytes: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("fsner", type=Path)
-    parser.add_argument("data", type=Path, help="holds logs-real/apache, logs-real/haproxy and raw/recipes")
+    parser.add_argument("data", type=Path, help="holds logs-real, logs-appliances and raw/recipes")
+    parser.add_argument("--logs-only", action="store_true")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--megabytes", type=int, default=1000, help="of the large log")
     arguments = parser.parse_args()
     program = Program(arguments.fsner)
     for name in ("apache", "haproxy"):
-        report_log(program, arguments.data / "logs-real" / name)
-    report_large(program, arguments.data / "logs-real/apache", arguments.megabytes)
-    report_prose(program, arguments.data / "raw/recipes", arguments.rounds)
+        report_log(program, arguments.data / "logs-real" / name, 99)
+    for log in [*tasks_in(arguments.data / "logs-appliances"), arguments.data / "logs-real/postfix"]:
+        report_log(program, log, 95)
+    if not arguments.logs_only:
+        report_large(program, arguments.data / "logs-real/apache", arguments.megabytes)
+        report_prose(program, arguments.data / "raw/recipes", arguments.rounds)

@@ -37,6 +37,16 @@ impl Document {
         &self.text
     }
 
+    /// A stretch of [`Self::text`], with a space wherever a line was wrapped.
+    pub fn on_one_line(stretch: &str) -> String {
+        let mut line = String::new();
+        for (at, piece) in stretch.split(segments::WRAPPED).enumerate() {
+            line.extend((at > 0 && !line.ends_with(' ')).then_some(' '));
+            line += piece;
+        }
+        line
+    }
+
     /// Stretches of [`Self::text`], in order. None is blank.
     pub fn segments(&self) -> &[Range<usize>] {
         &self.segments

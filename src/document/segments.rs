@@ -19,7 +19,7 @@ const MAX_SEGMENT_BYTES: usize = 16 << 10;
 /// So many spaces part columns.
 const COLUMN_GAP: &[u8] = b"   ";
 /// Stands for each byte of a wrapped line's end until the text is cut. It is white space, and no cut.
-const WRAPPED: &str = "\x0b";
+pub(super) const WRAPPED: &str = "\x0b";
 
 struct Line {
     /// Without its indent, the marks that quote it, and its end.

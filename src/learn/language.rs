@@ -27,6 +27,11 @@ fn are_foreign<T: AsRef<str>>(texts: &[T]) -> bool {
         || is_mostly_foreign(&all[..all.floor_char_boundary(MAX_BYTES)])
 }
 
+/// Whose rules suit `texts`.
+pub(crate) fn languages_of(texts: &[&str]) -> Languages {
+    if are_foreign(texts) { Languages::Many } else { Languages::English }
+}
+
 fn is_in_another_script(text: &str) -> bool {
     let letters = || text.chars().filter(|c| c.is_alphabetic());
     // One or two may be a formula's.

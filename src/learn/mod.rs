@@ -26,6 +26,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use self::episodes::{Embedded, EmbeddedNames, fit_and_tag};
+pub(crate) use self::language::languages_of;
 pub use self::report::{LabelCount, Report};
 use crate::error::fail;
 use crate::find::rules::RuleTexts;
@@ -94,6 +95,10 @@ pub struct Learner {
     options: Options,
     /// Of the table that is being extended.
     earlier: Vec<ExampleSet>,
+    /// See [`Self::supporting_set`].
+    supporting: Vec<ExampleSet>,
+    /// See [`Self::label_slots`].
+    label_slots: BTreeMap<String, usize>,
     /// That table's patterns, if they were discovered.
     discovered: Option<discover::Discovered>,
     /// The name of that table's encoder, if it is not the built-in one.
@@ -126,6 +131,8 @@ impl Default for Learner {
             max_features: None,
             options: Options::default(),
             earlier: Vec::new(),
+            supporting: Vec::new(),
+            label_slots: BTreeMap::new(),
             discovered: None,
             earlier_encoder: None,
             base: None,
@@ -187,6 +194,7 @@ impl Learner {
             recognisers: metadata.chosen_recognisers.clone(),
             earlier_kinds: people.chain(metadata.chosen_kinds.clone()).collect(),
             earlier_types: table.chosen_types(),
+            label_slots: metadata.label_slots.clone(),
             max_features: metadata.max_features,
             earlier_encoder: metadata.encoder.as_ref().filter(|id| !id.builtin).map(|id| id.name.clone()),
             base: Some(table.clone()),
@@ -332,6 +340,19 @@ impl Learner {
     pub fn example_set(mut self, labels: Vec<String>, examples: Vec<crate::Example>) -> Self {
         self.earlier.push(ExampleSet { labels, examples });
         self
+    }
+
+    /// The same for examples that nobody has marked or checked, which the table therefore does not hold.
+    #[doc(hidden)]
+    pub fn supporting_set(mut self, labels: Vec<String>, examples: Vec<crate::Example>) -> Self {
+        self.supporting.push(ExampleSet { labels, examples });
+        self
+    }
+
+    /// Each label's place on the labelling page, which the table remembers.
+    #[doc(hidden)]
+    pub fn label_slots(self, label_slots: BTreeMap<String, usize>) -> Self {
+        Self { label_slots, ..self }
     }
 
     /// Labels that the table keeps, though it finds none of them, if it would have no label or lose a setting otherwise.

@@ -58,10 +58,12 @@ impl Learner {
         let readers = self.base.as_ref().map(Table::readers).unwrap_or_default();
         let readers = examples.iter().fold(readers, |readers, example| readers.and(example.readers));
         let new = examples;
-        let (discovered, example_sets) = match &self.discovered {
+        let (discovered, mut example_sets) = match &self.discovered {
             Some(found) => found.revised(&self.earlier, examples).map(|(found, sets)| (Some(found), sets))?,
             None => (None, self.example_sets(examples, &mut report)?),
         };
+        let (held, example_count) = (example_sets.len(), example_sets.iter().map(|set| set.examples.len()).sum());
+        example_sets.extend(self.supporting.iter().cloned());
         let examples: Vec<&Example> = example_sets.iter().flat_map(|example_set| &example_set.examples).collect();
         check_size(&examples)?;
         let labels = self.labels(&example_sets, discovered.as_ref())?;
@@ -69,7 +71,6 @@ impl Learner {
         let profile = self.profile_of(&examples);
         let languages = self.languages(new, &examples, profile);
         let chosen_kinds = self.chosen_kinds(&labels, profile)?;
-        let example_count = examples.len();
         if let Some(label) = self.types.keys().find(|label| !labels.contains(label)) {
             fail!(Options, "there is no label {label:?} to give a type");
         }
@@ -164,6 +165,7 @@ impl Learner {
                 chosen_recognisers: self.recognisers.clone(),
                 // The conventions say who is a person, and that is kept whether it was chosen or guessed.
                 chosen_kinds: chosen_kinds.into_iter().filter(|(_, kind)| *kind != LabelKind::Person).collect(),
+                label_slots: self.label_slots.clone(),
                 max_features: self.max_features,
                 conventions: prose.as_ref().map(|prose| prose.conventions.clone()),
             },
@@ -175,7 +177,7 @@ impl Learner {
             recognisers,
             lexicon: &self.lexicon,
             foreign,
-            example_sets: self.keep_examples.then_some(&example_sets),
+            example_sets: self.keep_examples.then_some(&example_sets[..held]),
         })?;
         let options = Options::new().cache(false).multiline(table.has_events());
         let model = Model::with_rules(table.clone(), rules, encoder.clone(), &options)?;

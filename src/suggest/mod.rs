@@ -11,9 +11,11 @@
 mod choose;
 mod coverage;
 mod pool;
+mod sentences;
 
 use self::choose::Chooser;
 use self::pool::{Group, Pool};
+pub use self::sentences::{Sentence, for_each_sentence};
 use crate::error::fail;
 use crate::syntax::json::{self, ADDED_KEY};
 use crate::{Engine, Example, Mark, Profile, Result, Spans};

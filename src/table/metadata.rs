@@ -63,6 +63,9 @@ pub(crate) struct Metadata {
     /// The labels whose kinds were set and not guessed. What a kind does is in `conventions`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub chosen_kinds: BTreeMap<String, LabelKind>,
+    /// The place of each label on the page of `fsner label`, which decides its key and its colour.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub label_slots: BTreeMap<String, usize>,
     /// The most surface features that a refit keeps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_features: Option<usize>,

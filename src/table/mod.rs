@@ -349,6 +349,12 @@ impl Table {
         Ok(self.example_sets()?.into_iter().map(|set| (set.labels, set.examples)).collect())
     }
 
+    /// See [`Learner::label_slots`](crate::Learner::label_slots).
+    #[doc(hidden)]
+    pub fn label_slots(&self) -> &std::collections::BTreeMap<String, usize> {
+        &self.metadata().label_slots
+    }
+
     pub(crate) fn example_sets(&self) -> Result<Vec<ExampleSet>> {
         let stored: Vec<StoredExampleSet> =
             json_in(&self.0.bytes[self.0.directory.range(EXAMPLES)])?.unwrap_or_default();

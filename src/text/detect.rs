@@ -1,11 +1,12 @@
 //! Detection of the profile: prose or logs.
 
 use super::{Gap, Kind, Tokens};
+use crate::util::pattern::pattern;
 use crate::{Example, Profile};
 
 impl Profile {
     /// The profile that suits `texts`. They are logs when a sixth of their space-separated fields look made by a
-    /// program, or when most of them begin with a time.
+    /// program, or when most of them begin with a time. HTML's tags count for nothing.
     pub fn detect<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>) -> Self {
         detect(texts, 6)
     }
@@ -27,7 +28,12 @@ fn detect<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>, one_in: usize) -> 
     for text in texts {
         let text = text.as_ref();
         tokens.truncate(0);
-        tokens.split(Profile::Logs, &text[..text.len().min(4096)]);
+        let html = pattern!(
+            r"(?i) </? (?: [abipqsu] | abbr | article | blockquote | body | br | cite | code | d[dlt] | div | em | font | h[1-6r] | head
+                     | html | img | li | link | mark | meta | [ou]l | section | small | span | strong | su[bp] | table | tbody
+                     | t[dhr] | title ) (?: \s [^<>]* )? /?> | & \#? \w+ ;"
+        );
+        tokens.split(Profile::Logs, &html.replace_all(&text[..text.len().min(4096)], &b" "[..]));
         let normalised: Vec<_> = tokens.all().iter().collect();
         let shapes: Vec<Vec<u8>> = normalised
             .chunk_by(|_, next| next.gap == Gap::None)

@@ -100,3 +100,22 @@ fn a_label_that_a_row_was_not_checked_for_is_neither_taught_nor_scored() {
     assert_eq!(dir.run("eval t rows --json", "").row()["f1"], 1.0);
     assert_eq!(dir.run("convert rows", "").rows()[0]["unchecked"][0], "user");
 }
+
+#[test]
+fn against_gives_each_labels_change_and_what_is_now_wrong() {
+    let dir = TestDir::new();
+    dir.run("learn - -o old --profile logs", "from [10.0.0.1](ip) port 22\nfrom [10.0.0.2](ip) port 80").ok();
+    dir.run("learn - -o new --profile logs", "from 10.0.0.1 port [22](port)\nfrom 10.0.0.2 port [80](port)").ok();
+    dir.write("test.txt", "from [10.0.0.9](ip) port [443](port)\nfrom [10.0.0.8](ip) port 25");
+    let report = dir.run("eval new test.txt --against old --json", "").row();
+    assert_eq!([&report["against"]["labels"]["ip"]["f1"], &report["labels"]["ip"]["f1"]], [1.0, 0.0]);
+    let kinds =
+        Vec::from_iter(report["regressions"].as_array().unwrap().iter().map(|one| one["kind"].as_str().unwrap()));
+    assert_eq!((kinds, &report["mended"]), (vec!["missed", "missed", "not marked"], &1.into()));
+    let text = dir.run("eval new test.txt --against old", "").ok().out;
+    assert!(
+        text.contains("ip      100.0     0.0  -100.0") && text.contains("found   from 10.0.0.8 port [25](port)"),
+        "{text}"
+    );
+    dir.run("eval new test.txt --against absent", "").fails(1, "absent");
+}

@@ -37,3 +37,24 @@ fn suggestions_read_back_as_the_lines_and_their_spans() {
     }
     dir.run("suggest --field m", LINE).fails(1, "not JSON");
 }
+
+#[test]
+fn documents_give_whole_sentences_however_they_are_wrapped_or_encoded() {
+    let dir = TestDir::new();
+    std::fs::create_dir_all(dir.path("in/.git")).unwrap();
+    dir.write("in/.git/config", "Nobody wants this line.");
+    dir.write(
+        "in/a.txt",
+        "> We were very glad to meet your colleague Ida\r\n> Berg in the spring. She will be writing.\r\n",
+    );
+    dir.write(
+        "in/b.eml",
+        "Content-Transfer-Encoding: quoted-printable\n\nOur friend Jos=C3=A9 Ru=\niz has left Lima.\n",
+    );
+    let out = dir.run("suggest --documents in -n 20", "").ok().out;
+    for sentence in
+        ["We were very glad to meet your colleague Ida Berg in the spring.", "Our friend José Ruiz has left Lima."]
+    {
+        assert!(out.lines().any(|line| line == sentence) && !out.contains("Nobody"), "{out}");
+    }
+}

@@ -157,6 +157,16 @@ impl Browser {
         self.call("Emulation.setDeviceMetricsOverride", screen);
     }
 
+    /// One click of a double click.
+    pub fn click_again(&mut self, [x, y]: [f64; 2], count: u8) {
+        for kind in ["mousePressed", "mouseReleased"] {
+            self.call(
+                "Input.dispatchMouseEvent",
+                json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": count}),
+            );
+        }
+    }
+
     pub fn drag_finger(&mut self, from: [f64; 2], to: [f64; 2]) {
         self.call("Emulation.setTouchEmulationEnabled", json!({"enabled": true}));
         for step in 0..=10 {

@@ -9,12 +9,12 @@ use crate::label::{accept, saved, settled, start};
 use crate::page::HOSTILE;
 use crate::*;
 
-fn url(server: &Server) -> String {
+pub fn url(server: &Server) -> String {
     format!("http://{}/", server.address)
 }
 
-/// Accepts the line at hand. The page declines while its guesses have only just changed.
-fn accept_line(page: &mut impl Page, count: usize) {
+/// Accepts the line at hand. The page declines while what it shows has only just changed.
+pub fn accept_line(page: &mut impl Page, count: usize) {
     let is_saved = format!("document.querySelector('#saved').textContent.startsWith('✓ {count} line')");
     let is_declined = "document.querySelector('#status').textContent.includes('just changed')";
     while page.eval(&is_saved) != true {
@@ -72,7 +72,7 @@ fn from_a_raw_log_to_a_table<P: Page>(open: impl FnOnce(&TestDir, &str) -> P) ->
     page.shows("#quality", "100%");
 
     page.click("#finish", "");
-    page.shows("#command", "fsner tag t.fsner raw.log");
+    page.shows("#command", "fsner tag t.fsner raw.log --format fields");
     let tagged = rows(&dir.run("tag t.fsner raw.log", ""));
     assert!(tagged.iter().all(|row| row["exact"] == true));
     assert_eq!(marks_of(&tagged[39]), ["time:Dec 24 18:03:19", "ip:192.0.2.9"]);
@@ -135,7 +135,7 @@ fn a_raw_log_becomes_a_table_that_can_be_reviewed() {
     page.shows("#status", "source.ip is saved");
     page.click("[aria-label='Edit user']", "");
     page.click("#delete", "Delete");
-    page.click("#delete", "Delete for good");
+    page.click("#confirm", "");
     page.shows("#status", "user is deleted");
     assert_eq!(page.eval(&chip("\"source.ip\"")), before);
     assert_eq!(saved(&dir, "t")[0], ["time:Dec 24 18:02:11", "source.ip:192.0.2.77"]);
@@ -253,9 +253,71 @@ fn in_prose_names_give_first_guesses_and_contradictions_and_curves_show() {
     page.shows("#quality", "Cross-validated on 5 accepted lines");
     page.click("#tabs button", "Curves");
     page.holds("document.querySelectorAll('#content [data-label=city] circle').length === 2");
+    page.shows("#verdict", "more");
     page.click("#tabs button", "Warnings");
     page.shows("#content", "“Paris” is person in one line, and city in another");
     page.assert_clean(&server.address);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_raw_log_opens_outlined_and_one_line_serves_its_whole_kind() {
+    let dir = TestDir::new();
+    let users = ["ida", "bo", "mira", "tom", "ana", "li"];
+    let line = |n: usize| {
+        format!(
+            "Dec 24 18:03:{:02} web1 app[7]: job {} ran for {} on 10.0.0.{n}\n",
+            n,
+            users[n % 6],
+            users[(n / 6) % 6]
+        )
+    };
+    dir.write("raw.log", String::from_iter((0..36).map(line)) + "Dec 24 18:04:00 web1 app[7]: stopped\n");
+    let server = start(&dir, "raw.log -o t.fsner");
+    let mut page = Browser::open(&dir, &url(&server));
+    page.shows("#content .line", "36 lines like it");
+    page.click("#line u[data-name=time] .unit", "24");
+    page.press("k", 0);
+    page.shows("#line [data-label=time]", "Dec 24 18:03:");
+    page.click("#line u[data-name=ip]", "");
+    page.name("client");
+    page.shows("#line [data-label=client]", "10.0.0.");
+    accept_line(&mut page, 1);
+    page.shows("#quality", "97.2%");
+    page.click("#finish", "");
+    page.shows("#command", "--format fields");
+    let last = &rows(&dir.run("tag t.fsner raw.log", ""))[35];
+    assert_eq!(
+        (marks_of(last), &last["exact"]),
+        (vec!["time:Dec 24 18:03:35".into(), "client:10.0.0.35".into()], &json!(true))
+    );
+    assert_eq!((saved(&dir, "t").len(), rows(&dir.run("convert t.fsner", "")).len()), (1, 1));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_folders_documents_are_offered_by_the_sentence_within_their_text() {
+    let dir = TestDir::new();
+    std::fs::create_dir(dir.path("letters")).unwrap();
+    dir.write(
+        "letters/a.txt",
+        "Dear all,\n\nWe were very glad to meet your colleague Ida\nBerg in the spring. She will be writing to you.\n",
+    );
+    dir.write("letters/b.pdf", "%PDF-1.7\n\0\0\0");
+    let server = start(&dir, "--documents letters -o t.fsner");
+    let mut page = Browser::open(&dir, &url(&server));
+    page.shows("#input", "3 sentences · 1 file passed over");
+    page.click("#content .line", "We were very glad");
+    page.shows("#line", "colleague Ida Berg in the spring.");
+    page.shows("#before", "Dear all,");
+    page.shows("#after", "She will be writing");
+    page.select("Ida", "Berg");
+    page.name("person");
+    page.shows("#line [data-label=person]", "Ida Berg");
+    accept_line(&mut page, 1);
+    page.click("#finish", "");
+    page.shows("#command", "fsner tag t.fsner letters --documents --out-dir t.tagged");
+    assert_eq!(marks_of(&rows(&dir.run("tag t.fsner letters/a.txt --documents", ""))[0]), ["person:Ida\nBerg"]);
 }
 
 #[test]

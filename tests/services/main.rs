@@ -7,6 +7,7 @@ mod fairness;
 mod firefox;
 mod http;
 mod label;
+mod label_accidents;
 mod label_files;
 mod label_page;
 mod limits;

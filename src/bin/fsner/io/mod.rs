@@ -1,6 +1,7 @@
 //! Reading input, and writing to standard output and the terminal.
 
 pub mod decode;
+pub mod documents;
 pub mod events;
 pub mod input;
 pub mod json;

@@ -50,6 +50,15 @@ pub fn leaks(prediction: &Prediction) -> impl Iterator<Item = Mistake<'_>> {
 }
 
 impl Mistake<'_> {
+    /// Whether one of the marks that it misses is among `spans`.
+    pub fn misses_any(&self, spans: &[Mark]) -> bool {
+        spans.iter().any(|span| self.marked.contains(&(span.start, span.end, &span.label)))
+    }
+
+    pub fn overlaps(&self, other: &Mistake) -> bool {
+        self.range.start < other.range.end && other.range.start < self.range.end
+    }
+
     fn kind(&self) -> &'static str {
         match (&*self.marked, &*self.found) {
             _ if self.is_leak => "leaks",

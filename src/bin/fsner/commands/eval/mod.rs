@@ -1,15 +1,17 @@
 //! `fsner eval`: scores a table on a test set, or by cross-validation.
 
+mod comparison;
 mod mistakes;
 mod report;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use fsner::eval::{self, Prediction, Scores};
 use fsner::{Example, Learner, Mark, Options, Table};
 
+use self::comparison::Comparison;
 use self::mistakes::Mistake;
 use crate::args::engine::{EngineArgs, ScoreArgs};
 use crate::args::examples::{ExampleArgs, FILES_HELP};
@@ -28,6 +30,9 @@ pub struct Args {
     /// Cross-validate, with no test set: split the examples N ways, and score each part by a table of the others
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..))]
     folds: Option<u16>,
+    /// Score this table too: give each label's change from it, and what it gets right that is now wrong
+    #[arg(long, value_name = "OTHER_TABLE", conflicts_with = "folds")]
+    against: Option<PathBuf>,
     /// Show each mistake in its context, and each value that redaction would leak
     #[arg(long)]
     errors: bool,
@@ -91,14 +96,15 @@ impl Args {
 
 pub fn run(args: Args) -> Result<()> {
     tables::check_order(&args.table, &args.examples)?;
-    let predictions = match args.folds {
-        Some(folds) => cross_validate(&args, folds.into())?,
+    let (predictions, other) = match args.folds {
+        Some(folds) => (cross_validate(&args, folds.into())?, None),
         None => test(&args)?,
     };
+    let comparison = other.map(|other| Comparison::of(&predictions, &other));
     let scores = Scores::of(&predictions);
     let shown = predictions.iter().filter(|_| args.errors);
     let wrong = Vec::from_iter(shown.clone().flat_map(|one| mistakes::between(&one.example, &one.found)));
-    print(&args, &scores, &wrong, &Vec::from_iter(shown.flat_map(mistakes::leaks)))?;
+    print(&args, &scores, &wrong, &Vec::from_iter(shown.flat_map(mistakes::leaks)), comparison)?;
     let leaked = scores.leaks.leaked.value();
     if let Some(max) = args.max_leak.filter(|&max| leaked as f32 > max) {
         bail!("redaction leaves some of {leaked:.4} of the values, which is over --max-leak {max}");
@@ -110,47 +116,66 @@ pub fn run(args: Args) -> Result<()> {
     }
 }
 
-fn print(args: &Args, scores: &Scores, mistakes: &[Mistake], leaks: &[Mistake]) -> Result<()> {
+fn print(
+    args: &Args,
+    scores: &Scores,
+    mistakes: &[Mistake],
+    leaks: &[Mistake],
+    other: Option<Comparison>,
+) -> Result<()> {
     if !args.json {
         let listed = mistakes.iter().chain(leaks).map(|mistake| mistake.to_lines() + "\n");
-        return crate::io::print(escape_controls_in_lines(
-            &listed.chain([report::to_table(scores)]).collect::<String>(),
-        ));
+        let compared =
+            other.zip(args.against.as_ref()).map(|(other, path)| other.to_text(scores, &path.to_string_lossy()));
+        let text = String::from_iter(listed.chain([report::to_table(scores)]).chain(compared));
+        return crate::io::print(escape_controls_in_lines(&text));
     }
     let mut report = report::to_json(scores);
     if args.errors {
         report["errors"] = mistakes.iter().map(Mistake::to_json).collect();
         report["leaks"] = leaks.iter().map(Mistake::to_json).collect();
     }
+    if let Some(Comparison { scores, regressions, mended }) = other {
+        report["against"] = report::to_json(&scores);
+        report["regressions"] = regressions.iter().map(Mistake::to_json).collect();
+        report["mended"] = mended.into();
+    }
     json::print(&report)
 }
 
-fn test(args: &Args) -> Result<Vec<Prediction>> {
+/// The table's predictions, and those of the one that it is held against.
+fn test(args: &Args) -> Result<(Vec<Prediction>, Option<Vec<Prediction>>)> {
     if args.examples.is_empty() {
         Err(Usage("name the examples to score after the table; with no test set, cross-validate by --folds 5".into()))?;
     }
-    let table = Table::open(&args.table)?;
+    let (table, other) = (Table::open(&args.table)?, args.against.as_ref().map(Table::open).transpose()?);
     let examples = args.read(&args.examples)?;
     ensure!(!examples.is_empty(), "there are no examples to score");
+    let other = other.zip(args.against.as_deref()).map(|(table, path)| predict(args, table, path, &examples));
+    Ok((predict(args, table, &args.table, &examples)?, other.transpose()?))
+}
+
+fn predict(args: &Args, table: Table, path: &Path, examples: &[Example]) -> Result<Vec<Prediction>> {
+    let name = if args.against.is_some() { path.to_string_lossy() } else { "the table".into() };
     let mut unknown: BTreeSet<&str> = examples.iter().flat_map(Example::marks).map(|mark| &*mark.label).collect();
     unknown.retain(|&label| !table.labels().iter().any(|known| known == label));
     if !unknown.is_empty() {
         let unknown = Vec::from_iter(unknown).join(", ");
-        log::warn!("marks count as missed for labels that the table lacks: {unknown}; --map renames them");
+        log::warn!("marks count as missed for labels that {name} lacks: {unknown}; --map renames them");
     }
-    warn_of_learnt(&table, &examples)?;
+    warn_of_learnt(&table, &name, examples)?;
     let options = args.options().multiline(args.multiline || table.has_events());
     let engine = args.engine.open(table, options)?;
-    in_chunks("Tagging", &examples, |examples| eval::predict(&engine, examples))
+    in_chunks("Tagging", examples, |examples| eval::predict(&engine, examples))
 }
 
 /// A few shared lines are chance, above all in logs. A tenth flatters the scores.
-fn warn_of_learnt(table: &Table, examples: &[Example]) -> Result<()> {
+fn warn_of_learnt(table: &Table, name: &str, examples: &[Example]) -> Result<()> {
     let held = table.examples()?;
     let learnt: BTreeSet<&str> = held.iter().map(Example::text).collect();
     let (seen, all) = (examples.iter().filter(|example| learnt.contains(example.text())).count(), examples.len());
     if seen * 10 >= all {
-        log::warn!("the table was learnt from {seen} of these {all} examples, so it scores too well; try --folds 5");
+        log::warn!("{name} was learnt from {seen} of these {all} examples, so it scores too well; try --folds 5");
     }
     Ok(())
 }

@@ -1,45 +1,52 @@
-//! The learning curve of a prose table: cross-validated F1 on the first so many accepted lines.
+//! The learning curves of a prose table. At every size, each accepted line is scored by a table of other lines, and that
+//! is done over several splits. So the points differ by what was learnt, and not by what was tested.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use fsner::eval::{Scores, cross_validate};
+use anyhow::Result;
+use fsner::eval::{Prediction, Scores, predict};
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::refit::Lesson;
 use super::session::Session;
+use super::store::Accepted;
 
 const FOLDS: usize = 4;
+const SPLITS: u64 = 3;
+/// Each point has half the lines of the next.
+const POINTS: u32 = 4;
 
-/// Publishes each point as it is found, the last first. A point whose lines have not changed is kept.
+/// Publishes the curves after each split. It gives way to a newer lesson.
 pub fn trace(session: &Session, lesson: &Lesson, is_current: impl Fn() -> bool) {
-    let (rows, old) = (&lesson.rows, session.lock().curve.as_array().cloned().unwrap_or_default());
-    let steps = std::iter::successors(Some(FOLDS), |size| Some(size + size / 2)).take_while(|&size| size < rows.len());
-    let sizes = Vec::from_iter(steps.chain(Some(rows.len()).filter(|&size| size >= FOLDS)));
-    let key = |size: usize| {
-        let mut hasher = DefaultHasher::new();
-        for row in &rows[..size] {
-            let marks = Vec::from_iter(row.example.marks().iter().map(|mark| (mark.start, mark.end, &mark.label)));
-            (row.example.text(), marks, &row.unchecked).hash(&mut hasher);
+    let all = lesson.rows.len();
+    let most = if all < FOLDS { 0 } else { all - all.div_ceil(FOLDS) };
+    let sizes = (0..POINTS).map(|halvings| most.div_ceil(1 << halvings)).filter(|&size| size > 1);
+    let mut points = Vec::from_iter(sizes.map(|size| (size, Vec::new())));
+    for split in 0..SPLITS {
+        let mut rows = lesson.rows.clone();
+        rows.sort_by_key(|row| xxh3_64_with_seed(row.example.text().as_bytes(), split));
+        for (size, predictions) in &mut points {
+            for fold in 0..FOLDS {
+                if !is_current() {
+                    return;
+                }
+                let (start, end) = (fold * all / FOLDS, (fold + 1) * all / FOLDS);
+                let learnt = Vec::from_iter(rows[end..].iter().chain(&rows[..start]).take(*size).cloned());
+                // With too few marks, some fold has nothing to learn from.
+                predictions.extend(score(session, lesson, &learnt, &rows[start..end]).unwrap_or_default());
+            }
         }
-        json!(hasher.finish().to_string())
-    };
-    let mut points =
-        Vec::from_iter(sizes.iter().map(|&size| old.iter().find(|point| point["key"] == key(size)).cloned()));
-    let publish =
-        |points: &[Option<Value>]| session.update(|state| state.curve = points.iter().flatten().cloned().collect());
-    for (at, &size) in sizes.iter().enumerate().rev() {
-        if !is_current() {
-            return;
-        }
-        // With too few marks, some fold has nothing to learn from.
-        if points[at].is_none()
-            && let Ok(predictions) = cross_validate(&lesson.learner(&rows[..size]), &[], FOLDS, || ())
-        {
-            let scores = Scores::of(&predictions);
+        let point = |(size, predictions): &(usize, Vec<Prediction>)| {
+            let scores = Scores::of(predictions);
             let labels: Value = scores.labels.iter().map(|(label, counts)| (label.clone(), counts.f1())).collect();
-            points[at] = Some(json!({"key": key(size), "examples": size, "f1": scores.total().f1(), "labels": labels}));
-            publish(&points);
-        }
+            json!({"examples": size, "of": all, "f1": scores.total().f1(), "labels": labels})
+        };
+        let curve = points.iter().rev().filter(|(_, predictions)| !predictions.is_empty()).map(point).collect();
+        session.update(|state| state.curve = curve);
     }
-    publish(&points);
+}
+
+fn score(session: &Session, lesson: &Lesson, learnt: &[Accepted], tested: &[Accepted]) -> Result<Vec<Prediction>> {
+    let engine = session.args.engine.open(lesson.learner(learnt).learn(&[])?.0, session.args.engine.options())?;
+    let examples = tested.iter().map(|row| row.example.clone().with_unchecked(row.unchecked.iter().cloned()));
+    Ok(predict(&engine, &Vec::from_iter(examples))?)
 }

@@ -1,5 +1,7 @@
 //! The labels of a session, whether or not any line has them yet.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use fsner::{Example, Mark};
 use serde::Serialize;
@@ -11,8 +13,8 @@ const MAX_DESCRIPTION_BYTES: usize = 500;
 pub struct Label {
     pub name: String,
     pub description: String,
-    /// Decides its colour and its key. It stays through renaming, and through the deletion of others.
-    slot: usize,
+    /// Decides its colour and its key. It stays through renaming, the deletion of others, and a restart.
+    pub slot: usize,
     /// Its earlier names, which another tab may still use.
     formerly: Vec<String>,
 }
@@ -41,6 +43,18 @@ impl Labels {
         is_new
     }
 
+    pub fn slots(&self) -> BTreeMap<String, usize> {
+        self.0.iter().map(|label| (label.name.clone(), label.slot)).collect()
+    }
+
+    /// Moves the label `name` to `slot`, if that is free.
+    pub fn place(&mut self, name: &str, slot: usize) {
+        if slot < MAX_LABELS && self.0.iter().all(|label| label.slot != slot) {
+            self.get_mut(name).into_iter().for_each(|label| label.slot = slot);
+            self.0.sort_by_key(|label| label.slot);
+        }
+    }
+
     /// The labels as they are once `old`, or a new one, has this name and description. One that takes another's name
     /// would merge with it for good, so that is refused.
     pub fn with(mut self, old: Option<&str>, name: &str, description: &str) -> Result<Self> {
@@ -59,6 +73,7 @@ impl Labels {
         }
         let old = old.unwrap_or(name);
         let Some(label) = self.get_mut(old) else { anyhow::bail!("there is no label {old} any more") };
+        label.formerly.retain(|former| former != name);
         label.formerly.extend((old != name).then(|| old.to_owned()));
         (label.name, label.description) = (name.into(), description.into());
         Ok(self)

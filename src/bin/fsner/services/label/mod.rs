@@ -2,7 +2,10 @@
 
 mod contradictions;
 mod curve;
+mod edits;
+mod kinds;
 mod labels;
+mod likeness;
 mod offers;
 mod record;
 mod refit;
@@ -40,7 +43,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Raw logs or prose, one text a line
+    /// Raw logs or prose, one text a line; or with --documents, files and folders
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The table to write, and to go on from if it exists. Accepted lines go beside it, in NAME.examples.jsonl
@@ -55,6 +58,9 @@ pub struct Args {
     /// Each line is a JSON object: mark the text at this key or dotted path
     #[arg(long, value_name = "NAME")]
     field: Option<String>,
+    /// Each file is a document: mark its sentences, however it is wrapped
+    #[arg(long, conflicts_with = "field")]
+    documents: bool,
     /// What kind of text this is [default: the table's, else auto]
     #[arg(long, value_parser = profile())]
     profile: Option<ProfileChoice>,
@@ -73,17 +79,27 @@ impl Args {
     }
 
     fn named_profile(&self) -> Option<Profile> {
-        self.profile.and_then(|choice| choice.0)
+        self.profile.and_then(|choice| choice.0).or(self.documents.then_some(Profile::Prose))
     }
 
-    /// The command that runs the table on the same files.
-    fn command(&self) -> String {
+    /// The command that runs the table on the same files: for a log it gives fields.
+    fn command(&self, profile: Profile) -> String {
         let paths = [&self.output].into_iter().chain(&self.files).map(|path| path.to_string_lossy().into_owned());
         let mut words = Vec::from_iter(["fsner".into(), "tag".into()].into_iter().chain(paths));
         let encoder =
             self.engine.encoder.as_ref().filter(|path| path.exists()).map(|path| path.to_string_lossy().into());
         let encoding = self.encoding.encoding.map(|encoding| encoding.name().into());
-        for (flag, value) in [("--field", self.field.clone()), ("--encoding", encoding), ("--encoder", encoder)] {
+        let has_folder = self.files.iter().any(|path| path.is_dir());
+        let out_dir = has_folder.then(|| self.output.with_extension("tagged").to_string_lossy().into());
+        let format = (profile == Profile::Logs && !self.documents).then(|| "fields".into());
+        words.extend(self.documents.then(|| "--documents".into()));
+        for (flag, value) in [
+            ("--field", self.field.clone()),
+            ("--encoding", encoding),
+            ("--encoder", encoder),
+            ("--out-dir", out_dir),
+            ("--format", format),
+        ] {
             words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
         }
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
@@ -94,6 +110,12 @@ impl Args {
             Err(crate::io::Usage(format!(
                 "{} is a table, and has no lines to mark; give it with -o",
                 table.display()
+            )))?;
+        }
+        if let Some(folder) = self.files.iter().find(|path| path.is_dir() && !self.documents) {
+            Err(crate::io::Usage(format!(
+                "{} is a folder; give --documents to mark the files in it",
+                folder.display()
             )))?;
         }
         tables::check_output(&self.output, &self.files)?;
@@ -123,7 +145,8 @@ pub fn run(args: Args) -> Result<()> {
     let examples = session.args.examples_path();
     match finished {
         Ok(()) => {
-            log::info!("The examples are in {}. To run the table:\n  {}", examples.display(), session.args.command())
+            let command = session.args.command(session.lock().profile);
+            log::info!("The examples are in {}. To run the table:\n  {command}", examples.display())
         }
         Err(_) if session.lock().store.rows.is_empty() => log::info!("No line was accepted."),
         Err(error) => return Err(error.context(format!("the examples are in {}, but", examples.display()))),

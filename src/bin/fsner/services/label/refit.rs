@@ -1,11 +1,12 @@
 //! The thread that learns the table anew after each change, writes it, and reviews it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use fsner::{Engine, Example, Learner, Profile, Report, Table};
 use serde_json::{Value, json};
 
+use super::kinds::Kinds;
 use super::labels::Labels;
 use super::session::{Session, State};
 use super::store::{Accepted, marked_labels};
@@ -52,13 +53,13 @@ impl Lesson {
 
     /// A learner that holds `rows`, with the descriptions of the labels that they mark.
     pub fn learner(&self, rows: &[Accepted]) -> Learner {
-        let (marked, mut sets) = (marked_labels(rows), BTreeMap::<Vec<String>, Vec<Example>>::new());
-        for (number, row) in (1..).zip(rows) {
-            let checked = marked.iter().filter(|label| !row.unchecked.contains(**label)).map(|label| label.to_string());
-            let (mut checked, example) = (Vec::from_iter(checked), row.example.clone());
-            checked.sort();
-            sets.entry(checked).or_default().push(example.with_origin(format!("accepted line {number}")));
-        }
+        let marked = marked_labels(rows);
+        let sets = in_sets(
+            &marked,
+            (1..)
+                .zip(rows)
+                .map(|(number, row)| (row, row.example.clone().with_origin(format!("accepted line {number}")))),
+        );
         let described =
             self.labels.0.iter().filter(|label| !label.description.is_empty() && marked.contains(&&*label.name));
         let learner =
@@ -66,10 +67,32 @@ impl Lesson {
         sets.into_iter().fold(learner, |learner, (labels, examples)| learner.example_set(labels, examples))
     }
 
+    /// The same for all rows, and for a log with a few lines like each.
+    fn whole_learner(&self, session: &Session) -> Learner {
+        let learner = self.learner(&self.rows).label_slots(self.labels.slots());
+        let Some(kinds) = session.kinds().filter(|_| self.profile == Profile::Logs) else { return learner };
+        let mut taken = HashSet::from_iter(self.rows.iter().map(|row| row.example.text()));
+        // The latest of a kind speaks for it.
+        let mut spoken_for = HashSet::new();
+        let rows = self
+            .rows
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, row)| kinds.parse(row.example.text()).is_some_and(|(kind, _)| spoken_for.insert(kind)));
+        let lookalikes = rows.flat_map(|(at, row)| {
+            let named =
+                move |example: Example| (row, example.with_origin(format!("a line like accepted line {}", at + 1)));
+            kinds.lookalikes(&row.example, &session.sample, &mut taken).into_iter().map(named)
+        });
+        let sets = in_sets(&marked_labels(&self.rows), lookalikes);
+        sets.into_iter().fold(learner, |learner, (labels, examples)| learner.supporting_set(labels, examples))
+    }
+
     /// In prose, a label with no mark is found by its name. One whose name says nothing waits for a mark.
-    fn learn(&self, warnings: &mut Vec<String>) -> Result<Option<(Table, Report)>> {
+    fn learn(&self, session: &Session, warnings: &mut Vec<String>) -> Result<Option<(Table, Report)>> {
         let marked = marked_labels(&self.rows);
-        let learner = self.learner(&self.rows).revision(self.revision).spare_labels(self.spare_labels.clone());
+        let learner = self.whole_learner(session).revision(self.revision).spare_labels(self.spare_labels.clone());
         let unmarked =
             self.labels.0.iter().filter(|label| self.profile == Profile::Prose && !marked.contains(&&*label.name));
         let mut named = Vec::from_iter(unmarked.map(|label| (&label.name, &label.description)));
@@ -89,11 +112,31 @@ impl Lesson {
     }
 }
 
+/// The examples, by the `marked` labels that their rows were checked for.
+fn in_sets<'a>(
+    marked: &[&str],
+    examples: impl Iterator<Item = (&'a Accepted, Example)>,
+) -> BTreeMap<Vec<String>, Vec<Example>> {
+    let mut sets = BTreeMap::<_, Vec<_>>::new();
+    for (row, example) in examples {
+        let mut checked = Vec::from_iter(
+            marked.iter().filter(|label| !row.unchecked.contains(**label)).map(|label| label.to_string()),
+        );
+        checked.sort();
+        sets.entry(checked).or_default().push(example);
+    }
+    sets
+}
+
 pub fn run(session: &Session) {
     loop {
         let state = session.wait_until(|state| state.reviewed != Some(state.taught));
         let (lesson, is_fitted) = (Lesson::of(&state), state.fitted == Some(state.taught));
         drop(state);
+        if lesson.profile == Profile::Logs {
+            // A file in which nothing can be discovered is marked without that help.
+            session.kinds.get_or_init(|| crate::io::panics::contain(|| Kinds::of(&session.sample).ok()).ok().flatten());
+        }
         if !is_fitted {
             let mut warnings = Vec::new();
             let fitted = guarded(|| fit(session, &lesson, &mut warnings));
@@ -124,7 +167,7 @@ fn fit(session: &Session, lesson: &Lesson, warnings: &mut Vec<String>) -> Result
         let is_as_asked = table.profile() == lesson.profile && args.speed.is_none_or(|speed| speed == table.speed());
         is_as_asked && holds_just(table, &lesson.rows)
     });
-    let learnt = if kept.is_some() { None } else { lesson.learn(warnings)? };
+    let learnt = if kept.is_some() { None } else { lesson.learn(session, warnings)? };
     let learnt = learnt.map(|(table, report)| {
         warnings.extend(report.notes.into_iter().chain(report.warnings).chain(report.unreproduced));
         table

@@ -45,6 +45,8 @@ enum Ask {
         spans: Option<Vec<Mark>>,
         #[serde(default)]
         unchecked: Vec<String>,
+        /// The line as the page had it, which must be how it still is.
+        seen: Option<view::Seen>,
     },
     Skip {
         text: String,
@@ -54,9 +56,16 @@ enum Ask {
         old: Option<String>,
         name: String,
         description: String,
+        slot: Option<usize>,
     },
     DeleteLabel {
         name: String,
+    },
+    RestoreLabel {
+        name: String,
+    },
+    SetProfile {
+        profile: String,
     },
     Search {
         query: String,
@@ -73,15 +82,22 @@ fn act(Site { session, quit, .. }: &Site, ask: Ask) -> Result<Value> {
         Ask::State { stamp } if stamp == Some(view::stamp(session.lock().stamp)) => return Ok(Value::Null),
         Ask::State { .. } => {}
         Ask::Line { text, place } => return Ok(view::lines(session, &[(text, place)])?.remove(0)),
-        Ask::Accept { text, spans, unchecked } => {
+        Ask::Accept { text, spans, unchecked, seen } => {
             ensure!(!text.trim().is_empty(), "a blank line is no example");
-            session.accept(&text, spans.map(|spans| view::in_bytes(&text, spans)).transpose()?, &unchecked)?;
+            session.accept(
+                &text,
+                spans.map(|spans| view::in_bytes(&text, spans)).transpose()?,
+                &unchecked,
+                |state| seen.is_none_or(|seen| seen.is_still(&text, state)),
+            )?;
         }
         Ask::Skip { text, skipped } => session.skip(text, skipped),
-        Ask::SetLabel { old, name, description } => {
-            session.set_label(old.as_deref(), name.trim(), description.trim())?
+        Ask::SetLabel { old, name, description, slot } => {
+            session.set_label(old.as_deref(), name.trim(), description.trim(), slot)?
         }
         Ask::DeleteLabel { name } => session.delete_label(&name)?,
+        Ask::RestoreLabel { name } => session.restore_label(&name)?,
+        Ask::SetProfile { profile } => session.set_profile(profile.parse()?)?,
         Ask::Search { query } => {
             ensure!(query.len() <= MAX_QUERY_BYTES, "a search may have {MAX_QUERY_BYTES} bytes");
             let (hits, is_all) = search::search(&query, &session.sample, &session.args)?;

@@ -9,6 +9,7 @@ use encoding_rs::{Encoding, UTF_8};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Args;
+use crate::io::documents::each_sentence;
 use crate::io::input::{is_stdin, name_of};
 use crate::io::json::{ADDED_KEY, read_field};
 use crate::io::lines::{Line, Lines};
@@ -26,6 +27,8 @@ pub struct Held {
     pub text: String,
     /// Such as `auth.log:12`, or `auth.log, 40% in`.
     pub place: String,
+    /// For a sentence of a document, what stands before it and after it.
+    pub around: [String; 2],
     /// It stays while this is under the sample's bar.
     lot: u64,
 }
@@ -78,11 +81,27 @@ pub fn size_of(path: &Path) -> Option<u64> {
     path.metadata().ok().filter(|file| file.is_file() && !is_stdin(path)).map(|file| file.len())
 }
 
+impl Held {
+    fn bytes(&self) -> usize {
+        self.text.len() + self.around[0].len() + self.around[1].len()
+    }
+}
+
 impl Sample {
     pub fn read(args: &Args) -> Result<Self> {
         let mut sample =
             Self { total_bytes: args.files.iter().filter_map(|path| size_of(path)).sum(), ..Self::default() };
-        for path in &args.files {
+        if args.documents {
+            each_sentence(
+                &args.files,
+                &[args.output.clone(), args.examples_path()],
+                args.encoding,
+                |name, sentence| {
+                    sample.hold(sentence.map(|sentence| Some((sentence.text, sentence.around))), || name.into());
+                },
+            )?;
+        }
+        for path in args.files.iter().filter(|_| !args.documents) {
             let (name, size) = (name_of(path), size_of(path).unwrap_or(0));
             let stretches = (STRETCHES * size).div_ceil(sample.total_bytes.max(1));
             if size > stretches * STRETCH_BYTES {
@@ -120,12 +139,17 @@ impl Sample {
     }
 
     fn add(&mut self, line: Line<'_>, args: &Args, place: impl Fn() -> String) {
+        self.hold(text_of(line, args.field.as_deref()).map(|text| text.map(|text| (text, Default::default()))), place);
+    }
+
+    fn hold(&mut self, found: Result<Option<(String, [String; 2])>, String>, place: impl Fn() -> String) {
         self.seen += 1;
         let lot = xxh3_64(&self.seen.to_le_bytes());
-        match text_of(line, args.field.as_deref()) {
-            Ok(Some(text)) if lot.leading_zeros() >= self.halvings => {
-                self.bytes += text.len();
-                self.lines.push(Held { text, place: place(), lot });
+        match found {
+            Ok(Some((text, around))) if lot.leading_zeros() >= self.halvings => {
+                let held = Held { text, place: place(), around, lot };
+                self.bytes += held.bytes();
+                self.lines.push(held);
             }
             Ok(_) => {}
             Err(why) => self.passed_over.get_or_insert_with(|| (0, format!("{}: {why}", place()))).0 += 1,
@@ -133,12 +157,13 @@ impl Sample {
         while self.bytes > MAX_BYTES || self.lines.len() > MAX_LINES {
             (self.halvings, self.is_partial) = (self.halvings + 1, true);
             self.lines.retain(|line| line.lot.leading_zeros() >= self.halvings);
-            self.bytes = self.lines.iter().map(|line| line.text.len()).sum();
+            self.bytes = self.lines.iter().map(Held::bytes).sum();
         }
     }
 
     /// Evenly spread lines that hold about so many bytes.
     pub fn spread(&self, bytes: usize) -> Vec<&Held> {
-        self.lines.iter().step_by(self.bytes.div_ceil(bytes)).collect()
+        let all: usize = self.lines.iter().map(|line| line.text.len()).sum();
+        self.lines.iter().step_by(all.div_ceil(bytes)).collect()
     }
 }

@@ -24,7 +24,7 @@ pub fn search(query: &str, sample: &Sample, args: &Args) -> Result<(Vec<(String,
         }
         hits.len() < MAX_HITS
     };
-    if !sample.is_partial || args.files.iter().any(|path| size_of(path).is_none()) {
+    if !sample.is_partial || args.documents || args.files.iter().any(|path| size_of(path).is_none()) {
         let has_ended = sample.lines.iter().all(|line| goes_on_after(&line.text, &|| line.place.clone()));
         return Ok((hits, has_ended && !sample.is_partial));
     }

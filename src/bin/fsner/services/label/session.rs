@@ -1,13 +1,16 @@
-//! What the page and the refitting thread share, and the changes that a user can make to it.
+//! What the page and the refitting thread share, and how it keeps up with the files.
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail};
-use fsner::{EncoderChoice, Engine, Example, Learner, Mark, Profile, Speed, Table};
+use fsner::{EncoderChoice, Engine, Learner, Profile, Speed, Table};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde_json::Value;
 
 use super::Args;
+use super::edits::Deleted;
+use super::kinds::Kinds;
 use super::labels::Labels;
 use super::offers::Offer;
 use super::sample::Sample;
@@ -21,6 +24,8 @@ use crate::io::terminal::count;
 pub struct Session {
     pub args: Args,
     pub sample: Sample,
+    /// Of a log. The refitting thread finds them.
+    pub kinds: OnceLock<Option<Kinds>>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -29,7 +34,10 @@ pub struct State {
     pub store: Store,
     pub table: TableFile,
     pub profile: Profile,
+    /// By a flag or on the page, and so to be kept whatever table comes.
+    pub chosen_profile: Option<Profile>,
     pub labels: Labels,
+    pub deleted: Vec<Deleted>,
     /// The table's rules and settings.
     pub learner: Learner,
     pub skipped: HashSet<String>,
@@ -54,7 +62,7 @@ pub struct State {
 }
 
 /// For a new table, a `sample` of the raw lines tells the language before any is marked.
-fn learner_for(args: &Args, table: Option<&Table>, profile: Profile, sample: Option<&Sample>) -> Result<Learner> {
+pub fn learner_for(args: &Args, table: Option<&Table>, profile: Profile, sample: Option<&Sample>) -> Result<Learner> {
     let of_table = table.filter(|table| table.profile() == profile).map(|table| args.engine.encoder_of(table));
     let usual = if profile == Profile::Logs { EncoderChoice::None } else { EncoderChoice::Builtin };
     let mut encoder = args.engine.encoder()?.map(Ok).or(of_table).unwrap_or(Ok(usual))?;
@@ -87,7 +95,9 @@ impl Session {
             store,
             table,
             profile,
+            chosen_profile: args.named_profile(),
             labels,
+            deleted: Vec::new(),
             learner,
             skipped,
             stamp: 0,
@@ -103,6 +113,12 @@ impl Session {
             review,
             curve,
         };
+        let mut slots = Vec::from_iter(found.iter().flat_map(Table::label_slots));
+        slots.sort_by_key(|&(_, slot)| slot);
+        for (name, &slot) in slots {
+            state.labels.add(name);
+            state.labels.place(name, slot);
+        }
         state.note_labels();
         match found {
             Some(table) => state.go_on_from(table, &args)?,
@@ -111,7 +127,11 @@ impl Session {
                 state.learner = learner_for(&args, None, profile, Some(&sample))?;
             }
         }
-        Ok(Self { args, sample, state: Mutex::new(state), changed: Condvar::new() })
+        Ok(Self { args, sample, kinds: OnceLock::new(), state: Mutex::new(state), changed: Condvar::new() })
+    }
+
+    pub fn kinds(&self) -> Option<&Kinds> {
+        self.kinds.get()?.as_ref()
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
@@ -142,7 +162,7 @@ impl Session {
     }
 
     /// The same for a change to what is taught, which builds on what the files hold by now.
-    fn teach(&self, change: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {
+    pub fn teach(&self, change: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {
         self.in_turn(|state| {
             state.catch_up_with_examples()?;
             // A table that cannot be read must not cost the line. The refit reports it.
@@ -154,60 +174,8 @@ impl Session {
         })
     }
 
-    fn refitted(&self) -> MutexGuard<'_, State> {
+    pub fn refitted(&self) -> MutexGuard<'_, State> {
         self.wait_until(|state| state.fitted == Some(state.taught))
-    }
-
-    /// Makes `text` an example with these marks, in place of any that it was. With none, it is an example no more.
-    pub fn accept(&self, text: &str, marks: Option<Vec<Mark>>, unchecked: &[String]) -> Result<()> {
-        let is_taken_back = marks.is_none();
-        self.teach(|State { store, labels, .. }| {
-            let name = |name: &str| {
-                anyhow::Ok(labels.resolve(name).context(format!("there is no label {name} any more"))?.name.clone())
-            };
-            let current = |mark: Mark| anyhow::Ok(Mark { label: name(&mark.label)?, ..mark });
-            let example = |marks: Vec<Mark>| {
-                anyhow::Ok(Example::new(text, marks.into_iter().map(current).collect::<Result<_>>()?)?)
-            };
-            let unchecked = unchecked.iter().filter_map(|label| name(label).ok()).collect();
-            match marks.map(example).transpose()? {
-                Some(example) => store.put(Accepted::new(example, unchecked)),
-                None => store.take_back(text),
-            }
-        })?;
-        // Until the table is without it too, a restart would copy the line back from there.
-        if is_taken_back {
-            drop(self.refitted());
-        }
-        Ok(())
-    }
-
-    pub fn skip(&self, text: String, is_skipped: bool) {
-        self.update(|state| {
-            _ = if is_skipped { state.skipped.insert(text) } else { state.skipped.remove(&text) };
-            if state.open_offers().count() < 5 {
-                state.reviewed = None;
-            }
-        });
-    }
-
-    /// Makes a label, or renames or describes the label `old`.
-    pub fn set_label(&self, old: Option<&str>, name: &str, description: &str) -> Result<()> {
-        self.teach(|state| {
-            let labels = state.labels.clone().with(old, name, description)?;
-            match old {
-                Some(old) => state.relabel(old, Some(name))?,
-                None => {
-                    state.store.change(|rows| rows.iter_mut().for_each(|row| _ = row.unchecked.insert(name.into())))?
-                }
-            }
-            state.labels = labels;
-            Ok(())
-        })
-    }
-
-    pub fn delete_label(&self, name: &str) -> Result<()> {
-        self.teach(|state| state.relabel(name, None).map(|()| state.labels.0.retain(|label| label.name != name)))
     }
 
     /// Waits until the table on disk has all that was taught. A failure to write it is tried again.
@@ -266,7 +234,7 @@ impl State {
     fn go_on_from(&mut self, table: Table, args: &Args) -> Result<()> {
         let path = args.output.display();
         Learner::extending(&table).with_context(|| format!("cannot go on from {path}"))?;
-        let profile = args.named_profile().unwrap_or(table.profile());
+        let profile = self.chosen_profile.unwrap_or(table.profile());
         (self.learner, self.profile) = (learner_for(args, Some(&table), profile, None)?, profile);
         if table.signer().is_some() {
             log::warn!("{path} is signed, and will not be once it is refitted; see `fsner sign`");
@@ -290,19 +258,5 @@ impl State {
 
     fn note_labels(&mut self) {
         marked_labels(&self.store.rows).into_iter().for_each(|name| _ = self.labels.add(name));
-    }
-
-    fn relabel(&mut self, old: &str, new: Option<&str>) -> Result<()> {
-        let renamed = |label: &str| if label == old { new.map(str::to_owned) } else { Some(label.to_owned()) };
-        self.store.change(|rows| {
-            for Accepted { example, unchecked, .. } in rows {
-                let marks =
-                    example.marks().iter().filter_map(|mark| Some(Mark { label: renamed(&mark.label)?, ..*mark }));
-                *example = Example::new(example.text(), marks.collect()).expect("the marks and the label are checked");
-                *unchecked = unchecked.iter().filter_map(|label| renamed(label)).collect();
-            }
-        })?;
-        self.learner = self.learner.clone().with_rules_relabelled(renamed);
-        Ok(())
     }
 }

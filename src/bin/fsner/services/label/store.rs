@@ -28,6 +28,15 @@ impl Accepted {
     }
 }
 
+/// The rows and their records at one time.
+pub struct Snapshot(HashMap<String, (Accepted, Record)>);
+
+impl Snapshot {
+    pub fn row(&self, text: &str) -> Option<&Accepted> {
+        self.0.get(text).map(|(row, _)| row)
+    }
+}
+
 pub struct Store {
     path: PathBuf,
     /// Who may read the file, and all those that its text comes from.
@@ -102,14 +111,29 @@ impl Store {
         self.change(|rows| rows.retain(|row| row.example.text() != text))
     }
 
+    pub fn snapshot(&self) -> Snapshot {
+        let with_record =
+            |row: &Accepted| Some((row.example.text().into(), (row.clone(), self.records[row.record?].clone())));
+        Snapshot(self.rows.iter().filter_map(with_record).collect())
+    }
+
     /// `change` may alter and remove rows, and add some at the end.
     pub fn change(&mut self, change: impl FnOnce(&mut Vec<Accepted>)) -> Result<()> {
+        self.change_back(&Snapshot(HashMap::new()), change)
+    }
+
+    /// The same, and a row that is again as it was in `earlier` gets that record back, with its spans' other keys.
+    pub fn change_back(&mut self, earlier: &Snapshot, change: impl FnOnce(&mut Vec<Accepted>)) -> Result<()> {
         let mut rows = self.rows.clone();
         change(&mut rows);
         let passed_over = self.records.iter().map(|record| record.taught.is_none().then(|| record.clone()));
         let mut places = Vec::from_iter(passed_over);
         for Accepted { example, unchecked, record } in &rows {
-            let old = record.map(|at| &self.records[at]).or(self.taken_back.get(example.text()));
+            let restored =
+                earlier.0.get(example.text()).filter(|(row, _)| row.example == *example).map(|(_, record)| record);
+            let now = record.map(|at| &self.records[at]).or(self.taken_back.get(example.text()));
+            let is_changed = now.and_then(|now| now.taught.as_ref()).is_none_or(|(was, _)| was != example);
+            let old = restored.filter(|_| is_changed).or(now);
             let new = Some(Record::teaching(example, unchecked, old));
             match record {
                 Some(at) => places[*at] = new,

@@ -5,12 +5,12 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use fsner::redact::Redactor;
-use fsner::{Engine, Mark, Span, Spans};
+use fsner::{Engine, Mark, Profile, Span, Spans};
 use serde_json::{Value, json};
 
 use super::labels::Labels;
 use super::sample::Held;
-use super::session::Session;
+use super::session::{Session, State};
 use super::store::Accepted;
 use crate::io::input::name_of;
 
@@ -58,6 +58,24 @@ fn accepted(row: &Accepted) -> Value {
     json!({"text": text, "spans": spans, "accepted": true, "unchecked": row.unchecked})
 }
 
+/// A line as a page had it.
+#[derive(serde::Deserialize)]
+pub struct Seen {
+    accepted: bool,
+    spans: Vec<Mark>,
+}
+
+impl Seen {
+    /// Whether nothing but the labels' names has changed since.
+    pub fn is_still(&self, text: &str, state: &State) -> bool {
+        let span = |mark: &Mark| {
+            Some(json!({"start": mark.start, "end": mark.end, "label": state.labels.resolve(&mark.label)?.name}))
+        };
+        let seen = self.accepted.then(|| Value::from_iter(self.spans.iter().filter_map(span)));
+        seen == state.accepted(text).map(|row| accepted(row)["spans"].take())
+    }
+}
+
 /// The table may be a moment behind the labels.
 fn guessed<'a>(text: &str, spans: impl Iterator<Item = Span<'a>>, labels: &Labels) -> Vec<Value> {
     spans_of(text, spans.filter_map(|span| Some((span.start, span.end, &*labels.resolve(span.label)?.name))))
@@ -67,6 +85,7 @@ fn guessed<'a>(text: &str, spans: impl Iterator<Item = Span<'a>>, labels: &Label
 pub fn lines(session: &Session, texts: &[(String, String)]) -> Result<Vec<Value>> {
     let state = session.lock();
     let (engine, labels) = (state.engine.clone(), state.labels.clone());
+    let kinds = session.kinds().filter(|_| state.profile == Profile::Logs);
     let rows = Vec::from_iter(texts.iter().map(|(text, _)| state.accepted(text).cloned()));
     drop(state);
     let line = |((text, place), row): (&(String, String), Option<Accepted>)| {
@@ -79,6 +98,15 @@ pub fn lines(session: &Session, texts: &[(String, String)]) -> Result<Vec<Value>
         }
         line["exact"] = json!(spans.filter(|spans| spans.view().table().has_patterns()).map(|spans| spans.is_exact()));
         line["place"] = json!(place);
+        if let Some((_, values)) = kinds.filter(|_| row.is_none()).and_then(|kinds| kinds.parse(text)) {
+            line["values"] = spans_of(text, values.iter().map(|value| (value.start, value.end, &*value.label))).into();
+        }
+        if session.args.documents {
+            let same = || session.sample.lines.iter().filter(|held| held.text == *text);
+            if let Some(held) = same().find(|held| held.place == *place).or(same().next()) {
+                (line["around"], line["place"]) = (json!(held.around), json!(held.place));
+            }
+        }
         Ok(line)
     };
     texts.iter().zip(rows).map(line).collect()
@@ -113,11 +141,11 @@ pub fn state(session: &Session) -> Result<Value> {
         "input": {
             "files": Vec::from_iter(args.files.iter().map(|path| name_of(path))),
             "bytes": sample.total_bytes, "lines": sample.lines.len(), "sampled": sample.is_partial,
-            "passedOver": sample.passed_over,
+            "passedOver": sample.passed_over, "documents": args.documents,
         },
         "table": args.output.to_string_lossy(),
         "examples": args.examples_path().to_string_lossy(),
-        "command": args.command(),
+        "command": args.command(state.profile),
         "labels": state.labels,
         "marks": Vec::from_iter(state.labels.0.iter().map(|label| marks(&label.name))),
         "acceptedCount": state.store.rows.len(),

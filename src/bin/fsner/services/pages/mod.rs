@@ -25,5 +25,5 @@ macro_rules! parts {
 parts! {
     CSS: "page.css", "page.label.css";
     SCRIPT: "page.js", "page.dom.js", "page.editor.js", "page.history.js", "page.palette.js", "page.spans.js",
-        "page.label.js", "page.labels.js", "page.panels.js", "page.quality.js", "page.session.js";
+        "page.drafts.js", "page.label.js", "page.labels.js", "page.panels.js", "page.quality.js", "page.session.js";
 }

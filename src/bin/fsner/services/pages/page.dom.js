@@ -42,6 +42,14 @@ export function count(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
+/**
+ * A handler that passes over the second click of a double click, which was aimed at what stood there before.
+ * @param {() => unknown} act
+ */
+export function once(act) {
+  return (/** @type {MouseEvent} */ event) => void (event.detail > 1 || act());
+}
+
 /** @param {string} message */
 export function say(message, failed = false) {
   byId("status").textContent = message;

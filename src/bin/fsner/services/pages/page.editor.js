@@ -5,12 +5,15 @@ import { interleave, overlap, unitsOf, withMark } from "./page.spans.js";
 
 /** @typedef {import("./page.spans.js").Extent} Extent */
 /** @typedef {import("./page.spans.js").Span} Span */
-/** @typedef {import("./page.spans.js").Marked & {taught: boolean}} Line Unless taught, its spans are drawn as guesses. */
-/** @typedef {{anchor: Extent, focus: Extent}} Selection All from the anchor to the focus. */
-/** @typedef {(spans: Span[], what: string) => void} OnEdit */
+/**
+ * @typedef {import("./page.spans.js").Marked & {taught: boolean, values: Span[]}} Line
+ * Unless taught, its spans are drawn as guesses. Its values are only outlined, and touch no span.
+ */
+/** @typedef {{anchor: Extent, focus: Extent, isUsed?: boolean}} Selection All from the anchor to the focus. Once used for a mark, it only holds the place. */
+/** @typedef {(spans: Span[], values: Span[], what: string) => void} OnEdit */
 
 /** @type {Line} */
-const NO_LINE = { text: "", spans: [], taught: false };
+const NO_LINE = { text: "", spans: [], values: [], taught: false };
 
 export class Editor {
   line = NO_LINE;
@@ -44,7 +47,8 @@ export class Editor {
    * @param {Line} line
    */
   show(line = NO_LINE) {
-    if (line.text !== this.line.text) this.selection = undefined;
+    const isNew = line.text !== this.line.text;
+    if (isNew) this.selection = undefined;
     this.line = line;
     const units = this.#units();
     let next = 0;
@@ -61,14 +65,21 @@ export class Editor {
       return nodes;
     };
     const edge = (/** @type {string} */ side) => make("i", { className: `edge ${side}` });
-    const wrap = (/** @type {Span} */ { start, end, label }, /** @type {(Node | string)[]} */ content) => {
+    const wrap = (/** @type {Span} */ span, /** @type {(Node | string)[]} */ content) => {
+      const { start, end, label } = span;
+      if (line.values.includes(span)) {
+        const outline = make("u", {}, ...content);
+        Object.assign(outline.dataset, { start, end, name: label });
+        return outline;
+      }
       const mark = make("mark", {}, edge("start"), ...content, edge("end"));
       Object.assign(mark.dataset, { start, end });
       return this.#palette.colour(mark, label);
     };
-    fill(this.#view, ...interleave(line, wrap, piece));
+    fill(this.#view, ...interleave(this.#withValues(), wrap, piece));
     this.#view.className = line.taught ? "taught" : "guessed";
     this.#paint();
+    if (isNew) this.#root.scrollTop = 0;
   }
 
   drawLabels() {
@@ -93,19 +104,27 @@ export class Editor {
     const extent = this.#extent();
     this.focus();
     if (!extent) return say("Select some text first.", true);
-    const { text, spans } = this.line;
+    const { text, spans, values } = this.line;
+    const others = values.filter((value) => !overlap(value, extent));
     const quoted = `“${text.slice(extent.start, extent.end)}”`;
-    if (!label && !spans.some((span) => overlap(span, extent))) return say(`${quoted} has no label to remove.`, true);
-    this.#onEdit(withMark(spans, extent, label), label ? `${quoted} is ${label}` : `${quoted} has no label`);
-    this.select(extent, extent);
+    if (!label && others.length === values.length && !spans.some((span) => overlap(span, extent))) return say(`${quoted} has no label to remove.`, true);
+    this.#onEdit(withMark(spans, extent, label), others, label ? `${quoted} is ${label}` : `${quoted} has no label`);
+    this.select(extent, extent, true);
+  }
+
+  /** The outlined values within a fresh selection; with none, all of them. */
+  chosenValues() {
+    const extent = this.selection?.isUsed ? undefined : this.#extent();
+    const within = this.line.values.filter((value) => extent && overlap(value, extent));
+    return within.length ? within : this.line.values;
   }
 
   /**
    * @param {Extent} anchor
    * @param {Extent} focus
    */
-  select(anchor, focus) {
-    this.selection = { anchor, focus };
+  select(anchor, focus, isUsed = false) {
+    this.selection = { anchor, focus, isUsed };
     this.#paint();
     this.#view.querySelector(`span[data-start="${focus.start}"]`)?.scrollIntoView({ block: "nearest" });
     const { start, end } = this.#extent() ?? focus;
@@ -131,8 +150,14 @@ export class Editor {
     return true;
   }
 
+  /** The line with its outlined values among its spans. */
+  #withValues() {
+    const { text, spans, values } = this.line;
+    return { text, spans: [...spans, ...values].sort((a, b) => a.start - b.start) };
+  }
+
   #units() {
-    return unitsOf(this.line, this.#fine);
+    return unitsOf(this.#withValues(), this.#fine);
   }
 
   #extent() {
@@ -148,11 +173,11 @@ export class Editor {
 
   /** @param {Extent} unit */
   #whole(unit) {
-    return this.line.spans.find((span) => overlap(span, unit)) ?? unit;
+    return (this.#fine ? this.line : this.#withValues()).spans.find((span) => overlap(span, unit)) ?? unit;
   }
 
   /**
-   * Selects the first unit from `offset` on, or the whole span that it is part of.
+   * Selects the first unit from `offset` on, or the whole span or value that it is part of.
    * @param {number} offset
    */
   #land(offset) {
@@ -179,6 +204,10 @@ export class Editor {
       if (node.localName === "mark") node.classList.toggle("chosen", own.start === span?.start);
       else node.classList.toggle("selected", !!extent && overlap(extent, own));
     }
+    this.#root.classList.toggle("used", !!this.selection?.isUsed);
+    const [keep, values] = [byId("keep"), this.chosenValues()];
+    keep.hidden = values.length === 0;
+    fill(keep, values.length === 1 ? `Keep as ${values[0].label} ` : `Keep ${values.length} values `, make("kbd", {}, "K"));
   }
 
   /** @param {number} step */
@@ -234,7 +263,7 @@ export class Editor {
   /** @param {PointerEvent} event */
   #press(event) {
     const [target, span] = [event.target instanceof Element ? event.target : undefined, this.#span()];
-    const unit = this.#pointed(event, ".unit, mark");
+    const unit = this.#pointed(event, ".unit, mark, u");
     if (event.button !== 0) return;
     if (span && target?.matches(".edge")) {
       const within = this.#units().filter((unit) => overlap(unit, span));

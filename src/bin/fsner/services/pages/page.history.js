@@ -1,6 +1,7 @@
 // Undo and redo.
 
 import { byId, say } from "./page.dom.js";
+import { Refusal } from "./page.session.js";
 
 /** @typedef {{what: string, redo: () => unknown, undo: () => unknown}} Step Each may be asynchronous, and may throw. */
 
@@ -51,7 +52,7 @@ export class History {
   }
 
   /**
-   * A step that fails stays where it was.
+   * A step that fails stays where it was. One that is refused goes, so that it does not bar those before it.
    * @param {Step[]} from
    * @param {Step[]} to
    * @param {"undo" | "redo"} way
@@ -60,10 +61,12 @@ export class History {
     const move = async () => {
       const step = from.at(-1);
       if (!step) return say(`There is nothing to ${way}.`);
-      await step[way]();
-      to.push(...from.splice(from.lastIndexOf(step), 1));
+      const refusal = await Promise.resolve(step[way]()).then(() => undefined, (error) => (error instanceof Refusal ? error : Promise.reject(error)));
+      from.splice(from.lastIndexOf(step), 1);
+      if (!refusal) to.push(step);
       this.#show();
-      say(`${way === "undo" ? "Undone" : "Redone"}: ${step.what}.`);
+      if (refusal) say(`Passed over: ${step.what}, as ${refusal.message}.`, true);
+      else say(`${way === "undo" ? "Undone" : "Redone"}: ${step.what}.`);
     };
     this.#queue = this.#queue.then(move).catch(this.#fail);
   }

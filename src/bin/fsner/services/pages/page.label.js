@@ -1,33 +1,36 @@
 // The page of `fsner label`: the line at hand, and what the user does with it.
 
-import { byId, causeOf, count, recall, remember, say } from "./page.dom.js";
+import { byId, causeOf, count, once, say } from "./page.dom.js";
+import { Drafts } from "./page.drafts.js";
 import { Editor } from "./page.editor.js";
 import { History } from "./page.history.js";
 import { drawLabelList } from "./page.labels.js";
 import { faultOf, Palette } from "./page.palette.js";
 import { Panels } from "./page.panels.js";
 import { drawSummary } from "./page.quality.js";
-import { Session } from "./page.session.js";
+import { Refusal, Session } from "./page.session.js";
+import { overlap } from "./page.spans.js";
 
 /** @typedef {import("./page.session.js").State} State */
 /** @typedef {import("./page.session.js").Line} Line */
 /** @typedef {import("./page.spans.js").Span} Span */
-/** @typedef {{line: Line, edits?: Span[], offered: boolean}} Draft A line as the server has it, and the user's spans for it. */
+/** @typedef {import("./page.drafts.js").Draft} Draft */
 
-/** What changes by itself cannot be accepted for this long, since the key was meant for what stood there before. */
-const GRACE_MILLISECONDS = 250;
+/** What has come by itself cannot be accepted for this long, since the key or the click was meant for what stood there before. */
+const GRACE_MILLISECONDS = 500;
 
 const palette = new Palette();
 const session = new Session(drawState);
 const editor = new Editor(palette, edit);
 const history = new History(failToSave);
-const panels = new Panels(session, palette, open);
+const drafts = new Drafts();
+const panels = new Panels(session, palette, drafts, open);
 const newLabel = byId("label", HTMLInputElement);
 
 /** @type {Draft | undefined} */
 let draft;
 let busy = false;
-let changedAt = 0;
+let changedAt = -Infinity;
 let drawnLabels = "";
 /** @type {Promise<unknown>} */
 let labelsRestored = Promise.resolve();
@@ -35,26 +38,40 @@ let labelsRestored = Promise.resolve();
 const faults = { link: "", save: "" };
 
 /**
- * The spans to show. A label may have been renamed or deleted since they were made.
- * @param {Draft} draft
+ * A label may have been renamed or deleted since these spans were made.
+ * @param {Span[]} spans
  */
-function spansOf({ line, edits }) {
+function current(spans) {
   const labels = session.state?.labels ?? [];
-  const spans = edits ?? [...line.spans, ...(line.news ?? [])].sort((a, b) => a.start - b.start);
   return spans.flatMap(({ start, end, label }) => {
     const now = labels.find(({ name }) => name === label) ?? labels.find(({ formerly }) => formerly.includes(label));
     return now ? [{ start, end, label: now.name }] : [];
   });
 }
 
-/** @param {Draft | undefined} next */
-function show(next) {
+/** @param {Draft} draft */
+function spansOf({ line, edits }) {
+  return current(edits?.spans ?? [...line.spans, ...(line.news ?? [])].sort((a, b) => a.start - b.start));
+}
+
+/**
+ * @param {Draft | undefined} next
+ * @param {boolean} isAsked Whether the user has asked for just this, and so is looking at it.
+ */
+function show(next, isAsked = true) {
+  const [before, isNew] = [JSON.stringify(editor.line), next?.line.text !== draft?.line.text];
   draft = next;
-  remember("draft", draft?.edits && { ...draft, table: session.state?.table });
+  drafts.note(draft);
   const { line, edits } = draft ?? {};
   const [spans, news] = [draft ? spansOf(draft) : [], [...new Set(line?.news?.map(({ label }) => label))]];
   const taught = !!line?.accepted && !edits && news.length === 0;
-  editor.show(line && { text: line.text, spans, taught: taught || !!edits });
+  const values = (edits?.values ?? line?.values ?? []).filter((value) => !spans.some((span) => overlap(span, value)));
+  ["before", "after"].forEach((id, side) => Object.assign(byId(id), { textContent: line?.around?.[side] ?? "", hidden: !line?.around?.[side] }));
+  editor.show(line && { text: line.text, spans, values, taught: taught || !!edits });
+  if (isAsked) changedAt = -Infinity;
+  else if (JSON.stringify(editor.line) !== before) changedAt = performance.now();
+  if (isNew && byId("about").getBoundingClientRect().top < 0) scrollTo(0, 0);
+  panels.draw();
 
   const badge = taught ? "✓ Accepted" : edits ? "Edited, not accepted" : spans.length ? "Guessed, not accepted" : "Not accepted";
   Object.assign(byId("badge"), { textContent: badge, className: taught ? "taught" : "", hidden: !line });
@@ -72,6 +89,7 @@ function show(next) {
 function reasonFor(line) {
   const state = session.state;
   if (!line || !state || line.accepted) return "";
+  if (state.labels.length === 0 && line.values?.length) return "Click a value, and press L to name it or K to keep its name. The rest are dropped.";
   if (state.labels.length === 0) {
     return state.profile === "logs" ? "Select a value, press L, and name it." : "Press L and name what to find, such as person. That is enough for first guesses.";
   }
@@ -89,7 +107,7 @@ function whyEmpty() {
 /** Goes on to the best offer but the line at hand. */
 function advance() {
   const line = session.state?.offers.find(({ text }) => text !== draft?.line.text);
-  show(line && { line, offered: true });
+  show(line && drafts.resume(line, true), false);
 }
 
 /** @type {import("./page.panels.js").Open} */
@@ -97,11 +115,8 @@ async function open({ text, place }, value) {
   try {
     const [before, line] = [draft, await session.ask({ do: "line", text, place: place ?? "" })];
     const go = (/** @type {Draft | undefined} */ to) => [show(to), scrollTo(0, 0), editor.focus()];
-    go(before?.edits && before.line.text === text ? before : { line, offered: false });
-    if (before?.edits && before.line.text !== text) {
-      history.push({ what: "opening another line", undo: () => go(before), redo: () => go({ line, offered: false }) });
-      say("The line that you were editing is not accepted. Undo goes back to it.");
-    }
+    go(drafts.resume(line, false));
+    if (before?.edits && before.line.text !== text) say("The line that you were editing is not accepted. It waits under Up next, with your marks.");
     const span = editor.line.spans.find(({ start, end, label }) => label === value?.label && text.slice(start, end) === value.value);
     if (span) editor.select(span, span);
   } catch (error) {
@@ -117,10 +132,9 @@ async function freshen() {
   /** @type {Line} */
   const line = { ...(await session.ask({ do: "line", text, place: place ?? "" })), alike };
   if (draft !== stale || busy || stamp !== session.state?.stamp) return;
-  const [before, isTouched] = [JSON.stringify(editor.line), stale.edits || editor.selection];
+  const isTouched = stale.edits || editor.selection;
   if (stale.offered && !isTouched && (line.accepted ? !line.news?.length : line.exact && session.state?.acceptedCount)) advance();
-  else show({ ...stale, line });
-  if (JSON.stringify(editor.line) !== before) changedAt = performance.now();
+  else show({ ...stale, line }, false);
 }
 
 /**
@@ -131,7 +145,7 @@ async function freshen() {
 async function restoreLabels(state, last) {
   const isRestarted = last?.table === state.table && last.stamp.split(".")[0] !== state.stamp.split(".")[0];
   const lost = isRestarted ? last.labels.filter(({ name }, at) => !last.marks[at] && !state.labels.some((label) => label.name === name)) : [];
-  for (const { name, description } of lost) await session.change({ do: "setLabel", name, description });
+  for (const { name, description, slot } of lost) await session.change({ do: "setLabel", name, description, slot });
 }
 
 /**
@@ -140,25 +154,27 @@ async function restoreLabels(state, last) {
  */
 function drawState(state, last) {
   labelsRestored = Promise.all([labelsRestored, restoreLabels(state, last)]).catch(failToSave);
-  const { files, lines, bytes, sampled, passedOver } = state.input;
+  const { files, lines, bytes, sampled, documents, passedOver } = state.input;
+  const unit = documents ? "sentence" : "line";
   const size = bytes >= 1e9 ? `${(bytes / 1e9).toFixed(1)} GB` : `${Math.ceil(bytes / 1e6)} MB`;
-  const held = sampled ? `a sample of ${count(lines, "line")}${bytes ? ` from ${size}` : ""}` : count(lines, "line");
+  const held = sampled ? `a sample of ${count(lines, unit)}${bytes ? ` from ${size}` : ""}` : count(lines, unit);
   const name = files.length > 2 ? count(files.length, "file") : files.join(", ");
-  const left = passedOver ? ` · ${count(passedOver[0], "line")} passed over (${passedOver[1]})` : "";
-  byId("input").textContent = `${name} · ${held} · ${state.profile}${left}`;
+  const left = passedOver ? ` · ${count(passedOver[0], documents ? "file" : "line")} passed over (${passedOver[1]})` : "";
+  byId("input").textContent = `${name} · ${held}${left}`;
+  byId("profile", HTMLSelectElement).value = state.profile;
   byId("learning").textContent = state.learning ? "learning…" : "";
   document.body.className = state.profile;
   palette.labels = state.labels;
   if (drawnLabels !== JSON.stringify([state.labels, state.marks])) {
     drawnLabels = JSON.stringify([state.labels, state.marks]);
     editor.drawLabels();
-    drawLabelList(session, state, palette);
+    drawLabelList(session, history, state, palette);
   }
   drawSummary(state);
   drawFaults();
   panels.draw();
-  const kept = draft ? undefined : recall("draft");
-  if (kept?.table === state.table) show(kept);
+  const kept = drafts.recall(state.table);
+  if (kept) show(kept);
   // A failure here is the link's, which the next look reports.
   if (!busy) freshen().catch(() => undefined);
 }
@@ -191,14 +207,16 @@ async function save(request) {
   }
 }
 
-/**
- * @param {Span[]} edits
- * @param {string} what
- */
-function edit(edits, what) {
-  const [before, after] = [draft, draft && { ...draft, edits }];
+/** @type {import("./page.editor.js").OnEdit} */
+function edit(spans, values, what) {
+  const [before, after] = [draft, draft && { ...draft, edits: { spans, values, seen: seenOf(draft) } }];
   show(after);
   history.push({ what, undo: () => [show(before), editor.reveal()], redo: () => [show(after), editor.reveal()] });
+}
+
+/** @param {Draft} draft What the user has seen of the server's line. */
+function seenOf({ line: { accepted, spans }, edits }) {
+  return edits?.seen ?? { accepted, spans };
 }
 
 /**
@@ -206,7 +224,7 @@ function edit(edits, what) {
  * @param {string} what
  * @param {(draft: Draft) => object[]} requestsFor
  */
-async function settle(what, requestsFor) {
+async function settle(what, requestsFor, keepsEdits = false) {
   const before = draft;
   editor.focus();
   if (!before || busy) return;
@@ -214,28 +232,68 @@ async function settle(what, requestsFor) {
     // The spans are taken only now, as any label that was lost with the server is back.
     if (faults.link || faults.save) await save({ do: "state" }).then(() => labelsRestored);
     const [request, reverse] = requestsFor(before);
-    const redo = () => save(request).then(() => [show(before), advance()]);
+    const redo = () => save(request).then(() => [show({ ...before, edits: keepsEdits ? before.edits : undefined }), advance()]);
     const undo = () => save(reverse).then(() => [show({ ...before, offered: false }), editor.reveal()]);
     await redo();
     history.push({ what: `the line is ${what}`, undo, redo });
     say(`The line is ${what}.`);
   } catch (error) {
-    failToSave(error);
+    if (error instanceof Refusal) await showRefused(before, error).catch(failToSave);
+    else failToSave(error);
   }
 }
 
-/** @param {Line} line The request that makes it what it is now. */
-function restoring({ text, spans, accepted, unchecked }) {
-  return { do: "accept", text, spans: accepted ? spans : null, unchecked };
+/**
+ * Shows the line as the server has it now. Undo goes back to the user's marks, which may then replace those.
+ * @param {Draft} own
+ * @param {Refusal} refusal
+ */
+async function showRefused(own, refusal) {
+  /** @type {Draft} */
+  const theirs = { line: await session.ask({ do: "line", text: own.line.text, place: own.line.place ?? "" }), offered: false };
+  const ours = { ...theirs, edits: { spans: spansOf(own), values: [], seen: seenOf(theirs) } };
+  show(theirs, false);
+  history.push({ what: "showing the line as it is saved", undo: () => show(ours), redo: () => show(theirs) });
+  say(`Not saved: ${refusal.message}. This is how it is saved now. Undo brings back your marks.`, true);
+}
+
+/**
+ * The request that gives a line these spans, or with null takes it back; and the request that undoes that.
+ * @param {Draft} draft
+ * @param {Span[] | null} spans
+ */
+function saving(draft, spans) {
+  const [{ text, unchecked }, seen] = [draft.line, seenOf(draft)];
+  const reverse = { do: "accept", text, spans: seen.accepted ? current(seen.spans) : null, unchecked, seen: { accepted: !!spans, spans: spans ?? [] } };
+  return [{ do: "accept", text, spans, seen }, reverse];
 }
 
 function accept() {
-  if (performance.now() - changedAt < GRACE_MILLISECONDS) return say("The guesses have just changed. Look again, then accept.", true);
-  settle("accepted and saved", (draft) => [{ do: "accept", text: draft.line.text, spans: spansOf(draft) }, restoring(draft.line)]);
+  const isUnseen = performance.now() - changedAt < GRACE_MILLISECONDS;
+  if (isUnseen) return say("What is shown has just changed. Look again, then accept.", true);
+  settle("accepted and saved", (draft) => saving(draft, spansOf(draft)));
 }
 
 function skip() {
-  settle("skipped", ({ line }) => [true, false].map((skipped) => ({ do: "skip", text: line.text, skipped })));
+  settle("skipped", ({ line }) => [true, false].map((skipped) => ({ do: "skip", text: line.text, skipped })), true);
+}
+
+/** Makes spans of outlined values, under the names that they show. */
+async function keep() {
+  const [{ text }, kept] = [editor.line, editor.chosenValues()];
+  editor.focus();
+  if (kept.length === 0) return say("No value is outlined.", true);
+  try {
+    const lacking = new Set(kept.map(({ label }) => label).filter((name) => !palette.labels.some((label) => label.name === name)));
+    for (const name of lacking) await session.change({ do: "setLabel", name, description: "" });
+    const { spans, values } = editor.line;
+    if (text !== editor.line.text) return;
+    const apart = (/** @type {Span} */ span) => !kept.some((value) => overlap(value, span));
+    edit([...spans.filter(apart), ...kept].sort((a, b) => a.start - b.start), values.filter(apart), `${count(kept.length, "value")} kept`);
+    editor.select(kept[kept.length - 1], kept[kept.length - 1], true);
+  } catch (error) {
+    say(`Not kept: ${causeOf(error)}.`, true);
+  }
 }
 
 async function addLabel() {
@@ -246,7 +304,7 @@ async function addLabel() {
   try {
     if (!isKnown) await session.change({ do: "setLabel", name, description: "" });
     newLabel.value = "";
-    if (editor.selection) editor.mark(name);
+    if (editor.selection && !editor.selection.isUsed) editor.mark(name);
     else say(`There is a label ${name}. Add another, or press Esc to go to the line.`);
   } catch (error) {
     say(`Not added: ${causeOf(error)}.`, true);
@@ -259,7 +317,8 @@ async function finish() {
   try {
     await session.change({ do: "finish" });
     const { table, examples, acceptedCount, command } = /** @type {State} */ (session.state);
-    const left = draft?.edits ? " The line that you were editing is not among them." : "";
+    const edited = drafts.lines().length;
+    const left = edited ? ` Your edits to ${count(edited, "line")} are not accepted, and so not in it.` : "";
     byId("written").textContent = `${table} is learnt from the ${count(acceptedCount, "line")} in ${examples}.${left} This runs it:`;
     [byId("command").textContent, byId("copy").textContent] = [command, "Copy the command"];
     byId("finish-dialog", HTMLDialogElement).showModal();
@@ -283,19 +342,25 @@ addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]") || event.isComposing) return;
   if (key === "Escape") [scrollTo(0, 0), editor.focus()];
   else if (key === "Enter" && target === newLabel) addLabel();
-  else if (target instanceof HTMLInputElement) return;
+  else if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) return;
   else if (history.takes(event)) editor.focus();
   else if (!isAtLine) return;
   else if (key === "Enter") void (event.repeat || accept());
   else if (isPlain && key.toLowerCase() === "s") skip();
+  else if (isPlain && key.toLowerCase() === "k") keep();
   else if (isPlain && key.toLowerCase() === "l") newLabel.focus();
   else if (isPlain && key === "/") [panels.choose("Search"), byId("query").focus()];
   else if (!editor.takes(event)) return;
   event.preventDefault();
 });
-byId("accept").onclick = accept;
-byId("skip").onclick = skip;
-byId("forget").onclick = () => settle("no example any more", ({ line }) => [restoring({ ...line, accepted: false }), restoring(line)]);
+byId("accept").onclick = once(accept);
+byId("skip").onclick = once(skip);
+byId("forget").onclick = once(() => settle("no example any more", (draft) => saving(draft, null)));
+byId("keep").onclick = once(keep);
+byId("profile").onchange = () => {
+  const request = { do: "setProfile", profile: byId("profile", HTMLSelectElement).value };
+  session.change(request).then(() => editor.focus(), (error) => say(`Not changed: ${causeOf(error)}.`, true));
+};
 byId("add").onclick = addLabel;
 byId("finish").onclick = finish;
 byId("quit").onclick = quit;

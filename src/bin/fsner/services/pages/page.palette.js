@@ -6,7 +6,7 @@ import { interleave } from "./page.spans.js";
 /** @typedef {{name: string, slot: number}} Slotted */
 
 /** All but those that are commands. */
-const KEYS = "1234567890qwertyuiopadghjkzxcvbnm";
+const KEYS = "1234567890qwertyuiopadghjzxcvbnm";
 const MAX_LABEL_BYTES = 255;
 
 /**

@@ -1,7 +1,7 @@
 // The tabs under the editor. Any line in them opens there.
 
 import { byId, causeOf, count, fill, make } from "./page.dom.js";
-import { curves, hint, patterns, table, values } from "./page.quality.js";
+import { curves, hint, patterns, values } from "./page.quality.js";
 
 /** @typedef {import("./page.session.js").State} State */
 /** @typedef {import("./page.session.js").Line} Line */
@@ -19,16 +19,19 @@ export class Panels {
   #spared = new Set();
   #session;
   #palette;
+  #drafts;
   #open;
 
   /**
    * @param {import("./page.session.js").Session} session
    * @param {import("./page.palette.js").Palette} palette
+   * @param {import("./page.drafts.js").Drafts} drafts
    * @param {Open} open
    */
-  constructor(session, palette, open) {
+  constructor(session, palette, drafts, open) {
     this.#session = session;
     this.#palette = palette;
+    this.#drafts = drafts;
     this.#open = open;
     byId("search").onsubmit = (event) => {
       event.preventDefault();
@@ -80,7 +83,7 @@ export class Panels {
     const openValue = (/** @type {import("./page.session.js").Value} */ value, /** @type {string} */ label) => this.#open(value, { ...value, label });
     const doubts = warnings.length + (review?.contradictions.length ?? 0);
     return [
-      { title: "Up next", needs: [offers, state.learning && !offers.length], draw: () => this.#offers(state) },
+      { title: "Up next", needs: [offers, this.#drafts.lines(), state.learning && !offers.length], draw: () => this.#offers(state) },
       { title: "Accepted", number: state.acceptedCount, needs: accepted, draw: () => this.#accepted(state) },
       { title: "Curves", only: "prose", needs: state.curve, draw: () => curves(state, this.#palette) },
       { title: "Values", needs: review?.values, draw: () => (review ? values(review, this.#palette, openValue) : noTable) },
@@ -104,11 +107,12 @@ export class Panels {
   }
 
   /** @param {State} state */
-  #offers({ offers, review, learning }) {
-    if (offers.length === 0) return [hint(learning ? "Choosing lines…" : "There is nothing more to offer.")];
-    const words = review?.patterns ? "The commonest kinds of line that are not parsed exactly." : "The lines that would teach the most.";
+  #offers({ offers, learning }) {
+    const edited = this.#drafts.lines().map((line) => this.#item(line, "edited, not accepted"));
+    const words = offers.some(({ alike }) => alike) ? "The commonest kinds of line that are not parsed exactly." : "The lines that would teach the most.";
     const items = offers.map((line) => this.#item(line, line.alike ? `${count(line.alike, "line")} like it` : line.place));
-    return [hint(words), make("ul", { className: "list" }, ...items)];
+    const nothing = learning ? "Choosing lines…" : "There is nothing more to offer.";
+    return [hint(offers.length ? words : nothing), make("ul", { className: "list" }, ...edited, ...items)];
   }
 
   /** @param {State} state */
@@ -134,18 +138,17 @@ export class Panels {
   async #fields({ labels }) {
     /** @type {Line[]} */
     const lines = await this.#session.ask({ do: "preview", labels: [] });
-    /** @type {HTMLTableCellElement[][]} */
-    const rows = lines.map((line) => {
-      const cell = (/** @type {{name: string}} */ { name }) => {
-        const value = line.spans.filter(({ label }) => label === name).map(({ start, end }) => line.text.slice(start, end)).join(", ");
-        return make("td", { title: value }, value);
-      };
+    const items = lines.map((line) => {
+      const cells = labels.flatMap(({ name }) => {
+        const values = line.spans.filter(({ label }) => label === name).map(({ start, end }) => line.text.slice(start, end));
+        const tag = this.#palette.colour(make("span", { className: "tag" }, name), name);
+        return values.length ? [make("div", {}, make("dt", {}, tag), make("dd", {}, values.join(", ")))] : [];
+      });
       const how = line.accepted ? "✓ accepted" : line.exact ? "exact" : "guessed";
       const button = make("button", { title: line.text, className: how === "guessed" ? "failed" : "", onclick: () => this.#open(line) }, how);
-      return [make("td", {}, button), ...labels.map(cell)];
+      return make("li", { className: "fields" }, button, make("dl", {}, ...cells));
     });
-    const heads = labels.map(({ name }) => this.#palette.colour(make("span", { className: "tag" }, name), name));
-    return [hint("Lines from all over the file."), table(["Line", ...heads], rows)];
+    return [hint("Lines from all over the file."), make("ul", { className: "list" }, ...items)];
   }
 
   /** @param {State} state */

@@ -7,6 +7,9 @@ import { byId, count, fill, make } from "./page.dom.js";
 /** @typedef {import("./page.session.js").Value} Value */
 /** @typedef {import("./page.palette.js").Palette} Palette */
 
+/** A label with fewer marks needs more, whatever its curve. A smaller gain, in points of F1, is noise. */
+const [FEW_MARKS, CLIMB, GOOD_F1] = [5, 2, 85];
+
 /** @param {string} words */
 export function hint(words) {
   return make("p", { className: "faint" }, words);
@@ -22,7 +25,7 @@ export function drawSummary({ profile, review, curve, hasTable, input }) {
     const [share, lines] = [review.exact / review.lines, count(review.lines, input.sampled ? "sampled line" : "line")];
     figure(`${Math.floor(1000 * share) / 10}%`, share, `of ${lines} parsed exactly. The rest is guessed.`);
   } else if (last && hasTable) {
-    const words = `Cross-validated on ${count(last.examples, "accepted line")}. They were picked for being hard, so the file may do better.`;
+    const words = `Cross-validated on ${count(last.of, "accepted line")}. They were picked for being hard, so the file may do better.`;
     figure(`F1 ${Math.round(100 * last.f1)}`, last.f1, words);
   } else if (profile === "logs") {
     fill(byId("quality"), hint("There is none yet. It is learnt as soon as you accept a line with a mark."));
@@ -64,10 +67,32 @@ function chart(points, most) {
 }
 
 /**
+ * What the curves say, in a sentence or two.
+ * @param {import("./page.session.js").Point[]} curve
+ * @param {State["labels"]} labels
+ * @param {number[]} marks
+ */
+function verdict(curve, labels, marks) {
+  const [half, whole] = [curve.at(-2) ?? curve[0], curve[curve.length - 1]];
+  const percent = (/** @type {number} */ share) => Math.round(100 * share);
+  const each = labels.map(({ name }, at) => {
+    const [before, f1] = [half, whole].map((point) => (Object.hasOwn(point.labels, name) ? percent(point.labels[name]) : 0));
+    return { name, f1, gain: f1 - before, marks: marks[at] };
+  });
+  each.sort((a, b) => a.f1 - b.f1 || a.marks - b.marks);
+  const wanting = each.find(({ f1, gain, marks }) => marks < FEW_MARKS || (f1 < GOOD_F1 && gain >= CLIMB));
+  const gain = percent(whole.f1) - percent(half.f1);
+  const trend = curve.length < 2 ? "" : gain >= CLIMB ? `The last doubling of the lines gained ${count(gain, "point")}, so more will pay. ` : "The last doubling of the lines gained little. ";
+  if (wanting) return `${trend}The label ${wanting.name} needs more examples most: it has F1 ${wanting.f1} from ${count(wanting.marks, "mark")}.`;
+  if (each[0]?.f1 < GOOD_F1) return `${trend}The label ${each[0].name} stays at F1 ${each[0].f1}, so check that you mark it the same way each time.`;
+  return `${trend}Every label has F1 ${GOOD_F1} or more.`;
+}
+
+/**
  * @param {State} state
  * @param {Palette} palette
  */
-export function curves({ curve, labels }, palette) {
+export function curves({ curve, labels, marks }, palette) {
   if (!curve?.length) return [hint("The curves start once four lines are accepted.")];
   const most = curve[curve.length - 1].examples;
   const one = (/** @type {string | undefined} */ label) => {
@@ -78,7 +103,8 @@ export function curves({ curve, labels }, palette) {
     return label ? palette.colour(section, label) : section;
   };
   const grid = make("div", { className: "grid narrow" }, one(undefined), ...labels.map(({ name }) => one(name)));
-  return [hint("Cross-validated F1 over the lines accepted so far. While a curve still climbs, more lines pay."), grid];
+  const method = "F1 by the number of lines learnt from. Each accepted line is scored by tables that never saw it, over three splits.";
+  return [make("p", { id: "verdict" }, verdict(curve, labels, marks)), hint(method), grid];
 }
 
 /**
@@ -107,7 +133,7 @@ export function values(review, palette, open) {
  * @param {(Node | string)[]} heads
  * @param {HTMLTableCellElement[][]} rows
  */
-export function table(heads, rows) {
+function table(heads, rows) {
   const head = make("thead", {}, make("tr", {}, ...heads.map((name) => make("th", { scope: "col" }, name))));
   return make("table", {}, head, make("tbody", {}, ...rows.map((cells) => make("tr", {}, ...cells))));
 }

@@ -6,6 +6,8 @@
  * @property {string} text
  * @property {Span[]} spans The user's if it is accepted, and else the table's.
  * @property {boolean} accepted
+ * @property {Span[]} [values] What `discover` takes for its values, under its own names.
+ * @property {[string, string]} [around] What stands before a sentence in its document, and after it.
  * @property {string} [place]
  * @property {boolean | null} [exact]
  * @property {number | null} [alike] How many inexact lines are like it.
@@ -23,12 +25,12 @@
  * @property {Record<string, {total: number, distinct: number, commonest: Value[], rarest: Value[]}>} values
  * @property {{value: string, labels: (string | null)[], texts: string[]}[]} contradictions
  */
-/** @typedef {{examples: number, f1: number, labels: Record<string, number>}} Point */
+/** @typedef {{examples: number, of: number, f1: number, labels: Record<string, number>}} Point */
 /**
  * @typedef {object} State
  * @property {string} stamp
  * @property {"logs" | "prose"} profile
- * @property {{files: string[], bytes: number, lines: number, sampled: boolean, passedOver: [number, string] | null}} input
+ * @property {{files: string[], bytes: number, lines: number, sampled: boolean, documents: boolean, passedOver: [number, string] | null}} input
  * @property {string} table
  * @property {string} examples
  * @property {string} command
@@ -48,6 +50,9 @@
 
 const POLL_MILLISECONDS = 400;
 
+/** The server has understood a request and declined it, so asking again is no use. */
+export class Refusal extends Error {}
+
 export class Session {
   /** @type {State | undefined} */
   state;
@@ -66,7 +71,7 @@ export class Session {
     const response = await fetch("page.json", { method: "POST", headers, body: JSON.stringify(request) });
     if (response.status === 401) throw new Error("this address lacks the token; open the one that the terminal shows");
     const answer = await response.json();
-    if (!response.ok) throw new Error(answer.error);
+    if (!response.ok) throw response.status === 409 ? new Refusal(answer.error) : new Error(answer.error);
     return answer;
   }
 
