@@ -12,8 +12,9 @@
 PREFIX ?= /usr/local
 ENCODER ?= builtin
 profile-none := small
-profile-fast := lto
-PROFILE ?= $(or $(profile-$(ENCODER)),release)
+profile-fast := small
+# The library's. The program is built as `release`, unless this is `dev`.
+PROFILE ?= $(or $(profile-$(ENCODER)),lto)
 CARGO ?= cargo
 OBJCOPY ?= objcopy
 CARGO_TARGET_DIR ?= target
@@ -33,7 +34,9 @@ GPU_VERSIONS ?= 1.26.0 1.27.0
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 SONAME := libfsner.so.1
-BUILT := $(CARGO_TARGET_DIR)/$(if $(TARGET),$(TARGET)/)$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+PROGRAM_PROFILE := $(if $(filter dev,$(PROFILE)),dev,release)
+built = $(CARGO_TARGET_DIR)/$(if $(TARGET),$(TARGET)/)$(patsubst dev,debug,$(1))
+BUILT := $(call built,$(PROFILE))
 OUT := $(BUILT)/make-$(ENCODER)$(if $(filter no,$(ONNX)),-no-onnx)
 # Rust links musl statically, so such a target gets no shared library.
 IS_STATIC := $(findstring musl,$(TARGET))
@@ -52,7 +55,7 @@ FEATURES := $(features-$(ENCODER))$(if $(features-$(ENCODER)),$(if $(filter no,$
 # The first release's encoder is installed as a folder, whose name ends in the start of its fingerprint.
 EN_1 := $(wildcard bindings/python/python/fsner/encoders/fsner-en-1-*)
 PROGRAM_FEATURES := --no-default-features --features '$(if $(FEATURES),cli serve nats $(FEATURES),cli)'
-BUILD := $(CARGO) build --locked --profile $(PROFILE) $(if $(TARGET),--target $(TARGET))
+BUILD := $(CARGO) build --locked $(if $(TARGET),--target $(TARGET))
 SOURCES := Makefile Cargo.toml Cargo.lock build.rs bindings/Cargo.toml $(shell find src kernels bindings/src models tables -type f)
 # Packed relocations save 0.3 to 0.6 MB. A C library that can load them defines DT_RELR.
 PACKED = $(if $(filter small lto,$(PROFILE)),$(shell $(CC) -dM -E -include elf.h - </dev/null | grep -qw DT_RELR && echo -Wl,-z,pack-relative-relocs))
@@ -70,13 +73,13 @@ all: $(OUT)/fsner library $(OUT)/CRATES.txt $(if $(filter fetch,$(RUNTIME)),$(OU
 library: $(OUT)/$(if $(IS_STATIC),fsner.o,$(SONAME))
 
 $(OUT)/fsner: $(SOURCES)
-	$(BUILD) -p fsner --bin fsner $(PROGRAM_FEATURES)
-	install -D $(BUILT)/fsner $@
+	$(BUILD) --profile $(PROGRAM_PROFILE) -p fsner --bin fsner $(PROGRAM_FEATURES)
+	install -D $(call built,$(PROGRAM_PROFILE))/fsner $@
 
 # Built alone, the library gets none of the program's features. Rust's archive exposes its standard library, so it is
 # linked into one object that shows only fsner_*. With musl, it brings its own unwinder.
 $(OUT)/fsner.o: $(SOURCES)
-	$(BUILD) -p fsner-c --no-default-features --features '$(FEATURES)'
+	$(BUILD) --profile $(PROFILE) -p fsner-c --no-default-features --features '$(FEATURES)'
 	mkdir -p $(OUT)
 	$(CC) -r -nostdlib -Wl,--gc-sections,--force-group-allocation -o $@ \
 	    $$(grep -oE '\bfsner_[a-z_]+\(' bindings/include/fsner.h | sed 's/(//; s/^/-Wl,--require-defined=/') $(BUILT)/libfsner_c.a \

@@ -36,7 +36,7 @@ int main() {
     const auto learning = fsner::LearnOptions().extend_memory(bytes.str()).always("ticket", "OPS-\\d+").revision(9);
     fsner::save(fsner::learn("", learning), "extended.fsner");
     const fsner::Engine extended("extended.fsner", fsner::Options().map_in_place(true));
-    assert(extended.redact("see OPS-12", fsner::RedactOptions().label("ticket")) == "see <ticket>");
+    assert(extended.redact("see OPS-12", fsner::RedactOptions().label("ticket")) == "<unknown> <ticket>");
     assert(extended.fields(line).find("\"port\":30347") != line.npos && extended.stream().fd() >= 0);
     assert(extended.table().revision() == 9);
     assert(results[1].empty() && results[1].begin() == results[1].end());

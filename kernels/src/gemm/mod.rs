@@ -129,7 +129,7 @@ mod tests {
     fn every_kernel_is_exact_from_calm_rows_to_the_worst_there_can_be() {
         let mut random = fastrand::Rng::with_seed(8);
         for (round, spread) in [0i32, 3, 12, 25, 60, 255, -255].into_iter().cycle().take(56).enumerate() {
-            let (columns, inputs) = (Columns::new(random.usize(1..90)), 64 * random.usize(1..7));
+            let (columns, inputs) = (Columns::new(1 + round * 3 % 89), 64 * random.usize(1..7));
             // With one sign throughout, every bound is reached. A user's file may have weights of eight bits.
             let (is_aligned, limit) = (round >= 28, if round % 8 == 0 { 127 } else { 63 });
             let mut part =

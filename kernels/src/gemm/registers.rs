@@ -187,17 +187,17 @@ impl<'a, R: bytemuck::Pod, const V: usize, const O: usize> Tile<'a, R, V, O> {
     }
 
     /// # Safety
-    /// `at + 1` is below `depth`, and `output` below `O`.
+    /// So many fours from `at` on as make a `T` are below `depth`, and `output` below `O`.
     #[inline(always)]
-    pub unsafe fn eight(&self, output: usize, at: usize) -> i64 {
+    pub unsafe fn several<T: bytemuck::Pod>(&self, output: usize, at: usize) -> T {
         // SAFETY: there are at least `O * depth` fours.
-        unsafe { self.weights.as_ptr().add(output * self.depth + at).cast::<i64>().read_unaligned() }
+        unsafe { self.weights.as_ptr().add(output * self.depth + at).cast::<T>().read_unaligned() }
     }
 
-    /// Asks the cache for step `at` of the next tile's weights. Rows are too short for the processor to foresee them.
+    /// Asks the cache for step `at` of the weights two tiles on. Rows are too short for the processor to foresee them.
     #[inline(always)]
     pub fn prefetch(&self, at: usize) {
-        let ahead = self.weights.as_ptr().wrapping_add(O * (self.depth + at));
+        let ahead = self.weights.as_ptr().wrapping_add(O * (2 * self.depth + at));
         // SAFETY: a prefetch reads nothing, and may name any address.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead.cast()) };
     }

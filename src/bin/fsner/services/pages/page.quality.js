@@ -7,8 +7,8 @@ import { byId, count, fill, make } from "./page.dom.js";
 /** @typedef {import("./page.session.js").Value} Value */
 /** @typedef {import("./page.palette.js").Palette} Palette */
 
-/** A label with fewer marks needs more, whatever its curve. A smaller gain, in points of F1, is noise. */
-const [FEW_MARKS, CLIMB, GOOD_F1] = [5, 2, 85];
+/** A weak label with fewer marks needs more, whatever its curve. A smaller gain, in points of F1, is noise. */
+const [FEW_MARKS, CLIMB, GOOD_F1] = [20, 2, 85];
 
 /** @param {string} words */
 export function hint(words) {
@@ -80,12 +80,12 @@ function verdict(curve, labels, marks) {
     return { name, f1, gain: f1 - before, marks: marks[at] };
   });
   each.sort((a, b) => a.f1 - b.f1 || a.marks - b.marks);
-  const wanting = each.find(({ f1, gain, marks }) => marks < FEW_MARKS || (f1 < GOOD_F1 && gain >= CLIMB));
+  const wanting = each.find(({ f1, gain, marks }) => f1 < GOOD_F1 && (gain >= CLIMB || marks < FEW_MARKS));
   const gain = percent(whole.f1) - percent(half.f1);
-  const trend = curve.length < 2 ? "" : gain >= CLIMB ? `The last doubling of the lines gained ${count(gain, "point")}, so more will pay. ` : "The last doubling of the lines gained little. ";
+  const trend = gain >= CLIMB ? `The last doubling of the lines gained ${count(gain, "point")}, so more will pay. ` : "";
   if (wanting) return `${trend}The label ${wanting.name} needs more examples most: it has F1 ${wanting.f1} from ${count(wanting.marks, "mark")}.`;
   if (each[0]?.f1 < GOOD_F1) return `${trend}The label ${each[0].name} stays at F1 ${each[0].f1}, so check that you mark it the same way each time.`;
-  return `${trend}Every label has F1 ${GOOD_F1} or more.`;
+  return `${trend}Every label has F1 ${GOOD_F1} or more${trend ? "" : ", and the curves have levelled off"}.`;
 }
 
 /**
