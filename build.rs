@@ -1,13 +1,27 @@
-//! Takes what the recogniser of phone numbers needs from libphonenumber's numbering plans. At run time, the `phonenumber`
-//! crate would load every country's at once.
+//! Prepares the data that is compiled in.
 
-fn main() -> std::io::Result<()> {
+use std::io;
+use std::path::PathBuf;
+
+fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    #[cfg_attr(not(feature = "recognisers"), expect(unused_variables, reason = "such a build has no data"))]
+    let out = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
     #[cfg(feature = "recognisers")]
-    std::fs::write(std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap_or_default()).join("plans.tsv"), plans())?;
+    std::fs::write(out.join("plans.tsv"), plans())?;
+    #[cfg(feature = "builtin-tables")]
+    for name in ["names", "pii"] {
+        println!("cargo::rerun-if-changed=tables/{name}.fsner");
+        let table = std::fs::File::open(format!("tables/{name}.fsner"))?;
+        let mut compressed = flate2::read::DeflateEncoder::new(table, flate2::Compression::default());
+        io::copy(&mut compressed, &mut std::fs::File::create(out.join(format!("{name}.deflate")))?)?;
+    }
     Ok(())
 }
 
+/// What the recogniser of phone numbers needs of libphonenumber's numbering plans. At run time, the `phonenumber` crate
+/// would load every country's at once.
+///
 /// A row for each region and set of lengths, sorted by calling code: the code, the trunk prefix, the lengths as a bit
 /// set, the pattern of all the region's numbers, and that of its numbers of these lengths.
 #[cfg(feature = "recognisers")]

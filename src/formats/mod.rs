@@ -59,8 +59,8 @@ pub struct Reading {
 
 /// Reads a file, or a folder of brat documents. A brat document may be named by either of its two files.
 fn read_path(path: &Path, hints: Hints) -> Result<Reading> {
-    if let Some(bytes) = crate::table::builtin::bytes_of(path) {
-        return read_table(bytes?);
+    if let Some(bytes) = crate::table::builtin::name_in(path).map(crate::table::builtin::bytes_of) {
+        return read_table(&bytes?);
     }
     if path.is_dir() {
         return brat::read_folder(path, hints);

@@ -2,27 +2,33 @@
 
 use std::path::Path;
 
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
+use crate::error::fail;
 
 const PREFIX: &str = "builtin:";
 
-#[cfg(feature = "builtin-tables")]
-static TABLES: &[(&str, &[u8])] =
-    &[("names", include_bytes!("../../tables/names.fsner")), ("pii", include_bytes!("../../tables/pii.fsner"))];
-#[cfg(not(feature = "builtin-tables"))]
-static TABLES: &[(&str, &[u8])] = &[];
+/// The name of the ready-made table that `path` stands for, unless it is a file's. A file called so is `./builtin:names`.
+pub(crate) fn name_in(path: &Path) -> Option<&str> {
+    path.to_str()?.strip_prefix(PREFIX)
+}
 
-/// The bytes of the table that `path` names, unless it names a file. A file called so is `./builtin:names`.
-pub(crate) fn bytes_of(path: &Path) -> Option<Result<&'static [u8]>> {
-    let name = path.to_str()?.strip_prefix(PREFIX)?;
-    Some(
-        match TABLES.iter().find(|(known, _)| *known == name) {
-            Some((_, bytes)) => Ok(*bytes),
-            None if TABLES.is_empty() => Err(format!("{PREFIX}{name}: this build of fsner has no ready-made tables")),
-            None => {
-                Err(format!("there is no table {PREFIX}{name}; the ready-made ones are {PREFIX}names and {PREFIX}pii"))
-            }
-        }
-        .map_err(|message| Error::new(ErrorKind::Table, message)),
-    )
+/// `build.rs` has compressed them to a third.
+#[cfg(feature = "builtin-tables")]
+pub(crate) fn bytes_of(name: &str) -> Result<Vec<u8>> {
+    use std::io::Read;
+    let compressed: &[u8] = match name {
+        "names" => include_bytes!(concat!(env!("OUT_DIR"), "/names.deflate")),
+        "pii" => include_bytes!(concat!(env!("OUT_DIR"), "/pii.deflate")),
+        _ => fail!(Table, "there is no table {PREFIX}{name}; the ready-made ones are {PREFIX}names and {PREFIX}pii"),
+    };
+    let mut bytes = Vec::with_capacity(4 * compressed.len());
+    match flate2::bufread::DeflateDecoder::new(compressed).read_to_end(&mut bytes) {
+        Ok(_) => Ok(bytes),
+        Err(cause) => fail!(Table, "{PREFIX}{name}: {cause}"),
+    }
+}
+
+#[cfg(not(feature = "builtin-tables"))]
+pub(crate) fn bytes_of(name: &str) -> Result<Vec<u8>> {
+    fail!(Table, "{PREFIX}{name}: this build of fsner has no ready-made tables")
 }

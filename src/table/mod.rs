@@ -146,8 +146,8 @@ impl Table {
     /// `builtin:names` and `builtin:pii` are the ready-made tables, here and wherever else a table's path is taken.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if let Some(bytes) = builtin::bytes_of(path) {
-            return Self::from_bytes(bytes?);
+        if let Some(name) = builtin::name_in(path) {
+            return Self::from_bytes(&builtin::bytes_of(name)?);
         }
         let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
         Ok(Self::from_reader(&path.display().to_string(), &file)?.only_for(Readers::of(&file)))
@@ -164,7 +164,7 @@ impl Table {
     /// Nothing may write to or truncate the file while the table, or a result made with it, lives.
     pub unsafe fn open_in_place(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if builtin::bytes_of(path).is_some() {
+        if builtin::name_in(path).is_some() {
             return Self::open(path);
         }
         if path.exists() && !path.is_file() {
