@@ -33,6 +33,8 @@ TABLES = {
     "prose-shrunk-languages": "--encoder ./shrunk",
     "prose-recognisers": "--encoder none --recognise email --recognise account=iban",
     "prose-lexicon": "--add prose-lexicon.fsner --no-examples",
+    "prose-languages": "",
+    "prose-routed-languages": "--add prose-routed-languages.fsner --no-examples",
     "logs-fitted": "--name gate",
     "logs-encoder": "--encoder builtin",
     "logs-prototype": "--method prototype",
@@ -157,15 +159,18 @@ def train_shrunk_encoder(programs: Path, out: Path) -> None:
     run(out, trainer, "compact", "shrunk", "--split")
 
 
-def learn_with_lexicon(programs: Path, out: Path) -> None:
-    """Only the trainer gives a table its lexicon."""
+def learn_with_lexicon(programs: Path, table: Path, is_routed: bool) -> None:
+    """Only the trainer gives a table its lexicon, and with a foreign one its second encoder."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        (scratch / "names.jsonl").write_text(run(out, programs / "fsner", "convert", EXAMPLES / "names.txt"))
+        for stem in ("names", "languages"):
+            (scratch / f"{stem}.jsonl").write_text(run(scratch, programs / "fsner", "convert", EXAMPLES / f"{stem}.txt"))
         keys = 'name = "lexicon"\nmax_features = 300\nrecognisers = ["user", "host"]\nlexicon = ["names.jsonl"]\n'
+        keys += 'foreign_lexicon = ["languages.jsonl"]\n' if is_routed else ""
         corpus = '[labels]\nperson = ["person"]\n[[corpus]]\npath = "names.jsonl"\ntexts = 3\n'
+        corpus += '[[corpus]]\npath = "languages.jsonl"\ntexts = 8\n' if is_routed else ""
         (scratch / "recipe.toml").write_text(keys + corpus)
-        run(scratch, programs / "fsner-train", "table", "recipe.toml", "--data", ".", "-o", out / "prose-lexicon.fsner")
+        run(scratch, programs / "fsner-train", "table", "recipe.toml", "--data", ".", "-o", table)
 
 
 def freeze_table(fsner: Path, out: Path, name: str, flags: list[str]) -> dict[str, Any]:
@@ -222,8 +227,8 @@ def main(programs: Path, out: Path, only: list[str]) -> None:
         train_encoders(programs, out)
     if any("shrunk" in name for name in only):
         train_shrunk_encoder(programs, out)
-    if "prose-lexicon" in only:
-        learn_with_lexicon(programs, out)
+    for name in {"prose-lexicon", "prose-routed-languages"} & set(only):
+        learn_with_lexicon(programs, out / f"{name}.fsner", "routed" in name)
     facts = {name: freeze_table(programs / "fsner", out, name, TABLES[name].split()) for name in only}
     (out / "tables.json").write_text(json.dumps(facts, indent=1) + "\n")
 
