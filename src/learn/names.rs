@@ -20,7 +20,7 @@ const GENERAL_TURN: f32 = 0.2;
 const SPECIFIC_TURN: f32 = 0.75;
 /// if the cosine between the two is above this,
 const KINDRED_ABOVE: f32 = 0.3;
-/// and if the general name's cosine with an invented instance of it is above this.
+/// and if the general name's cosine with an invented instance of it is above this, and above half of its own.
 const CLAIMED_ABOVE: f32 = 0.2;
 /// The words before a name and after it that introduce such an instance, and where its two tokens are: counted from the
 /// text's end, or else first.
@@ -100,7 +100,8 @@ impl Directions {
         let [own, theirs] = [self, specific].map(|name| 1.0 - dot(&name.plain, &name.residual));
         let is_more_general = self.is_one_word && own > GENERAL_TURN && theirs < SPECIFIC_TURN * own;
         let is_above = is_more_general && dot(&self.plain, &specific.plain) > KINDRED_ABOVE;
-        is_above.then(|| dot(&self.plain, &specific.instance)).filter(|&claim| claim > CLAIMED_ABOVE)
+        let least = CLAIMED_ABOVE.max(dot(&specific.plain, &specific.instance) / 2.0);
+        is_above.then(|| dot(&self.plain, &specific.instance)).filter(|&claim| claim > least)
     }
 
     /// The name's direction with its description's.

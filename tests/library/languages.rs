@@ -55,7 +55,10 @@ fn an_english_table_changes_its_encoder_only_for_foreign_examples_and_a_choice_i
 fn the_ready_made_tables_read_each_stretch_in_its_own_language() {
     let cases = [
         ("Paul Marsh moved to Los Angeles last year.", "<person> moved to <place> last year."),
-        ("Gestern hat Paul Marsh in Los Angeles angerufen.", "Gestern hat <person> in <place> angerufen."),
+        (
+            "Gestern hat Paul Marsh aus Los Angeles bei uns angerufen.",
+            "Gestern hat <person> aus <place> bei uns angerufen.",
+        ),
         ("Вчера Ольга Смирнова приехала домой.", "Вчера <person> приехала домой."),
         ("田中花子さんは帰りました。", "<person>さんは帰りました。"),
     ];

@@ -8,6 +8,8 @@ use crate::table::OwnedHead;
 
 /// From so many marks a label on, the fit stands alone.
 const UNTIL_MARKS: f32 = 5.0;
+/// Names that mean nothing still find spans, and give some the right label by chance.
+const CHANCE_F1: f32 = 0.4;
 /// The parts of the names' share that are tried in turn.
 const STEPS: [f32; 4] = [1.0, 0.75, 0.5, 0.25];
 
@@ -23,7 +25,7 @@ pub(crate) fn most_share(samples: &[&Sample]) -> Option<f32> {
 /// `fitted`, moved towards `named` as far as the examples bear the names out, and no further than leaves them reproduced.
 /// `f1` scores a head on the examples.
 pub(crate) fn blended(fitted: OwnedHead, named: &OwnedHead, most: f32, f1: impl Fn(&OwnedHead) -> f32) -> OwnedHead {
-    let (share, own) = (most * f1(named).sqrt(), f1(&fitted));
+    let (share, own) = (most * ((f1(named) - CHANCE_F1) / (1.0 - CHANCE_F1)).max(0.0).sqrt(), f1(&fitted));
     let mixed = |step: &f32| {
         let (mut head, share) = (fitted.clone(), share * step);
         for (value, theirs) in head.bias.iter_mut().chain(&mut head.rows).zip(named.bias.iter().chain(&named.rows)) {
@@ -49,6 +51,7 @@ mod tests {
         };
         assert_eq!(blend(|_| 1.0), (8.0, 0.0));
         assert_eq!(blend(|bias| if bias < 8.0 { 1.0 } else { 0.0 }), (0.0, 1.0));
-        assert_eq!(blend(|bias| if bias < 2.5 { 1.0 } else { 0.25 }), (2.0, 0.75));
+        assert_eq!(blend(|bias| if bias < 8.0 { 1.0 } else { CHANCE_F1 }), (0.0, 1.0));
+        assert!((blend(|bias| if bias < 2.5 { 1.0 } else { 0.55 }).0 - 2.0).abs() < 1e-3);
     }
 }
