@@ -31,6 +31,7 @@ pub(crate) fn installed() -> Vec<PathBuf> {
 }
 
 /// Where the cache has the encoder with this name and hash.
+#[cfg(feature = "builtin-best")]
 pub(crate) fn cached_encoder(name: &str, hash: &str) -> Option<PathBuf> {
     Some(cache_folder()?.join(ENCODERS).join(format!("{name}-{hash:.12}")))
 }

@@ -54,6 +54,7 @@ pub(crate) enum Rows {
     #[default]
     States,
     /// A vector for each token.
+    #[cfg_attr(not(feature = "onnx"), allow(dead_code, reason = "only a device pools"))]
     Vectors,
     /// For each token, the products of its vector with the table's rows.
     Products,

@@ -64,7 +64,7 @@ impl<'a> Cut<'a> {
             let last = self.pieces.iter().position(|piece| mark.end <= piece.end)?;
             let (start, end) = (self.carry(first, mark.start, other)?, self.carry(last, mark.end, other)?);
             let (own, theirs) =
-                (class(self.text[mark.start..mark.end].as_bytes()), class(other.text.get(start..end)?.as_bytes()));
+                (class(&self.text.as_bytes()[mark.start..mark.end]), class(other.text.get(start..end)?.as_bytes()));
             // A word may gain a digit, but a number is no word, and a dash is neither.
             (own[0] == theirs[0] && (own[0] || own[1] == theirs[1])).then(|| Mark {
                 start,
