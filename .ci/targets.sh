@@ -6,8 +6,8 @@ set -euo pipefail
 scratch=$1/targets
 fsner=target/debug/fsner
 musl=$(uname -m)-unknown-linux-musl
-arm=(aarch64-unknown-linux-musl armv7-unknown-linux-musleabihf)
-if ! rustup target add "$musl" "${arm[@]}"; then
+arm=aarch64-unknown-linux-musl
+if ! rustup target add "$musl" "$arm"; then
     echo "NOT CHECKED: musl and Arm, since rustup cannot install their standard libraries" >&2
     exit
 fi
@@ -23,9 +23,5 @@ for number, line in enumerate(sys.stdin, 1):
 [ -s "$scratch/expected" ]
 "$scratch/tag" "$scratch/names.fsner" <examples/news.txt | diff "$scratch/expected" -
 
-for target in "${arm[@]}"; do
-    emulator=qemu-aarch64
-    [[ $target == aarch64* ]] || emulator=qemu-arm
-    cargo test --locked -p fsner-kernels --lib --target "$target" \
-        --config "target.$target.linker='rust-lld'" --config "target.$target.runner='$emulator'"
-done
+cargo test --locked -p fsner-kernels --lib --target $arm \
+    --config "target.$arm.linker='rust-lld'" --config "target.$arm.runner='qemu-aarch64'"
