@@ -45,7 +45,9 @@ def test_a_table_is_extended_saved_and_reloaded(ssh, examples, tmp_path):
     assert ("user", "carol") in found(running.tag(LINE))
     running.reload(tmp_path / "more.fsner")
     assert (running.name, running.revision) == ("ssh", 2)
-    assert running.redact(f"{LINE} OPS-1 a@example.org", labels=["user", "ticket", "mail"]) == f"{LINE} <ticket> <mail>"
+    # The line is not exact, so the words that no example has go too.
+    closed = LINE.replace("web1", "<unknown>").replace("192.0.2.77", "<unknown>")
+    assert running.redact(f"{LINE} OPS-1 a@example.org", labels=["user", "ticket", "mail"]) == f"{closed} <ticket> <mail>"
 
 
 def test_an_older_revision_takes_allow_rollback(ssh):
