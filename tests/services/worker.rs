@@ -159,7 +159,8 @@ fn under_redaction_no_original_comes_out_by_any_way() {
     broker.send(&[LINE.into(), LINE.replace(" ssh2", "\nssh2"), [LINE; 30].join(" ")]);
     broker.settle();
     let results: Vec<_> = broker.read("out").into_iter().map(|result| result.payload).collect();
-    assert_eq!(results, [REDACTED, &REDACTED.replace(" ssh2", "\nssh2")]);
+    // The broken line is not exact, so a word that no example has goes too.
+    assert_eq!(results, [REDACTED, &REDACTED.replace(" ssh2", "\nssh2").replace("web1", "<unknown>")]);
     let dead = broker.read("out_dead");
     assert_eq!((&*dead[0].payload, dead[0].header("Fsner-Sequence")), ("", "3"));
 }
