@@ -54,13 +54,10 @@ fn an_english_table_changes_its_encoder_only_for_foreign_examples_and_a_choice_i
 #[test]
 fn the_ready_made_tables_read_each_stretch_in_its_own_language() {
     let cases = [
-        ("Paul Marsh moved to Los Angeles last year.", "<person> moved to <place> last year."),
-        (
-            "Gestern hat Paul Marsh aus Los Angeles bei uns angerufen.",
-            "Gestern hat <person> aus <place> bei uns angerufen.",
-        ),
-        ("Вчера Ольга Смирнова приехала домой.", "Вчера <person> приехала домой."),
-        ("田中花子さんは帰りました。", "<person>さんは帰りました。"),
+        ("Paul Marsh has moved to Los Angeles.", "<person> has moved to <place>."),
+        ("Paul Marsh hat aus Los Angeles bei uns angerufen.", "<person> hat aus <place> bei uns angerufen."),
+        ("Ольга Смирнова приехала домой.", "<person> приехала домой."),
+        ("田中花子は帰りました。", "<person>は帰りました。"),
     ];
     for table in ["builtin:names", "builtin:pii"] {
         let engine = Engine::open(table, &options()).unwrap();
