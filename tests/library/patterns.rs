@@ -272,3 +272,14 @@ fn any_lines_can_be_discovered_and_each_kind_parses_its_example() {
     }
     assert!(checked > 100);
 }
+
+#[test]
+fn a_new_label_leaves_the_older_examples_their_fragments() {
+    let old = marked(
+        "probe of ([10.0.0.1](ip)) via [eth0](device) ended\nlink to ([10.0.0.2](ip)) via [wlan1](device) is up",
+    );
+    let table = Learner::extending(&learnt(&old)).unwrap().learn(&marked("job [17](job) done")).unwrap().0;
+    let spans = engine(&table).tag("no route for (10.9.9.9) via bond3 today").unwrap();
+    // That is the score of a fragment, and the tagger's is another.
+    assert_eq!(spans.iter().map(|span| (span.label, span.score)).next(), Some(("ip", 0.8)));
+}

@@ -46,7 +46,7 @@ fn with_any_qualifier(parts: &[Part]) -> Option<Vec<Part>> {
     Kind::Name.holds(name.as_bytes()).then(|| [&lead, rest].concat())
 }
 
-/// The fragments of one line: each run of fields that holds a mark, also without the punctuation at its end.
+/// The fragments of one line: each run of fields that holds a mark and no guess, also without the punctuation at its end.
 fn candidates(line: &Line, labels: &Labels) -> Vec<Vec<Part>> {
     let whole = line.whole();
     let blanks = (0..whole.len()).filter(|&at| whole.key(at).0 == Class::Punctuation(b' '));
@@ -58,7 +58,9 @@ fn candidates(line: &Line, labels: &Labels) -> Vec<Vec<Part>> {
             let is_stop = |&at: &usize| matches!(whole.key(at).0, Class::Punctuation(b':' | b',' | b';' | b'.'));
             for end in [end, end - (start..end).rev().take_while(is_stop).count()] {
                 let piece = whole.part(start..end);
-                let columns = align(&[piece], false).filter(|_| piece.labels().next().is_some() && piece.len() <= 64);
+                let is_given =
+                    piece.labels().next().is_some() && piece.labels().all(|one| !line.guessed.contains(&one));
+                let columns = (is_given && piece.len() <= 64).then(|| align(&[piece], false)).flatten();
                 found.extend(
                     columns
                         .map(|columns| type_columns(&columns, labels, false).parts)
@@ -78,7 +80,7 @@ pub(super) fn induce(lines: &[&Line], labels: &Labels) -> Vec<Pattern> {
         lines.iter().filter(|line| forms.insert(line.whole().keys().collect::<Vec<_>>())).take(MAX_LINES),
     );
     let (mut known, mut fragments) = (HashSet::new(), Vec::new());
-    for line in lines.iter().filter(|line| line.guessed.is_empty()) {
+    for line in &lines {
         for mut parts in candidates(line, labels) {
             // With so little around it, a `-` or nothing is no sign of a value.
             parts.iter_mut().for_each(|part| {

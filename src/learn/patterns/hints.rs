@@ -30,10 +30,15 @@ fn ignored_cues(lines: &[Line], labels: &[String]) -> BTreeSet<String> {
 
 fn partners(lines: &[Line]) -> Vec<Partner> {
     let mut seen = BTreeMap::<(u32, u8), Vec<Option<u32>>>::new();
-    for line in lines.iter().filter(|line| line.guessed.is_empty()) {
-        for (label, end) in line.marks.iter().map(|mark| (mark.label, mark.end as usize)) {
-            if let Some((joint, len)) = joined_number(line.text.as_bytes(), end) {
-                seen.entry((label, joint)).or_default().push(label_at(line, end + 1..end + 1 + len));
+    for line in lines {
+        let is_given = |label: &u32| !line.guessed.contains(label);
+        for mark in line.marks.iter().filter(|mark| is_given(&mark.label)) {
+            let end = mark.end as usize;
+            let Some((joint, len)) = joined_number(line.text.as_bytes(), end) else { continue };
+            let partner = label_at(line, end + 1..end + 1 + len).filter(is_given);
+            // An unmarked number may have a label that its line was not marked for.
+            if partner.is_some() || line.guessed.is_empty() {
+                seen.entry((mark.label, joint)).or_default().push(partner);
             }
         }
     }
