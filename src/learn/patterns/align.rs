@@ -3,7 +3,7 @@
 //! It works from the top down, as LearnPADS does (Fisher et al. 2008): the examples are cut at their marks, or at a
 //! delimiter that all have equally often, and then each set of pieces is aligned in turn.
 
-use super::line::{Class, Piece};
+use super::line::{Class, Key, Piece};
 
 /// Tried in this order. Others, such as `/` and `.`, are more often inside a value than between two.
 const DELIMITERS: &[u8] = b"\t|,; \"[](){}=";
@@ -167,7 +167,7 @@ impl<'a> Aligner<'a> {
         if !is_marked {
             // Names that share a part, as `db-1` and `db-eu` do, vary as a whole.
             let parts_names = |class| matches!(class, Class::Punctuation(byte) if !b".-_/$\\+%~".contains(&byte));
-            let is_word = |key: (Class, &str)| !matches!(key.0, Class::Punctuation(_));
+            let is_word = |key: Key| !matches!(key.0, Class::Punctuation(_));
             if first.keys().take(head).any(is_word) {
                 head = (1..=head).rev().find(|&len| parts_names(first.key(len - 1).0)).unwrap_or(0);
             }

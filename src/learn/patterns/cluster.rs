@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::align::align;
-use super::line::{Class, Line};
+use super::line::{Class, Key, Line};
 use super::rows;
 use super::slots::{Labels, Typed, type_columns};
 use crate::patterns::{MAX_PARTS, Part, Pattern, Slot};
@@ -58,10 +58,9 @@ pub(super) struct Clustering<'a> {
 
 /// The sorted hashes of a line's words and labels.
 fn vocabulary(line: &Line) -> Vec<u64> {
-    let hash = |(class, word): (Class, &str)| match class {
+    let hash = |(class, word): Key| match class {
         Class::Mark(label) => Some(u64::from(label)),
-        Class::Word => Some(xxh3_64(word.as_bytes())),
-        _ => None,
+        _ => word.map(|word| xxh3_64(word.as_bytes())),
     };
     let mut hashes: Vec<u64> = line.whole().keys().filter_map(hash).take(256).collect();
     hashes.sort_unstable();

@@ -17,6 +17,10 @@ pub(super) enum Class {
     Punctuation(u8),
 }
 
+/// What tokens are compared by: their class, and a word's text. With `""` for none, `memcmp` would be given a dangling pointer,
+/// which takes it a hundred times as long with AVX-512.
+pub(super) type Key<'a> = (Class, Option<&'a str>);
+
 #[derive(Clone, Debug)]
 pub(super) struct Token {
     pub bytes: Range<usize>,
@@ -110,12 +114,12 @@ impl<'a> Piece<'a> {
     }
 
     /// What token number `at` has in common with those that it can be aligned with.
-    pub fn key(self, at: usize) -> (Class, &'a str) {
+    pub fn key(self, at: usize) -> Key<'a> {
         let Token { bytes, class, .. } = &self.tokens[at];
-        (*class, if *class == Class::Word { &self.text[bytes.clone()] } else { "" })
+        (*class, (*class == Class::Word).then(|| &self.text[bytes.clone()]))
     }
 
-    pub fn keys(self) -> impl Iterator<Item = (Class, &'a str)> {
+    pub fn keys(self) -> impl Iterator<Item = Key<'a>> {
         (0..self.len()).map(move |at| self.key(at))
     }
 
