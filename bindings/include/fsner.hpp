@@ -457,6 +457,11 @@ inline std::string suggest(std::string_view lines, size_t count, const Engine *e
     return detail::bytes_from(fsner_suggest, lines.data(), lines.size(), count, engine ? engine->get() : nullptr);
 }
 
+// A document's sentences, one on each line.
+inline std::string sentences(std::string_view document, const char *syntax = "auto") {
+    return detail::bytes_from(fsner_sentences, document.data(), document.size(), syntax);
+}
+
 // See the fsner_events_* functions.
 class Events {
 public:

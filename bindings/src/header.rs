@@ -98,7 +98,7 @@ fn the_header_declares_every_function_status_and_field_as_rust_has_it() {
         fsner_vault_new() fsner_vault_open(_ _ _) fsner_vault_free(_) fsner_vault_restore(_ _ _ _ _)
         fsner_vault_restore_as(_ _ _ _ _ _ _) fsner_redact_options_set_vault(_ _ _) fsner_redact_options_set_syntax(_ _ _)
         fsner_options_add_hide_list(_ _ _ _) fsner_options_add_keep_list(_ _ _) fsner_render_options_set_field_list(_ _ _ _ _)
-        fsner_fields_options_set_all_keys(_ _ _) fsner_fields_options_set_keep_text(_ _ _)
+        fsner_fields_options_set_all_keys(_ _ _) fsner_fields_options_set_keep_text(_ _ _) fsner_sentences(_ _ _ _ _)
     };
     let header = include_str!("../include/fsner.h");
     let before_brackets = header.split('(').filter_map(|before| before.rsplit([' ', '*', '\n']).next());

@@ -39,6 +39,9 @@ void suggestions_are_the_lines_that_the_table_cannot_parse(const fsner::Engine &
     const std::string inexact = fsner::suggest(lines, 5, &engine);
     assert(inexact.find("12:31:00") == 0 && inexact.find('\n') == inexact.size() - 1);
     assert(fsner::suggest(lines, 0).empty() && fsner::suggest({}, 5).empty());
+    const std::string mail = "Content-Transfer-Encoding: quoted-printable\r\n\r\nWe were glad to meet Zo=C3=AB Be=\r\nrg. She left.";
+    assert(fsner::sentences(mail, "mail").find("We were glad to meet Zoë Berg.\nShe left.\n") != std::string::npos);
+    assert(status_of([] { fsner::sentences("", "pdf"); }) == FSNER_INVALID_ARGUMENT);
 }
 
 void events_take_in_the_lines_that_continue_them(const fsner::Engine &engine) {

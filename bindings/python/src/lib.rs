@@ -37,6 +37,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(engine::fetched_gpu_runtime, module)?)?;
     module.add_function(wrap_pyfunction!(set_installed_folder, module)?)?;
     module.add_function(wrap_pyfunction!(errors::take_warnings, module)?)?;
+    module.add_function(wrap_pyfunction!(lines::sentences, module)?)?;
     module.add_function(wrap_pyfunction!(lines::suggest, module)?)?;
     module.add_function(wrap_pyfunction!(learn::best, module)?)?;
     module.add_function(wrap_pyfunction!(learn::learn, module)?)?;

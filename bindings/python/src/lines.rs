@@ -2,7 +2,7 @@
 
 use fsner::discover::Discoverer;
 use fsner::output::SpanWriter;
-use fsner::suggest::Suggester;
+use fsner::suggest::{Suggester, for_each_sentence};
 use fsner::{EventJoiner, Profile};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -64,6 +64,15 @@ pub fn suggest(
     feed(lines, |line, is_file| if is_file { suggester.add_lines(line) } else { suggester.add(line) })?;
     let chosen = interruptibly(lines.py(), move || suggester.choose(count))?;
     Ok(chosen.lines.into_iter().map(|line| line.markup).collect())
+}
+
+#[pyfunction]
+pub fn sentences(document: &Bound<'_, PyAny>, syntax: &str) -> PyResult<Vec<String>> {
+    let (syntax, text) = (syntax.parse().map_err(raised)?, document.cast::<PyString>().ok().map(utf8).transpose()?);
+    let bytes = text.as_ref().map_or_else(|| document.extract(), |text| Ok(text.as_bytes()))?;
+    let mut sentences = Vec::new();
+    document.py().detach(|| for_each_sentence(bytes, syntax, |sentence| sentences.push(sentence.text)));
+    Ok(sentences)
 }
 
 #[pyclass]

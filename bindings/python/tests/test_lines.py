@@ -24,6 +24,14 @@ def test_suggestions_are_what_the_table_cannot_parse(logins, tmp_path):
         fsner.suggest([LINE], field="m")
 
 
+def test_a_documents_sentences_are_whole_and_without_markup():
+    letter = "We were very glad to meet your colleague Zoë\nBerg in the spring. She will be writing."
+    whole = ["We were very glad to meet your colleague Zoë Berg in the spring.", "She will be writing."]
+    assert fsner.sentences(letter) == fsner.sentences(f"<p>{letter}</p>".encode(), syntax="xml") == whole
+    with pytest.raises(fsner.OptionsError, match="pdf"):
+        fsner.sentences(letter, syntax="pdf")
+
+
 def test_events_keep_their_later_lines(logins):
     lines = [LINE + "\n", "  at \udc80\n", LINE]
     assert list(logins.events(lines)) == [LINE + "\n  at \udc80", LINE]

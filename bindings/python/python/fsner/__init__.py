@@ -8,7 +8,7 @@
 from ._best import fetch_best
 from ._learn import learn
 from ._native import Span, Spans, __version__
-from ._raw import Discovery, discover, suggest
+from ._raw import Discovery, discover, sentences, suggest
 from ._tagger import Tagger, open
 from ._vault import Vault
 from .errors import (
@@ -43,5 +43,6 @@ __all__ = [
     "fetch_best",
     "learn",
     "open",
+    "sentences",
     "suggest",
 ]

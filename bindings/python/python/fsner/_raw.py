@@ -42,6 +42,11 @@ def discover(lines: File | Iterable[str], *, tagger: Tagger | None = None, field
     return Discovery(_native.Discovery(read(lines), tagger._engine if tagger else None, field))
 
 
+def sentences(document: str | bytes, *, syntax: str = "auto") -> list[str]:
+    """A document's sentences, however it is wrapped, for `suggest` to choose from. `syntax` is as for `redact`."""
+    return _native.sentences(document, syntax)
+
+
 def suggest(
     lines: File | Iterable[str],
     count: int = 10,
