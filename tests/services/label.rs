@@ -184,3 +184,34 @@ fn other_sites_and_names_are_refused_and_no_other_file_is_written() {
         dir.fails(&format!("label {words} --listen 0"), status, cause);
     }
 }
+
+#[test]
+fn an_exact_line_is_offered_if_it_has_an_address_where_no_accepted_line_has_one() {
+    let dir = TestDir::new();
+    let line = |from: &str, via: &str| format!(r#"{{"event":"login","from":"{from}","via":"{via}","ok":true}}"#);
+    let lines = (1..30).map(|host| line(&format!("10.0.0.{host}"), if host == 20 { "192.0.2.7" } else { "" }) + "\n");
+    dir.write("raw", String::from_iter(lines));
+    let server = start(&dir, "raw -o t.fsner");
+    accept(&server, &line("[10.0.0.1](ip)", ""));
+    let state = settled(&server);
+    assert_eq!((&state["review"]["exact"], &state["offers"][0]["reason"]["doubt"]), (&json!(29), &json!("192.0.2.7")));
+    accept(&server, &line("[10.0.0.20](ip)", "192.0.2.7"));
+    assert_eq!(settled(&server)["offers"], json!([]));
+}
+
+#[test]
+fn a_kind_that_the_table_is_likely_to_have_wrong_comes_before_a_commoner_one() {
+    let dir = TestDir::new();
+    let kinds = [(12, "session from 10.0.0.# ended"), (9, "cache holds # entries"), (2, "no answer, 10.0.1.# is down")];
+    let lines =
+        kinds.iter().flat_map(|&(count, line)| (0..count).map(move |n| line.replace('#', &n.to_string()) + "\n"));
+    dir.write("raw", String::from_iter(lines));
+    let server = start(&dir, "raw -o t.fsner --profile logs");
+    let order = || {
+        let offers = settled(&server)["offers"].as_array().unwrap().clone();
+        Vec::from_iter(offers.iter().map(|offer| offer["reason"]["alike"].as_u64().unwrap()).take(3))
+    };
+    assert_eq!(order(), [12, 9, 2]);
+    accept(&server, "session from [10.0.0.1](ip) ended");
+    assert_eq!(order()[..2], [2, 9]);
+}

@@ -9,6 +9,7 @@ use fsner::{Engine, Example, Mark, Options};
 
 use super::likeness::Cut;
 use super::sample::Sample;
+use super::view::marks_of;
 
 /// So many lines of a kind are looked at, and so many are marked like an accepted one.
 const CANDIDATES: usize = 200;
@@ -44,8 +45,7 @@ impl Kinds {
     /// A line's kind, and its values under the names that `discover` gives them.
     pub fn parse(&self, text: &str) -> Option<(String, Vec<Mark>)> {
         let spans = self.engine.tag(text).ok()?;
-        let values = spans.iter().map(|span| Mark { start: span.start, end: span.end, label: span.label.into() });
-        Some((spans.pattern()?.into(), values.collect()))
+        Some((spans.pattern()?.into(), marks_of(&spans)))
     }
 
     /// A few other lines of the example's kind, marked as it is, which between them vary what they can. They show the

@@ -7,6 +7,8 @@ mod kinds;
 mod labels;
 mod likeness;
 mod offers;
+mod precedents;
+mod ranking;
 mod record;
 mod refit;
 mod routes;
@@ -17,6 +19,7 @@ mod store;
 mod table_file;
 mod values;
 mod view;
+mod words;
 
 use std::io::IsTerminal;
 use std::net::SocketAddr;

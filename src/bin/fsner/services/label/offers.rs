@@ -5,13 +5,15 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use fsner::suggest::{Suggester, Suggestion};
 use fsner::{Engine, Profile};
+use serde::Serialize;
 
-use super::kinds::Kinds;
+use super::precedents::Precedents;
+use super::ranking::{self, Ranked};
 use super::refit::Lesson;
-use super::sample::{Held, Sample};
+use super::sample::Held;
 use super::session::Session;
 use super::store::Accepted;
-use super::view::Tagged;
+use super::view::{self, Tagged};
 
 const OFFERS: usize = 12;
 /// So many of the latest accepted lines are searched for labels that came after them.
@@ -24,19 +26,24 @@ pub struct Offer {
     pub place: String,
     /// Whether it is an accepted line, in which the table finds a label that came after it.
     pub is_recheck: bool,
-    /// For a log, how many inexact lines are like it.
-    pub alike: Option<u64>,
+    pub reason: Reason,
 }
 
-/// The best offers first, and `skipped` more than are shown.
-pub fn choose(
-    session: &Session,
-    engine: Option<&Engine>,
-    lesson: &Lesson,
-    tagged: &[Tagged<'_>],
-    skipped: usize,
-) -> Result<Vec<Offer>> {
-    let (rows, profile, wanted) = (&lesson.rows, lesson.profile, OFFERS + skipped);
+/// Why a log line is offered.
+#[derive(Clone, Default, Serialize)]
+pub struct Reason {
+    /// How many inexact lines are like it.
+    pub alike: Option<u64>,
+    /// A word that the table is likely to have wrong.
+    pub doubt: Option<String>,
+}
+
+/// The best offers first, and more than are shown if some are skipped.
+pub fn choose(session: &Session, lesson: &Lesson, tagged: &[Tagged<'_>]) -> Result<Vec<Offer>> {
+    let state = session.lock();
+    let (engine, precedents, wanted) = (state.engine.clone(), state.precedents.clone(), OFFERS + state.skipped.len());
+    drop(state);
+    let (engine, precedents, rows, profile) = (engine.as_ref(), precedents.as_deref(), &lesson.rows, lesson.profile);
     let has_patterns = engine.is_some_and(|engine| engine.table().has_patterns());
     let accepted = HashSet::<&str>::from_iter(rows.iter().map(|row| row.example.text()));
     let inexact = tagged.iter().filter(|line| !line.spans.is_exact()).map(|line| line.held);
@@ -50,18 +57,28 @@ pub fn choose(
         let mut suggester = Suggester::new(engine).profile(profile).fill(true).marked(accepted.iter().copied());
         lines.iter().for_each(|line| suggester.add_text(&line.text));
         let places: HashMap<&str, &str> = lines.iter().rev().map(|line| (&*line.text, &*line.place)).collect();
-        let offer =
-            |Suggestion { text, alike, .. }| Offer { place: places[&*text].into(), text, is_recheck: false, alike };
+        let offer = |Suggestion { text, alike, .. }| Offer {
+            place: places[&*text].into(),
+            text,
+            is_recheck: false,
+            reason: Reason { alike, doubt: None },
+        };
         anyhow::Ok(Vec::from_iter(suggester.choose(count)?.lines.into_iter().map(offer)))
     };
-    let mut offers = engine.map(|engine| rechecks(engine, rows)).transpose()?.unwrap_or_default();
+    let mut offers = engine.map(|engine| rechecks(engine, precedents, rows)).transpose()?.unwrap_or_default();
     offers.truncate(wanted);
     let kinds = session.kinds().filter(|_| profile == Profile::Logs);
-    for group in
-        kinds.map(|kinds| by_kind(kinds, &session.sample, &lines, rows)).unwrap_or_default().into_iter().take(wanted)
-    {
-        let spread = Vec::from_iter(group.iter().copied().step_by(group.len().div_ceil(CHOSEN_FROM)));
-        offers.extend(best_of(&spread, 1)?.into_iter().map(|offer| Offer { alike: Some(group.len() as u64), ..offer }));
+    let ranked = kinds.map(|kinds| ranking::rank(kinds, &session.sample, &lines, rows, tagged, precedents));
+    for Ranked { open, doubtful, .. } in ranked.into_iter().flatten().take(wanted) {
+        let alike = Some(open.len() as u64).filter(|&count| count > 0);
+        if let Some((Held { text, place, .. }, word)) = doubtful {
+            let reason = Reason { alike, doubt: word.map(String::from) };
+            offers.push(Offer { text: text.clone(), place: place.clone(), is_recheck: false, reason });
+            continue;
+        }
+        let spread = Vec::from_iter(open.iter().copied().step_by(open.len().div_ceil(CHOSEN_FROM)));
+        let reason = Reason { alike, doubt: None };
+        offers.extend(best_of(&spread, 1)?.into_iter().map(|offer| Offer { reason: reason.clone(), ..offer }));
     }
     if offers.iter().filter(|offer| !offer.is_recheck).count() < wanted {
         let mut more = best_of(&lines, wanted)?;
@@ -71,27 +88,14 @@ pub fn choose(
     Ok(offers)
 }
 
-/// The `open` lines of each kind, the commonest first. A kind counts for less with each of its lines that is accepted, since
-/// the rest may be right though they are not exact.
-fn by_kind<'a>(kinds: &Kinds, sample: &'a Sample, open: &[&Held], rows: &[Accepted]) -> Vec<Vec<&'a Held>> {
-    let open = HashSet::<&str>::from_iter(open.iter().map(|line| &*line.text));
-    let accepted = Vec::from_iter(rows.iter().filter_map(|row| Some(kinds.parse(row.example.text())?.0)));
-    let groups = kinds.all().map(|(id, members)| {
-        let lines =
-            Vec::from_iter(members.iter().map(|&at| &sample.lines[at]).filter(|line| open.contains(&*line.text)));
-        (lines.len() as f32 / 4f32.powi(accepted.iter().filter(|kind| *kind == id).count() as i32), lines)
-    });
-    let mut groups = Vec::from_iter(groups.filter(|(_, lines)| !lines.is_empty()));
-    groups.sort_by(|a, b| b.0.total_cmp(&a.0));
-    groups.into_iter().map(|(_, lines)| lines).collect()
-}
-
-fn rechecks(engine: &Engine, rows: &[Accepted]) -> Result<Vec<Offer>> {
+fn rechecks(engine: &Engine, precedents: Option<&Precedents>, rows: &[Accepted]) -> Result<Vec<Offer>> {
     let rows = Vec::from_iter(rows.iter().rev().filter(|row| !row.unchecked.is_empty()).take(RECHECKED));
-    let results =
-        engine.tag_batch(rows.iter().map(|row| row.example.text())).into_iter().collect::<Result<Vec<_>, _>>()?;
-    let found = rows.iter().zip(&results).filter(|(row, spans)| super::view::news(row, spans).next().is_some());
-    Ok(found
-        .map(|(row, _)| Offer { text: row.example.text().into(), place: String::new(), is_recheck: true, alike: None })
-        .collect())
+    let mut offers = Vec::new();
+    for (row, spans) in rows.iter().zip(engine.tag_batch(rows.iter().map(|row| row.example.text()))) {
+        let text = row.example.text();
+        if !view::news(row, view::guesses(text, &spans?, precedents)).is_empty() {
+            offers.push(Offer { text: text.into(), place: String::new(), is_recheck: true, reason: Reason::default() });
+        }
+    }
+    Ok(offers)
 }

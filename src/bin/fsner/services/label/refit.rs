@@ -1,6 +1,7 @@
 //! The thread that learns the table anew after each change, writes it, and reviews it.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use fsner::{Engine, Example, Learner, Profile, Report, Table};
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::kinds::Kinds;
 use super::labels::Labels;
+use super::precedents::Precedents;
 use super::session::{Session, State};
 use super::store::{Accepted, marked_labels};
 use super::table_file::holds_just;
@@ -174,8 +176,9 @@ fn fit(session: &Session, lesson: &Lesson, warnings: &mut Vec<String>) -> Result
     });
     let engine =
         kept.or(learnt.as_ref()).map(|table| args.engine.open(table.clone(), args.engine.options())).transpose()?;
+    let precedents = (lesson.profile == Profile::Logs).then(|| Arc::new(Precedents::of(&lesson.rows)));
     session.in_turn(|state| {
-        state.engine = engine;
+        (state.engine, state.precedents) = (engine, precedents);
         state.catch_up(args)?;
         // What others have changed meanwhile is for the next refit to write.
         if kept.is_some() || state.outside_changes != lesson.outside_changes {
@@ -196,15 +199,12 @@ fn fit(session: &Session, lesson: &Lesson, warnings: &mut Vec<String>) -> Result
 
 /// Finds what to offer next, and how good the table is. The slower parts give way to a newer lesson.
 fn review(session: &Session, lesson: &Lesson, is_current: impl Fn() -> bool) -> Result<()> {
-    let (engine, skipped) = {
-        let state = session.lock();
-        (state.engine.clone(), state.skipped.len())
-    };
+    let engine = session.lock().engine.clone();
     let table = engine.as_ref().map(Engine::table);
     let is_slow = table.as_ref().is_some_and(|table| table.encoder_name().is_some());
     let lines = session.sample.spread(if is_slow { ENCODED_BYTES } else { usize::MAX });
     let tagged = engine.as_ref().map(|engine| Tagged::all(engine, &lines)).transpose()?.unwrap_or_default();
-    let offers = offers::choose(session, engine.as_ref(), lesson, &tagged, skipped)?;
+    let offers = offers::choose(session, lesson, &tagged)?;
     let review = table.map_or(Value::Null, |table| {
         json!({
             "lines": tagged.len(),

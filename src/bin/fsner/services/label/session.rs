@@ -1,7 +1,7 @@
 //! What the page and the refitting thread share, and how it keeps up with the files.
 
 use std::collections::HashSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, bail};
 use fsner::{EncoderChoice, Engine, Learner, Profile, Speed, Table};
@@ -13,6 +13,7 @@ use super::edits::Deleted;
 use super::kinds::Kinds;
 use super::labels::Labels;
 use super::offers::Offer;
+use super::precedents::Precedents;
 use super::sample::Sample;
 use super::store::{Accepted, Store, marked_labels};
 use super::table_file::TableFile;
@@ -52,6 +53,8 @@ pub struct State {
     /// Whether anything has been taught since the table on disk was made.
     pub is_ahead: bool,
     pub engine: Option<Engine>,
+    /// Of a log. They are as new as the engine.
+    pub precedents: Option<Arc<Precedents>>,
     /// Why the last refit left no table on disk.
     pub problem: Option<String>,
     pub warnings: Vec<String>,
@@ -107,6 +110,7 @@ impl Session {
             outside_changes: 0,
             is_ahead: false,
             engine,
+            precedents: None,
             problem,
             warnings,
             offers,

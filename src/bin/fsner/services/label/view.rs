@@ -5,10 +5,11 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use fsner::redact::Redactor;
-use fsner::{Engine, Mark, Profile, Span, Spans};
+use fsner::{Engine, Mark, Profile, Spans};
 use serde_json::{Value, json};
 
 use super::labels::Labels;
+use super::precedents::Precedents;
 use super::sample::Held;
 use super::session::{Session, State};
 use super::store::Accepted;
@@ -30,10 +31,23 @@ impl<'a> Tagged<'a> {
     }
 }
 
-/// The spans of labels that came after `row` was accepted, where it has no mark.
-pub fn news<'a>(row: &Accepted, spans: &'a Spans) -> impl Iterator<Item = Span<'a>> {
-    let is_free = |span: &Span| row.example.marks().iter().all(|mark| mark.end <= span.start || span.end <= mark.start);
-    spans.iter().filter(|span| row.unchecked.contains(span.label)).filter(is_free)
+pub fn marks_of(spans: &Spans) -> Vec<Mark> {
+    spans.iter().map(|span| Mark { start: span.start, end: span.end, label: span.label.into() }).collect()
+}
+
+/// What the page marks in a text to begin with: the table's `spans`, which for a log the `precedents` may correct.
+pub fn guesses(text: &str, spans: &Spans, precedents: Option<&Precedents>) -> Vec<Mark> {
+    match precedents {
+        Some(precedents) if !spans.is_exact() => precedents.corrected(text, &marks_of(spans)),
+        _ => marks_of(spans),
+    }
+}
+
+/// The `guesses` of labels that came after `row` was accepted, where it has no mark.
+pub fn news(row: &Accepted, mut guesses: Vec<Mark>) -> Vec<Mark> {
+    let is_free = |new: &Mark| row.example.marks().iter().all(|mark| mark.end <= new.start || new.end <= mark.start);
+    guesses.retain(|guess| row.unchecked.contains(&guess.label) && is_free(guess));
+    guesses
 }
 
 /// Marks from the page, in bytes.
@@ -77,12 +91,18 @@ impl Seen {
 }
 
 /// The table may be a moment behind the labels.
-fn guessed<'a>(text: &str, spans: impl Iterator<Item = Span<'a>>, labels: &Labels) -> Vec<Value> {
-    spans_of(text, spans.filter_map(|span| Some((span.start, span.end, &*labels.resolve(span.label)?.name))))
+fn guessed(text: &str, marks: &[Mark], labels: &Labels) -> Vec<Value> {
+    spans_of(text, marks.iter().filter_map(|mark| Some((mark.start, mark.end, &*labels.resolve(&mark.label)?.name))))
 }
 
-/// Each text with its place, and its accepted marks or else the table's guesses.
+/// Each text with its place, and its accepted marks or else the guesses to begin with.
 pub fn lines(session: &Session, texts: &[(String, String)]) -> Result<Vec<Value>> {
+    let precedents = session.lock().precedents.clone();
+    lines_with(session, texts, precedents.as_deref())
+}
+
+/// With no `precedents`, the guesses are just the table's answers.
+fn lines_with(session: &Session, texts: &[(String, String)], precedents: Option<&Precedents>) -> Result<Vec<Value>> {
     let state = session.lock();
     let (engine, labels) = (state.engine.clone(), state.labels.clone());
     let kinds = session.kinds().filter(|_| state.profile == Profile::Logs);
@@ -91,9 +111,9 @@ pub fn lines(session: &Session, texts: &[(String, String)]) -> Result<Vec<Value>
     let line = |((text, place), row): (&(String, String), Option<Accepted>)| {
         let spans = engine.as_ref().map(|engine| engine.tag(text)).transpose()?;
         let mut line = row.as_ref().map_or_else(|| json!({"text": text, "spans": [], "accepted": false}), accepted);
-        match (&row, &spans) {
-            (Some(row), Some(spans)) => line["news"] = guessed(text, news(row, spans), &labels).into(),
-            (None, Some(spans)) => line["spans"] = guessed(text, spans.iter(), &labels).into(),
+        match (&row, spans.as_ref().map(|spans| guesses(text, spans, precedents))) {
+            (Some(row), Some(guesses)) => line["news"] = guessed(text, &news(row, guesses), &labels).into(),
+            (None, Some(guesses)) => line["spans"] = guessed(text, &guesses, &labels).into(),
             (_, None) => {}
         }
         line["exact"] = json!(spans.filter(|spans| spans.view().table().has_patterns()).map(|spans| spans.is_exact()));
@@ -120,7 +140,7 @@ pub fn preview(session: &Session, labels: Vec<String>) -> Result<Value> {
     let Some(engine) = session.lock().engine.clone() else { return Ok(json!([])) };
     let labels = Vec::from_iter(labels.into_iter().filter(|label| engine.table().labels().contains(label)));
     let redactor = (!labels.is_empty()).then(|| Redactor::new().labels(labels));
-    let mut lines = lines(session, &texts)?;
+    let mut lines = lines_with(session, &texts, None)?;
     for (line, (text, _)) in lines.iter_mut().zip(&texts) {
         line["redacted"] =
             redactor.as_ref().map_or(Ok(text.clone()), |redactor| redactor.redact(&engine, text))?.into();
@@ -130,8 +150,8 @@ pub fn preview(session: &Session, labels: Vec<String>) -> Result<Value> {
 
 pub fn state(session: &Session) -> Result<Value> {
     let (Session { args, sample, .. }, state) = (session, session.lock());
-    let offers =
-        Vec::from_iter(state.open_offers().map(|offer| ((offer.text.clone(), offer.place.clone()), offer.alike)));
+    let (texts, reasons): (Vec<_>, Vec<_>) =
+        state.open_offers().map(|offer| ((offer.text.clone(), offer.place.clone()), offer.reason.clone())).unzip();
     let marks = |name: &str| {
         state.store.rows.iter().flat_map(|row| row.example.marks()).filter(|mark| mark.label == name).count()
     };
@@ -156,9 +176,8 @@ pub fn state(session: &Session) -> Result<Value> {
         "problem": state.problem, "warnings": state.warnings, "review": state.review, "curve": state.curve,
     });
     drop(state);
-    let (texts, alike): (Vec<_>, Vec<_>) = offers.into_iter().unzip();
     let mut offers = lines(session, &texts)?;
-    offers.iter_mut().zip(alike).for_each(|(offer, alike)| offer["alike"] = json!(alike));
+    offers.iter_mut().zip(reasons).for_each(|(offer, reason)| offer["reason"] = json!(reason));
     shown["offers"] = offers.into();
     Ok(shown)
 }

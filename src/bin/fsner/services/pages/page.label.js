@@ -93,8 +93,10 @@ function reasonFor(line) {
   if (state.labels.length === 0) {
     return state.profile === "logs" ? "Select a value, press L, and name it." : "Press L and name what to find, such as person. That is enough for first guesses.";
   }
-  if (line.exact) return "The table parses it exactly.";
-  return line.alike ? `${count(line.alike, "line")} like it ${line.alike === 1 ? "is" : "are"} not parsed exactly.` : "Mark all that belongs to your labels.";
+  const { alike, doubt } = line.reason ?? {};
+  if (line.exact) return doubt ? `The table parses it exactly, but you have not yet said whether “${doubt}” is a value here.` : "The table parses it exactly.";
+  const others = alike ? `${count(alike, "line")} like it ${alike === 1 ? "is" : "are"} not parsed exactly.` : "Mark all that belongs to your labels.";
+  return doubt ? `${others} Check “${doubt}”.` : others;
 }
 
 function whyEmpty() {
@@ -128,12 +130,13 @@ async function open({ text, place }, value) {
 async function freshen() {
   const stale = draft;
   if (!stale) return advance();
-  const [{ text, place, alike }, stamp] = [stale.line, session.state?.stamp];
+  const [{ text, place }, stamp] = [stale.line, session.state?.stamp];
+  const reason = session.state?.offers.find((offer) => offer.text === text)?.reason;
   /** @type {Line} */
-  const line = { ...(await session.ask({ do: "line", text, place: place ?? "" })), alike };
+  const line = { ...(await session.ask({ do: "line", text, place: place ?? "" })), reason };
   if (draft !== stale || busy || stamp !== session.state?.stamp) return;
   const isTouched = stale.edits || editor.selection;
-  if (stale.offered && !isTouched && (line.accepted ? !line.news?.length : line.exact && session.state?.acceptedCount)) advance();
+  if (stale.offered && !isTouched && (line.accepted ? !line.news?.length : line.exact && !reason?.doubt && session.state?.acceptedCount)) advance();
   else show({ ...stale, line }, false);
 }
 

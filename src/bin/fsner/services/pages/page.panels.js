@@ -107,10 +107,10 @@ export class Panels {
   }
 
   /** @param {State} state */
-  #offers({ offers, learning }) {
+  #offers({ offers, learning, profile, hasTable }) {
     const edited = this.#drafts.lines().map((line) => this.#item(line, "edited, not accepted"));
-    const words = offers.some(({ alike }) => alike) ? "The commonest kinds of line that are not parsed exactly." : "The lines that would teach the most.";
-    const items = offers.map((line) => this.#item(line, line.alike ? `${count(line.alike, "line")} like it` : line.place));
+    const words = profile === "logs" && !hasTable ? "The commonest kinds of line." : "The lines that would teach the most.";
+    const items = offers.map((line) => this.#item(line, line.reason?.alike ? `${count(line.reason.alike, "line")} like it` : line.place));
     const nothing = learning ? "Choosing lines…" : "There is nothing more to offer.";
     return [hint(offers.length ? words : nothing), make("ul", { className: "list" }, ...edited, ...items)];
   }
@@ -118,7 +118,7 @@ export class Panels {
   /** @param {State} state */
   #accepted({ accepted, acceptedCount, examples }) {
     const latest = accepted.length < acceptedCount ? ` These are the latest ${accepted.length}.` : "";
-    const words = accepted.length ? `The table is learnt from these lines alone. They are in ${examples}.${latest}` : "No line is accepted yet.";
+    const words = accepted.length ? `These lines teach the table. They are in ${examples}.${latest}` : "No line is accepted yet.";
     return [hint(words), make("ul", { className: "list" }, ...accepted.map(([number, line]) => this.#item(line, `line ${number}`)))];
   }
 

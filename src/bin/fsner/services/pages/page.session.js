@@ -4,13 +4,13 @@
 /**
  * @typedef {object} Line
  * @property {string} text
- * @property {Span[]} spans The user's if it is accepted, and else the table's.
+ * @property {Span[]} spans The user's if it is accepted, and else guesses.
  * @property {boolean} accepted
  * @property {Span[]} [values] What `discover` takes for its values, under its own names.
  * @property {[string, string]} [around] What stands before a sentence in its document, and after it.
  * @property {string} [place]
  * @property {boolean | null} [exact]
- * @property {number | null} [alike] How many inexact lines are like it.
+ * @property {{alike: number | null, doubt: string | null}} [reason] For an offer: how many inexact lines are like it, and a word that the table is likely to have wrong.
  * @property {string[]} [unchecked] The labels that came after it was accepted.
  * @property {Span[]} [news] The table's guesses for those.
  * @property {string} [redacted]
