@@ -23,7 +23,8 @@ TARGET ?=
 # The file of ONNX Runtime to install, or `fetch`.
 RUNTIME ?=
 # With `no`, the code that would load ONNX Runtime is left out too. It has no build for musl or 32-bit Arm.
-ONNX ?= $(if $(findstring musl,$(TARGET))$(findstring armv7,$(TARGET)),no,yes)
+needs-onnx := $(RUNTIME)$(filter gpu-%,$(MAKECMDGOALS))$(filter-out fast,$(ENCODER))
+ONNX ?= $(if $(findstring musl,$(TARGET))$(findstring armv7,$(TARGET)),no,$(if $(needs-onnx),yes,no))
 # For gpu-check. SM, such as 90, keeps the kernels of one generation only. GPU_RUNTIME is a folder to pack as the runtime.
 CUDA ?= 13
 SM ?=
@@ -47,7 +48,7 @@ ROOT = $(DESTDIR)$(FULL_PREFIX)
 
 features-builtin := builtin-best builtin-fast builtin-tables
 features-fast := builtin-fast
-features-external := encoders
+features-external := all-tokenizers
 ifeq ($(filter builtin fast external none,$(ENCODER)),)
 $(error ENCODER is "$(ENCODER)", and must be builtin, fast, external or none)
 endif

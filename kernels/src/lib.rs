@@ -10,6 +10,7 @@ mod fused;
 mod gemm;
 mod matrix;
 mod plane;
+pub mod rows;
 pub mod simd;
 mod stack;
 

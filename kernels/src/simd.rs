@@ -187,7 +187,11 @@ pub fn softmax<S: Simd>(simd: S, row: &mut [f32]) -> f32 {
 /// `sum += factor * values`. Inlined into vectorised code, it is vectorised too.
 #[inline(always)]
 pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
-    sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+    // An iterator would not be inlined in a build for size.
+    let len = sum.len().min(values.len());
+    for at in 0..len {
+        sum[at] += factor * values[at];
+    }
 }
 
 /// The dot product, summed in sixteen lanes.

@@ -2,12 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
+
 #[derive(Default)]
 pub(crate) struct Priors {
     pub margin: Option<MarginInit>,
-    pub names: Option<NameHead>,
+    pub names: Option<NameHeadReader>,
     pub calibration: Option<ScoreCalibration>,
 }
+
+/// Only learning needs the name head, so a host that just tags never holds it in floats.
+pub(crate) type NameHeadReader = Box<dyn Fn() -> Result<NameHead> + Send + Sync>;
 
 /// A meta-trained projection to start from.
 pub(crate) struct MarginInit {
@@ -17,6 +22,7 @@ pub(crate) struct MarginInit {
 }
 
 /// The head that scores a token against the vector of a label's name.
+#[derive(Clone)]
 pub struct NameHead {
     /// `[hidden_size]`: subtracted from a token's vector.
     pub centre: Vec<f32>,

@@ -12,7 +12,7 @@ use super::model::names;
 use super::model::parts::Parts;
 use super::model::tensors::Tensors;
 use super::model::weights::Weights;
-use super::priors::{MarginInit, NameHead, Priors};
+use super::priors::{MarginInit, NameHead, NameHeadReader, Priors};
 use crate::error::fail;
 use crate::options::Hardware;
 use crate::{Device, Options, Precision, Result, Speed};
@@ -71,13 +71,17 @@ fn margin_init(tensors: &Tensors, hidden_size: usize) -> Result<Option<MarginIni
     tensors.has(names::MARGIN_WEIGHT).then(read).transpose()
 }
 
-fn name_head(tensors: &Tensors, hidden_size: usize) -> Result<Option<NameHead>> {
-    let read = || {
-        let [centre, name_centre, projection, boundary] =
-            names::name_head(hidden_size).map(|(name, shape)| tensors.floats(name, &shape));
+fn name_head(tensors: &Tensors, hidden_size: usize) -> Result<Option<NameHeadReader>> {
+    let parts = names::name_head(hidden_size);
+    if !tensors.has(parts[0].0) {
+        return Ok(None);
+    }
+    let [a, b, c, d] = parts.map(|(name, shape)| tensors.raw(name, &shape).map(|raw| (name, raw)));
+    let stored = [a?, b?, c?, d?];
+    Ok(Some(Box::new(move || {
+        let [centre, name_centre, projection, boundary] = stored.each_ref().map(|(name, raw)| raw.all_finite(name));
         Ok(NameHead { centre: centre?, name_centre: name_centre?, projection: projection?, boundary: boundary? })
-    };
-    tensors.has(names::name_head(hidden_size)[0].0).then(read).transpose()
+    })))
 }
 
 /// The network in int8, unless floats were asked for or are called for.

@@ -1,5 +1,6 @@
 //! Learning and tagging on vectors that are given, so that the trainer can score a method on thousands of episodes.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::heads::Task;
@@ -32,7 +33,10 @@ impl EmbeddedNames {
     }
 
     fn of(&self, labels: &[String]) -> Names<'_> {
-        Names::new(&self.head, &Vec::from_iter(labels.iter().map(|label| self.directions.get(label).cloned())))
+        Names::new(
+            Cow::Borrowed(&self.head),
+            &Vec::from_iter(labels.iter().map(|label| self.directions.get(label).cloned())),
+        )
     }
 }
 

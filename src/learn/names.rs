@@ -1,11 +1,13 @@
 //! Label names as a prior. The encoder reads each name, and its name head turns that vector into the label's rows. They
 //! are all that a label with no example has, and they fade as examples come.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+
+use fsner_kernels::rows::standardise;
 
 use super::report::LabelCount;
 use crate::encoder::{Encoder, NAME_SCALE, NameHead};
-use crate::score::standardise;
 use crate::table::Columns;
 use crate::text::{Tokens, plain_words};
 use crate::util::simd::{add_scaled, dot};
@@ -155,7 +157,7 @@ fn weight_beside(marks: usize) -> f32 {
 
 /// The labels' names as the name head sees them.
 pub(super) struct Names<'a> {
-    head: &'a NameHead,
+    head: Cow<'a, NameHead>,
     /// For each label whose name means something, its direction and what is added to its logits.
     directions: Vec<Option<(Vec<f32>, f32)>>,
 }
@@ -167,17 +169,18 @@ impl<'a> Names<'a> {
         labels: &[LabelCount],
         descriptions: &BTreeMap<String, String>,
     ) -> Result<Option<Self>> {
-        let Some(head) = &encoder.priors().names else { return Ok(None) };
+        let Some(head) = encoder.priors().names.as_ref().map(|read| read()).transpose()? else { return Ok(None) };
         let encode = |text: &str| encoder.vectors([Tokens::of(Profile::Prose, text.as_bytes()).all()]);
         let directions = |LabelCount { name, marks, .. }: &LabelCount| {
             let wording = Wording::of(name, descriptions.get(name).map_or("", |text| text), *marks);
-            wording.map(|wording| Directions::new(head, &wording, encode)).transpose()
+            wording.map(|wording| Directions::new(&head, &wording, encode)).transpose()
         };
-        Ok(Some(Self::new(head, &labels.iter().map(directions).collect::<Result<Vec<_>>>()?)))
+        let directions = labels.iter().map(directions).collect::<Result<Vec<_>>>()?;
+        Ok(Some(Self::new(Cow::Owned(head), &directions)))
     }
 
     /// `names` has an entry for each label.
-    pub fn new(head: &'a NameHead, names: &[Option<Directions>]) -> Self {
+    pub fn new(head: Cow<'a, NameHead>, names: &[Option<Directions>]) -> Self {
         let all = Vec::from_iter(names.iter().flatten());
         Self { head, directions: names.iter().map(|name| name.as_ref().map(|name| name.beside(&all))).collect() }
     }

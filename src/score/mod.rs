@@ -11,6 +11,7 @@ mod margin;
 use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
+use fsner_kernels::rows;
 
 pub use self::counts::Counts;
 use self::decode::Decoder;
@@ -19,7 +20,7 @@ use self::features::Features;
 use self::fitted::RowSums;
 use crate::table::{Head, Role};
 use crate::text::Normalised;
-use crate::util::simd::{Matrix, Sizes, add_scaled, dot, product};
+use crate::util::simd::{add_scaled, multiply};
 use crate::{Method, Profile, Table};
 
 /// The tokens that are scored at a time when there is no encoder, and so no windows.
@@ -30,14 +31,6 @@ const MIN_CONFIDENCE: f32 = 0.9;
 /// The tokens whose vectors the scorer needs for `tokens`: those and their neighbours.
 pub(crate) fn with_neighbours(tokens: &Range<usize>, text_len: usize) -> Range<usize> {
     tokens.start.saturating_sub(1)..text_len.min(tokens.end + 1)
-}
-
-/// Centres a vector and scales it to unit length.
-#[inline(always)]
-pub(crate) fn standardise(vector: &mut [f32], centre: &[f32]) {
-    add_scaled(vector, -1.0, centre);
-    let scale = (dot(vector, vector) + 1e-12).sqrt().recip();
-    vector.iter_mut().for_each(|value| *value *= scale);
 }
 
 /// A row for each token of [`with_neighbours`], or nothing for a surface head.
@@ -170,7 +163,7 @@ impl Scorer {
         self.logits.resize(tokens.len() * columns, 0.0);
         let products = match encoded {
             _ if head.rows.is_empty() => &[][..],
-            Encoded::Vectors(vectors) => multiply(simd, head, vectors, &mut self.products),
+            Encoded::Vectors(vectors) => products_of(head, vectors, &mut self.products),
             Encoded::Products(products) => products,
         };
         // The first row of the products may be that of the token before.
@@ -202,17 +195,11 @@ impl Scorer {
     }
 }
 
-#[inline(always)]
-fn multiply<'a, S: Simd>(simd: S, head: &Head<'_>, vectors: &mut [f32], out: &'a mut Vec<f32>) -> &'a [f32] {
+/// The products of the standardised `vectors` with the head's rows.
+fn products_of<'a>(head: &Head<'_>, vectors: &mut [f32], out: &'a mut Vec<f32>) -> &'a [f32] {
     let (columns, depth) = (head.products(), head.rows.len() / head.products());
-    let rows = vectors.len() / depth;
-    if !head.centre.is_empty() {
-        for vector in vectors.chunks_exact_mut(depth) {
-            standardise(vector, head.centre);
-        }
-    }
-    out.resize(rows * columns, 0.0);
-    let (left, right) = (Matrix { data: vectors, stride: depth }, Matrix { data: head.rows, stride: columns });
-    product::<S, false>(simd, left, right, Sizes { rows, depth, columns }, out, columns);
+    rows::standardise(vectors, head.centre);
+    out.resize(vectors.len() / depth * columns, 0.0);
+    multiply(vectors, head.rows, columns, out);
     out
 }

@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// Bytes of keys and values for each slot.
 const BYTES_PER_SLOT: usize = 96;
+const FIRST_SLOTS: usize = 256;
 
 #[derive(Clone, Copy, Default)]
 struct Slot<N> {
@@ -27,19 +28,20 @@ pub(crate) struct Cache<T, N = ()> {
     keys: Vec<u8>,
     values: Vec<T>,
     budget: usize,
+    /// Since it was cleared.
+    insertions: usize,
 }
 
 impl<T: Copy, N: Copy + Default> Cache<T, N> {
     /// `budget`, a power of two, bounds the bytes of keys and values. Nothing is allocated until the first insertion.
     pub fn new(budget: usize) -> Self {
-        Self { slots: Vec::new(), keys: Vec::new(), values: Vec::new(), budget }
+        Self { slots: Vec::new(), keys: Vec::new(), values: Vec::new(), budget, insertions: 0 }
     }
 
     pub fn get(&self, key: &[u8]) -> Option<(&[T], N)> {
         let (check, places) = self.places(key)?;
-        let slot = self.slots[places..places + 2].iter().find(|slot| {
-            slot.check == check && self.keys[slot.key_at as usize..][..usize::from(slot.key_len)] == *key
-        })?;
+        let slot =
+            self.slots[places..places + 2].iter().find(|slot| slot.check == check && self.key_of(slot) == key)?;
         Some((&self.values[slot.value_at as usize..][..usize::from(slot.value_len)], slot.note))
     }
 
@@ -49,30 +51,42 @@ impl<T: Copy, N: Copy + Default> Cache<T, N> {
         if bytes > (self.budget / 64).min(usize::from(u16::MAX)) {
             return;
         }
-        if self.slots.is_empty() {
-            self.slots.resize((self.budget / BYTES_PER_SLOT).next_power_of_two(), Slot::default());
+        if 4 * self.insertions >= self.slots.len() && self.slots.len() < self.budget / BYTES_PER_SLOT {
+            self.grow();
         }
         if self.bytes() + bytes > self.budget {
             self.clear();
         }
-        let Some((check, places)) = self.places(key) else { return };
-        self.slots[places + 1] = self.slots[places];
-        self.slots[places] = Slot {
-            check,
-            key_at: self.keys.len() as u32,
-            value_at: self.values.len() as u32,
-            key_len: key.len() as u16,
-            value_len: value.len() as u16,
-            note,
-        };
+        let (key_at, value_at) = (self.keys.len() as u32, self.values.len() as u32);
         self.keys.extend_from_slice(key);
         self.values.extend_from_slice(value);
+        self.insertions += 1;
+        self.place(Slot { check: 0, key_at, value_at, key_len: key.len() as u16, value_len: value.len() as u16, note });
+    }
+
+    fn place(&mut self, slot: Slot<N>) {
+        let Some((check, places)) = self.places(self.key_of(&slot)) else { return };
+        self.slots[places + 1] = self.slots[places];
+        self.slots[places] = Slot { check, ..slot };
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let wider = vec![Slot::default(); (2 * self.slots.len()).max(FIRST_SLOTS)];
+        // Of two slots, the second is the older.
+        let old = std::mem::replace(&mut self.slots, wider).into_iter().rev();
+        old.filter(|slot| slot.check != 0).for_each(|slot| self.place(slot));
+    }
+
+    fn key_of(&self, slot: &Slot<N>) -> &[u8] {
+        &self.keys[slot.key_at as usize..][..usize::from(slot.key_len)]
     }
 
     pub fn clear(&mut self) {
         self.slots.fill(Slot::default());
         self.keys.clear();
         self.values.clear();
+        self.insertions = 0;
     }
 
     fn bytes(&self) -> usize {
@@ -103,6 +117,14 @@ mod tests {
             max = max.max(cache.bytes());
         }
         assert!(((1 << 14) - 16..=1 << 14).contains(&max));
+    }
+
+    #[test]
+    fn the_slots_grow_with_the_entries_and_keep_them() {
+        let mut cache = Cache::new(1 << 20);
+        (0..1000u32).for_each(|n| cache.insert(&n.to_le_bytes(), &[n], ()));
+        let kept = (0..1000u32).filter(|&n| cache.get(&n.to_le_bytes()) == Some((&[n], ()))).count();
+        assert!(cache.slots.len() == 4096 && kept > 900, "{kept}");
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! An encoder's input: subwords, windows and batches.
 
+#[cfg(feature = "all-tokenizers")]
+mod hugging_face;
 #[cfg(feature = "encoders")]
 pub(crate) mod subwords;
 pub(crate) mod tokenized;

@@ -1,9 +1,10 @@
 //! An encoder's tokenizer, in either of the two forms that a folder may have, set up so that text is only ever text.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::path::Path;
 
+#[cfg(feature = "all-tokenizers")]
+use super::hugging_face::HuggingFace;
 use super::unigram::Unigram;
 use super::wordpiece::WordPiece;
 use crate::{Error, ErrorKind, Result};
@@ -55,8 +56,8 @@ pub(super) struct Tokenizer {
 enum Model {
     WordPiece(WordPiece),
     Unigram(Unigram),
-    /// Any other, and the ids of its control tokens.
-    Other(Box<tokenizers::Tokenizer>, HashSet<u32>),
+    #[cfg(feature = "all-tokenizers")]
+    Other(Box<HuggingFace>),
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {
@@ -81,38 +82,33 @@ impl Tokenizer {
         }
     }
 
+    #[cfg(feature = "all-tokenizers")]
     fn from_json(json: &[u8]) -> Result<Self> {
-        // `from_bytes` is generic, and would compile the whole deserialiser again in this crate.
-        let mut tokenizer: tokenizers::Tokenizer = str::from_utf8(json).map_err(broken)?.parse().map_err(broken)?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(broken)?;
-        tokenizer.set_encode_special_tokens(true);
-        let &[open, close] = tokenizer.encode("", true).map_err(broken)?.get_ids() else {
-            return Err(broken("expected one control token before a text and one after it, as [CLS] and [SEP] are"));
-        };
-        let unknown = ["[UNK]", "<unk>"].iter().find_map(|name| tokenizer.token_to_id(name));
-        let unknown = unknown.ok_or_else(|| broken("there is no [UNK] or <unk> token"))?;
-        let added = tokenizer.get_added_tokens_decoder();
-        let controls = added.iter().filter(|&(&id, token)| token.special && id != unknown).map(|(&id, _)| id).collect();
-        Ok(Self { model: Model::Other(Box::new(tokenizer), controls), special_tokens: [open, close], unknown })
+        let other = HuggingFace::open(json).map_err(broken)?;
+        Ok(Self { special_tokens: other.special_tokens, unknown: other.unknown, model: Model::Other(Box::new(other)) })
+    }
+
+    #[cfg(not(feature = "all-tokenizers"))]
+    fn from_json(_: &[u8]) -> Result<Self> {
+        Err(broken("it is not BERT's tokenizer, and this build of fsner lacks the feature all-tokenizers"))
     }
 
     /// One more than the highest id.
     pub fn vocabulary(&self) -> usize {
         match &self.model {
             Model::WordPiece(bert) => bert.vocabulary(),
-            Model::Other(tokenizer, _) => tokenizer.get_vocab_size(true),
+            #[cfg(feature = "all-tokenizers")]
+            Model::Other(other) => other.vocabulary(),
             Model::Unigram(unigram) => unigram.vocabulary(),
         }
     }
 
     pub fn encode(&self, text: &str) -> Result<Vec<Placed>> {
-        let (encoding, controls) = match &self.model {
-            Model::WordPiece(bert) => return bert.tokenise(text).map_err(broken),
-            Model::Unigram(unigram) => return unigram.tokenise(text),
-            Model::Other(tokenizer, controls) => (tokenizer.encode(text, false).map_err(broken)?, controls),
-        };
-        // A Unigram vocabulary holds its control tokens as ordinary pieces, and would match a literal `</s>`.
-        let ids = encoding.get_ids().iter().map(|id| if controls.contains(id) { self.unknown } else { *id });
-        Ok(ids.zip(encoding.get_offsets().iter().copied()).collect())
+        match &self.model {
+            Model::WordPiece(bert) => bert.tokenise(text).map_err(broken),
+            Model::Unigram(unigram) => unigram.tokenise(text),
+            #[cfg(feature = "all-tokenizers")]
+            Model::Other(other) => other.tokenise(text).map_err(broken),
+        }
     }
 }

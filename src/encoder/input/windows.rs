@@ -5,7 +5,6 @@
 use std::ops::Range;
 
 use super::tokenized::TokenizedBatch;
-use crate::util::simd::add_scaled;
 
 /// A stretch of one text. Ranges count tokens of a [`TokenizedBatch`].
 #[derive(Clone, Debug, PartialEq)]
@@ -158,8 +157,7 @@ impl Batch {
             let at = out.len();
             out.extend_from_slice(&rows[..hidden_size]);
             if subwords.len() > 1 {
-                rows[hidden_size..].chunks_exact(hidden_size).for_each(|row| add_scaled(&mut out[at..], 1.0, row));
-                out[at..].iter_mut().for_each(|value| *value *= (subwords.len() as f32).recip());
+                fsner_kernels::rows::average(&mut out[at..], &rows[hidden_size..]);
             }
         }
     }

@@ -137,8 +137,10 @@ fn around_a_text(processor: &Value) -> Option<[u64; 2]> {
 #[derive(Default)]
 struct Vocabulary {
     text: String,
-    /// Each piece's start, end and id.
-    pieces: HashTable<[u32; 3]>,
+    /// Each piece's end in the text, and its id.
+    pieces: Vec<[u32; 2]>,
+    /// Indices of `pieces`.
+    index: HashTable<u32>,
     /// In bytes.
     longest: usize,
     size: usize,
@@ -149,12 +151,17 @@ impl Vocabulary {
         FixedState::default().hash_one(piece.strip_prefix(CONTINUES).unwrap_or(piece))
     }
 
+    fn piece(&self, at: u32) -> &str {
+        let end_of = |at: u32| self.pieces[at as usize][0] as usize;
+        &self.text[at.checked_sub(1).map_or(0, end_of)..end_of(at)]
+    }
+
     fn find(&self, piece: &str, continues: bool) -> Option<u32> {
-        let is_it = |&[start, end, _]: &[u32; 3]| {
-            let stored = &self.text[start as usize..end as usize];
+        let is_it = |&at: &u32| {
+            let stored = self.piece(at);
             if continues { stored.strip_prefix(CONTINUES) == Some(piece) } else { stored == piece }
         };
-        self.pieces.find(Self::hash(piece), is_it).map(|piece| piece[2])
+        self.index.find(Self::hash(piece), is_it).map(|&at| self.pieces[at as usize][1])
     }
 }
 
@@ -174,16 +181,14 @@ impl<'de> Visitor<'de> for Vocabulary {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         #[derive(Deserialize)]
         struct Piece<'a>(#[serde(borrow)] Cow<'a, str>);
-        let mut places = Vec::new();
         while let Some((Piece(piece), id)) = map.next_entry::<_, u32>()? {
-            places.push([self.text.len() as u32, (self.text.len() + piece.len()) as u32, id]);
             self.text += &piece;
+            self.pieces.push([self.text.len() as u32, id]);
             (self.longest, self.size) = (self.longest.max(piece.len()), self.size.max((id as usize).saturating_add(1)));
         }
-        let hash = |&[start, end, _]: &[u32; 3]| Self::hash(&self.text[start as usize..end as usize]);
-        self.pieces = HashTable::with_capacity(places.len());
-        places.into_iter().for_each(|place| _ = self.pieces.insert_unique(hash(&place), place, hash));
-        Ok(self)
+        let (mut index, hash) = (HashTable::with_capacity(self.pieces.len()), |&at: &u32| Self::hash(self.piece(at)));
+        (0..self.pieces.len() as u32).for_each(|at| _ = index.insert_unique(hash(&at), at, hash));
+        Ok(Self { index, ..self })
     }
 }
 

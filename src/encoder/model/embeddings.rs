@@ -1,8 +1,7 @@
-//! The embedding lookup. On a CPU it is ours rather than the graph's, so the largest tensor is held once, as it is
-//! stored, and only the rows in use are ever touched.
+//! The embedding lookup. The largest tensor is held once, as it is stored,
+//! and only the rows in use are ever touched.
 
-use fearless_simd::{Level, dispatch};
-use fsner_kernels::Norm;
+use fsner_kernels::{Norm, rows};
 
 use super::names::{CASES, EMBEDDING_NORM, POSITIONS, TOKEN_TYPES};
 use super::weights::Weights;
@@ -10,7 +9,7 @@ use super::words::Words;
 use crate::Result;
 use crate::encoder::input::windows::Batch;
 use crate::error::fail;
-use crate::util::simd::{add_scaled, dot};
+use crate::util::simd::add_scaled;
 
 pub(crate) struct Embeddings {
     words: Words,
@@ -29,13 +28,11 @@ impl Embeddings {
         if words.vocabulary() < vocabulary {
             fail!(Encoder, "the tokenizer has {vocabulary} subwords, but the model embeds {}", words.vocabulary());
         }
-        let all_positions = tensors.floats(POSITIONS, &[0, hidden_size])?;
-        let first = config.first_position();
-        let Some(mut positions) =
-            all_positions.get(first * hidden_size..(first + window) * hidden_size).map(<[f32]>::to_vec)
-        else {
+        let (all_positions, first) = (tensors.raw(POSITIONS, &[0, hidden_size])?, config.first_position());
+        if all_positions.shape[0] < first + window {
             fail!(Encoder, "model.safetensors embeds fewer positions than config.json says");
-        };
+        }
+        let mut positions = all_positions.finite(POSITIONS, first * hidden_size..(first + window) * hidden_size)?;
         if tensors.has(TOKEN_TYPES) {
             let types = tensors.floats(TOKEN_TYPES, &[0, hidden_size])?;
             positions
@@ -65,6 +62,7 @@ impl Embeddings {
     /// Leaves the embeddings of all of `batch` as its states.
     pub fn embed_batch(&self, batch: &mut Batch) {
         batch.states.resize(batch.ids.len() * self.hidden_size(), 0.0);
+        self.words.fetch(&batch.ids);
         for window in 0..batch.len() {
             let subwords = batch.window(window);
             let out = &mut batch.states[subwords.start * self.hidden_size()..];
@@ -74,34 +72,13 @@ impl Embeddings {
 
     /// Embeds one window into the first rows of `out`.
     pub fn embed(&self, ids: &[u32], cases: &[u8], out: &mut [f32]) {
-        dispatch!(Level::new(), _ => self.embed_inline(ids, cases, out));
-    }
-
-    #[inline(always)]
-    fn embed_inline(&self, ids: &[u32], cases: &[u8], out: &mut [f32]) {
-        let hidden_size = self.norm.gain.len();
+        let hidden_size = self.hidden_size();
+        let out = &mut out[..ids.len() * hidden_size];
         let rows = out.chunks_exact_mut(hidden_size).zip(self.positions.chunks_exact(hidden_size));
         for ((row, position), (&id, &case)) in rows.zip(ids.iter().zip(cases)) {
             let scale = self.words.look_up(id as usize, row);
-            for ((value, position), case) in
-                row.iter_mut().zip(position).zip(&self.cases[usize::from(case) * hidden_size..])
-            {
-                *value = *value * scale + position + case;
-            }
-            normalise(&self.norm, row);
+            rows::scale_and_add(row, scale, position, &self.cases[usize::from(case) * hidden_size..]);
         }
-    }
-}
-
-#[inline(always)]
-fn normalise(norm: &Norm, row: &mut [f32]) {
-    let (lanes, rest) = row.as_chunks::<16>();
-    let mut sums = [0.0; 16];
-    lanes.iter().for_each(|lane| add_scaled(&mut sums, 1.0, lane));
-    let mean = sums.iter().chain(rest).sum::<f32>() / row.len() as f32;
-    row.iter_mut().for_each(|value| *value -= mean);
-    let scale = (dot(row, row) / row.len() as f32 + norm.epsilon).sqrt().recip();
-    for ((value, gain), bias) in row.iter_mut().zip(&norm.gain).zip(&norm.bias) {
-        *value = *value * scale * gain + bias;
+        rows::normalise(out, &self.norm);
     }
 }

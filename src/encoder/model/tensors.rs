@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use safetensors::Dtype;
@@ -70,7 +71,7 @@ impl Raw {
             out.iter_mut().zip(items).for_each(|(out, &item)| *out = value(item));
         }
         match self.dtype {
-            Dtype::I8 => convert(&self.bytes, at, out, |item| f32::from(i8::from_le_bytes(item))),
+            Dtype::I8 => fsner_kernels::rows::widen(&self.bytes[at..at + out.len()], out),
             Dtype::U8 => convert(&self.bytes, at, out, |[item]| f32::from(item)),
             Dtype::F16 => convert(&self.bytes, at, out, |item| half::f16::from_le_bytes(item).to_f32()),
             Dtype::BF16 => convert(&self.bytes, at, out, |item| half::bf16::from_le_bytes(item).to_f32()),
@@ -78,10 +79,18 @@ impl Raw {
         }
     }
 
-    pub fn to_floats(&self) -> Vec<f32> {
-        let mut values = vec![0.0; self.shape.iter().product()];
-        self.copy_to(0, &mut values);
-        values
+    /// The values at these `places`, all of which must be finite. `name` is the tensor's.
+    pub fn finite(&self, name: &str, places: Range<usize>) -> Result<Vec<f32>> {
+        let mut values = vec![0.0; places.len()];
+        self.copy_to(places.start, &mut values);
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(broken(format!("{name} holds a value that is not finite")));
+        }
+        Ok(values)
+    }
+
+    pub fn all_finite(&self, name: &str) -> Result<Vec<f32>> {
+        self.finite(name, 0..self.shape.iter().product())
     }
 }
 
@@ -173,11 +182,7 @@ impl Tensors {
     }
 
     pub fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let values = self.raw(name, shape)?.to_floats();
-        if !values.iter().all(|value| value.is_finite()) {
-            return Err(broken(format!("{name} holds a value that is not finite")));
-        }
-        Ok(values)
+        self.raw(name, shape)?.all_finite(name)
     }
 
     /// The names of all tensors, sorted.

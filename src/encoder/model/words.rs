@@ -41,6 +41,18 @@ impl Words {
         rows.shape[0]
     }
 
+    /// Brings these subwords' rows into the cache. Reading a byte of each line lets all the misses overlap.
+    pub fn fetch(&self, ids: &[u32]) {
+        let (Self::Rows(rows, _) | Self::Coded { codes: rows, .. }) = self;
+        let (size, mut seen) = (rows.bytes.len() / rows.shape[0], 0);
+        for &id in ids {
+            for at in (0..size).step_by(64).chain([size - 1]) {
+                seen ^= rows.bytes[id as usize * size + at];
+            }
+        }
+        std::hint::black_box(seen);
+    }
+
     /// Writes a subword's embedding into `row`, and returns the scale that it is still to be multiplied by.
     #[inline(always)]
     pub fn look_up(&self, id: usize, row: &mut [f32]) -> f32 {

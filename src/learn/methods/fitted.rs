@@ -13,8 +13,8 @@ use crate::encoder::ScoreCalibration;
 use crate::error::fail;
 use crate::learn::names::Names;
 use crate::learn::samples::Sample;
+use crate::score::MASKED;
 use crate::score::features::{BoundaryKind, Features};
-use crate::score::{MASKED, standardise};
 use crate::table::{Columns, Index, MAX_ROWS, OwnedHead, Transitions};
 use crate::util::memory::check_room_for;
 use crate::util::simd::{add_scaled, dot, multiply, multiply_transposed, softmax};
@@ -108,7 +108,7 @@ pub(crate) fn fit(
     let mut vectors: Vec<f32> =
         samples.iter().flat_map(|sample| &sample.vectors[..sample.tokens.len() * hidden_size]).copied().collect();
     let centre = names.map_or_else(|| mean(&vectors, hidden_size), |names| names.centre().to_vec());
-    vectors.chunks_exact_mut(hidden_size.max(1)).for_each(|vector| standardise(vector, &centre));
+    fsner_kernels::rows::standardise(&mut vectors, &centre);
     let weights_of_names =
         names.map_or(vec![0.0; labels.len()], |names| names.weights(&tag_counts(&targets, columns)[1..=labels.len()]));
     let prior = names.map_or(Vec::new(), |names| names.rows(&weights_of_names, columns));
