@@ -6,7 +6,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use fsner_kernels::{Buffers, IntMatrix, Kernel, Layer, Norm, Product, Stack};
+use fsner_kernels::{Buffers, Ends, IntMatrix, Kernel, Layer, Norm, Product, Stack};
 
 const WIDTH: usize = 384;
 const UNITS: usize = 1024;
@@ -87,7 +87,7 @@ fn main() {
             for _ in 0..51 {
                 let (mut states, peak) = (embedded.clone(), peak(kernel).unwrap_or(f64::NAN));
                 let share = |seconds: f64| 100.0 * (subwords * MULTIPLICATIONS) as f64 / seconds / peak;
-                times.push(seconds(|| stack.run(starts, black_box(&mut states), &mut buffers)));
+                times.push(seconds(|| stack.run(starts, Ends::Wanted, black_box(&mut states), &mut buffers)));
                 layers.push(share(times[times.len() - 1]));
                 products.push(share(seconds(|| stack.repeat_products(black_box(&mut buffers)))));
             }

@@ -68,8 +68,9 @@ impl<'a> FloatRun<'a> {
     /// The last layer's output, as `[subwords, width]`.
     pub fn states(&self) -> Vec<f32> {
         let Pass { level, columns } = self.pass;
-        let mut states = vec![0.0; self.state.len() / columns.stride * columns.len];
-        transpose_out(level, &self.state, columns, 1.0, &mut states);
+        let width = self.state.len() / columns.stride;
+        let mut states = vec![0.0; width * columns.len];
+        transpose_out(level, &self.state, columns.stride, &Vec::from_iter(0..columns.len), 1.0, &mut states, width);
         states
     }
 }

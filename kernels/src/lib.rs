@@ -18,4 +18,4 @@ pub use self::floats::{FloatRun, Linear};
 pub use self::fused::Norm;
 pub use self::gemm::Kernel;
 pub use self::matrix::IntMatrix;
-pub use self::stack::{Buffers, Layer, Product, Stack};
+pub use self::stack::{Buffers, Ends, Layer, Product, Stack};

@@ -30,8 +30,12 @@ impl IntMatrix {
 
     /// Some rows of one part.
     pub fn rows(&self, outputs: Range<usize>) -> &[i8] {
-        let (start, size) = (outputs.start * self.inputs, self.parts[0].len());
-        &self.parts[start / size][start % size..][..outputs.len() * self.inputs]
+        let (mut start, size, mut part) = (outputs.start * self.inputs, self.parts[0].len(), 0);
+        // There are three at most, and a division would take longer.
+        while start >= size {
+            (start, part) = (start - size, part + 1);
+        }
+        &self.parts[part][start..][..outputs.len() * self.inputs]
     }
 
     /// All rows in turn.

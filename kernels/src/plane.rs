@@ -82,19 +82,26 @@ pub(crate) fn transpose_in(level: Level, rows: &[f32], plane: &mut [f32], column
     });
 }
 
-/// From a plane to `[subwords, channels]`, times `factor`.
-pub(crate) fn transpose_out(level: Level, plane: &[f32], columns: Columns, factor: f32, rows: &mut [f32]) {
-    let width = rows.len() / columns.len;
-    dispatch!(level, simd => for first in columns.vectors() {
+/// From a plane to `[subwords, width]`, times `factor`. `subwords` has the row for each column.
+pub(crate) fn transpose_out(
+    level: Level,
+    plane: &[f32],
+    stride: usize,
+    subwords: &[usize],
+    factor: f32,
+    rows: &mut [f32],
+    width: usize,
+) {
+    dispatch!(level, simd => for (first, subwords) in (0..).step_by(LANES).zip(subwords.chunks(LANES)) {
         for channel in (0..width).step_by(LANES) {
             let mut square = [f32x16::splat(simd, 0.0); LANES];
             for (at, vector) in square.iter_mut().enumerate() {
-                *vector = load(simd, plane, (channel + at) * columns.stride + first) * factor;
+                *vector = load(simd, plane, (channel + at) * stride + first) * factor;
             }
             transpose(&mut square);
             // The last subword's own row is written after the stale ones.
             for (at, &vector) in square.iter().enumerate().rev() {
-                store(vector, rows, (first + at).min(columns.len - 1) * width + channel);
+                store(vector, rows, subwords[at.min(subwords.len() - 1)] * width + channel);
             }
         }
     });
@@ -122,7 +129,7 @@ mod tests {
             let (mut plane, mut back) = (Plane::default(), vec![0.0; rows.len()]);
             transpose_in(level, &rows, plane.rows(32, columns.stride), columns);
             assert_eq!(plane[19 * columns.stride + len - 1], rows[(len - 1) * 32 + 19]);
-            transpose_out(level, &plane, columns, 1.0, &mut back);
+            transpose_out(level, &plane, columns.stride, &Vec::from_iter(0..len), 1.0, &mut back, 32);
             assert_eq!(back, rows);
         }
     }

@@ -74,12 +74,21 @@ pub struct Stack {
     pub kernel: Kernel,
 }
 
+/// Whether the answer is wanted for the first and the last subword of each window, which are control tokens.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ends {
+    /// As for any other.
+    Wanted,
+    /// The last layer takes only their keys and values, and their rows are left as they were.
+    Unwanted,
+}
+
 impl Stack {
     /// Turns `states`, which is `[subwords, width]`, from embeddings into the answer. `starts` says where each window
     /// begins, and where the last one ends.
-    pub fn run(&self, starts: &[i32], states: &mut [f32], buffers: &mut Buffers) {
+    pub fn run(&self, starts: &[i32], ends: Ends, states: &mut [f32], buffers: &mut Buffers) {
         let width = self.layers[0].qkv.weights.inputs;
-        let pass @ Pass { level, columns } =
+        let mut pass @ Pass { level, columns } =
             Pass { level: self.kernel.level(), columns: Columns::new(states.len() / width) };
         (buffers.normed.columns, buffers.inner.columns) = (columns, columns);
         let state = buffers.state.rows(width, columns.stride);
@@ -89,6 +98,12 @@ impl Stack {
         let mut summed = 0;
         for (layer, number) in self.layers.iter().zip(1..) {
             self.attention(layer, pass, starts, buffers);
+            if number == self.layers.len() {
+                pass.columns.len = buffers.keep(starts, ends, width, summed > 0);
+            }
+            let state = buffers.state.rows(width, columns.stride);
+            layer.attn_out.add_to(&mut buffers.inner, state);
+            pass.normalise(state, &layer.attn_norm, Some(&layer.ffn_up.grid), &mut buffers.normed.fours);
             feed_forward(layer, self.layers.get(number), pass, buffers);
             for _ in self.averaged.iter().filter(|&&averaged| averaged == number && self.averaged.len() > 1) {
                 let (total, state) =
@@ -102,7 +117,8 @@ impl Stack {
             }
         }
         let total = if summed == 0 { &buffers.state } else { &buffers.total };
-        transpose_out(level, total, columns, (self.averaged.len() as f32).recip(), states);
+        let share = (self.averaged.len() as f32).recip();
+        transpose_out(level, total, columns.stride, &buffers.subwords, share, states, width);
     }
 
     /// For benchmarks: all the products again, and nothing else, on what the last run left in `buffers`.
@@ -118,9 +134,10 @@ impl Stack {
         }
     }
 
-    /// A head's queries, keys and values are used as soon as they are computed, and so never leave the cache.
+    /// Leaves the context in `inner`. A head's queries, keys and values are used as soon as they are computed, and so never
+    /// leave the cache.
     fn attention(&self, layer: &Layer, pass: Pass, starts: &[i32], buffers: &mut Buffers) {
-        let Buffers { state, normed, inner, block, scores, .. } = buffers;
+        let Buffers { normed, inner, block, scores, .. } = buffers;
         let (width, size, stride) = (layer.qkv.weights.inputs, self.head_size, pass.columns.stride);
         let (joined, context) = block.rows(4 * size, stride).split_at_mut(3 * size * stride);
         layer.qkv.prepare(normed);
@@ -131,9 +148,6 @@ impl Stack {
             attend(pass, joined, starts, scores, context);
             pass.round(context, channel, &layer.attn_out.grid, inner.fours.rows(width / 4, stride));
         }
-        let state = state.rows(width, stride);
-        layer.attn_out.add_to(inner, state);
-        pass.normalise(state, &layer.attn_norm, Some(&layer.ffn_up.grid), &mut normed.fours);
     }
 }
 
@@ -165,6 +179,48 @@ pub struct Buffers {
     /// One head's queries, keys, values and context; or some feed-forward units.
     block: Plane<f32>,
     scores: Plane<f32>,
+    /// In the last layer, the subword that each column holds.
+    subwords: Vec<usize>,
+    /// The columns that have been moved for that, and where to.
+    moves: Vec<[usize; 2]>,
+}
+
+impl Buffers {
+    /// Brings the wanted subwords together, by moving the last of them into the columns of the others. Returns their number.
+    fn keep(&mut self, starts: &[i32], ends: Ends, width: usize, has_total: bool) -> usize {
+        const HOLE: usize = usize::MAX;
+        let Self { state, total, normed, inner, subwords, moves, .. } = self;
+        let Columns { len, stride } = inner.columns;
+        let unwanted = starts.windows(2).filter(|window| ends == Ends::Unwanted && window[1] - window[0] > 2);
+        subwords.clear();
+        subwords.extend(0..len);
+        moves.clear();
+        for window in unwanted {
+            (subwords[window[0] as usize], subwords[window[1] as usize - 1]) = (HOLE, HOLE);
+        }
+        let mut column = 0;
+        while column < subwords.len() {
+            if subwords[column] == HOLE {
+                subwords.swap_remove(column);
+                moves.extend(subwords.get(column).filter(|&&from| from != HOLE).map(|&from| [from, column]));
+            } else {
+                column += 1;
+            }
+        }
+        move_columns(state.rows(width, stride), stride, moves);
+        move_columns(inner.fours.rows(width / 4, stride), stride, moves);
+        if has_total {
+            move_columns(total.rows(width, stride), stride, moves);
+        }
+        (normed.columns.len, inner.columns.len) = (subwords.len(), subwords.len());
+        subwords.len()
+    }
+}
+
+fn move_columns<T: Copy>(plane: &mut [T], stride: usize, moves: &[[usize; 2]]) {
+    for row in plane.chunks_exact_mut(stride) {
+        moves.iter().for_each(|&[from, to]| row[to] = row[from]);
+    }
 }
 
 #[cfg(test)]
@@ -199,12 +255,18 @@ mod tests {
         let mut answers = Vec::new();
         for stack in Kernel::available().map(stack) {
             let (mut together, mut buffers) = (embedded.clone(), Buffers::default());
-            stack.run(&starts, &mut together, &mut buffers);
+            stack.run(&starts, Ends::Wanted, &mut together, &mut buffers);
             for window in starts.windows(2) {
                 let values = window[0] as usize * 64..window[1] as usize * 64;
                 let mut alone = embedded[values.clone()].to_vec();
-                stack.run(&[0, window[1] - window[0]], &mut alone, &mut buffers);
+                stack.run(&[0, window[1] - window[0]], Ends::Wanted, &mut alone, &mut buffers);
                 assert_eq!(alone, together[values], "{}", stack.kernel.name);
+            }
+            let mut trimmed = embedded.clone();
+            stack.run(&starts, Ends::Unwanted, &mut trimmed, &mut buffers);
+            for (subword, row) in (0..).zip(trimmed.chunks(64)) {
+                let is_end = subword < 99 && starts.iter().any(|&start| start == subword || start == subword + 1);
+                assert_eq!(row, &if is_end { &embedded } else { &together }[subword as usize * 64..][..64]);
             }
             assert!(crate::simd::agreement(&embedded, &together, 64) < 0.9);
             answers.push(together);

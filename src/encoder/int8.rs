@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fsner_kernels::{Buffers, Kernel, Layer, Product, Stack};
+use fsner_kernels::{Buffers, Ends, Kernel, Layer, Product, Stack};
 
 use super::input::windows::Batch;
 use super::model::config::Config;
@@ -60,6 +60,11 @@ impl Int8Network {
             stack: Stack { layers, averaged: averaged.to_vec(), head_size, kernel },
         })
     }
+
+    pub fn run(&self, batch: &mut Batch, ends: Ends, buffers: &mut Buffers) {
+        self.embeddings.embed_batch(batch);
+        self.stack.run(&batch.starts, ends, &mut batch.states, buffers);
+    }
 }
 
 impl Network for Int8Network {
@@ -74,8 +79,7 @@ impl Network for Int8Network {
 
 impl Session for (Arc<Int8Network>, Buffers) {
     fn run(&mut self, batch: &mut Batch) -> Result<()> {
-        self.0.embeddings.embed_batch(batch);
-        self.0.stack.run(&batch.starts, &mut batch.states, &mut self.1);
+        self.0.run(batch, Ends::Unwanted, &mut self.1);
         Ok(())
     }
 }

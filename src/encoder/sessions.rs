@@ -21,7 +21,7 @@ pub(crate) trait Network: Send + Sync {
 
 /// A network, and the working space of one caller.
 pub(crate) trait Session: Send {
-    /// Fills in `batch.states`.
+    /// Fills in `batch.states`, though perhaps not those of control tokens.
     fn run(&mut self, batch: &mut Batch) -> Result<()>;
 }
 

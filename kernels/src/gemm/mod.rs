@@ -138,8 +138,10 @@ mod tests {
             let zeros = Vec::from_iter((0..inputs).map(|_| random.u8(..)));
             let mut near =
                 |zero: u8| i32::from(zero) + if is_aligned { spread } else { random.i32(-spread.abs()..=spread.abs()) };
-            let bytes =
+            let mut bytes =
                 Vec::from_iter(zeros.repeat(columns.stride).into_iter().map(|zero| near(zero).clamp(0, 255) as u8));
+            // Some rounds have outlying channels.
+            bytes.iter_mut().step_by(5 + round).filter(|_| round % 3 == 1).for_each(|byte| *byte = 255);
             for kernel in Kernel::available() {
                 let (gemm, mut input) = (kernel.gemm(&weights, &zeros), Input { columns, ..Input::default() });
                 for (at, four) in input.fours.rows(inputs / 4, columns.stride).iter_mut().enumerate() {

@@ -16,6 +16,11 @@ use crate::IntMatrix;
 const CHUNK: usize = 16;
 /// Just under `i16::MAX`, for the rounding of the bounds.
 const LIMIT: f32 = 32_700.0;
+/// The inequality is loose for a few outlying channels, such as a control token has. So what lies further than this from a
+/// zero is bounded by the largest weight instead.
+const USUAL: i32 = 64;
+/// A 1 in each byte.
+const ONES: i32 = 0x0101_0101;
 
 pub(super) fn avx2(weights: &IntMatrix, zeros: &[u8]) -> Option<Box<dyn Gemm>> {
     Some(Box::new(Narrow::<Avx2, 4>::new(weights, zeros)?))
@@ -80,14 +85,21 @@ impl<I: Pairwise, const O: usize> Narrow<I, O> {
         for (chunk, (zeros, lengths)) in self.zeros.chunks_exact(CHUNK).zip(&self.lengths).enumerate() {
             let mut bounds = [0.0; 32];
             for (register, bounds) in bounds.chunks_exact_mut(I::LANES).take(subwords.div_ceil(I::LANES)).enumerate() {
-                let mut squares = [I::Register::zeroed(); 2];
+                let (mut squares, mut excess) = ([I::Register::zeroed(); 2], [I::Register::zeroed()]);
                 for (at, &zero) in zeros.iter().enumerate() {
-                    let [a, b] = cpu.distances(fours[(chunk * CHUNK + at) * stride + register], cpu.splat(zero));
+                    let bytes = fours[(chunk * CHUNK + at) * stride + register];
+                    let [usual, beyond] = cpu.distances(bytes, cpu.splat(zero), cpu.splat(USUAL * ONES));
+                    let [a, b] = cpu.squares(usual);
+                    excess[0] = cpu.add16(excess[0], cpu.products(beyond, cpu.splat(ONES)));
                     squares = [cpu.add32(squares[0], a), cpu.add32(squares[1], b)];
                 }
                 let (firsts, seconds) = cast_slice::<_, i32>(&squares).split_at(I::LANES);
-                for ((bound, &first), &second) in bounds.iter_mut().zip(firsts).zip(seconds) {
-                    *bound = f32::max((first as f32).sqrt() * lengths[0], (second as f32).sqrt() * lengths[1]);
+                let half = |squares: i32, excess: i32, length: f32| {
+                    (squares as f32).sqrt() * length + excess as f32 * f32::from(IntMatrix::LIMIT)
+                };
+                let halves = firsts.iter().zip(seconds).zip(cast_slice::<_, i32>(&excess));
+                for (bound, ((&first, &second), &excess)) in bounds.iter_mut().zip(halves) {
+                    *bound = half(first, excess & 0xFFFF, lengths[0]).max(half(second, excess >> 16, lengths[1]));
                 }
             }
             bounds[subwords..].fill(0.0);
@@ -172,6 +184,29 @@ fn halves<I: Pairwise>(cpu: I, bytes: &[u8; 4 * CHUNK], weights: &[i8; 4 * CHUNK
     [lanes[0].iter().fold(0, |sum, &x| x.wrapping_add(sum)), lanes[1].iter().fold(0, |sum, &x| x.wrapping_add(sum))]
 }
 
+/// Adds the products of one four of channels to `sums`, which have 32 bits if they are `WIDE`, and else 16.
+///
+/// # Safety
+/// `at` is below the tile's depth.
+#[inline(always)]
+unsafe fn add_step<I: Pairwise, const V: usize, const O: usize, const WIDE: bool>(
+    cpu: I,
+    tile: Tile<'_, I::Register, V, O>,
+    at: usize,
+    sums: &mut [[I::Register; V]; O],
+) {
+    // SAFETY: passed on to the caller.
+    let bytes = unsafe { tile.bytes(at) };
+    for (output, sums) in sums.iter_mut().enumerate() {
+        // SAFETY: and `output` is below `O`.
+        let four = cpu.splat(unsafe { tile.four(output, at) });
+        for (sum, &bytes) in sums.iter_mut().zip(&bytes) {
+            let products = cpu.products(bytes, four);
+            *sum = if WIDE { cpu.add32(*sum, cpu.widen(products)) } else { cpu.add16(*sum, products) };
+        }
+    }
+}
+
 /// Adds the products of a run, less the zeros', to `wide`. The sums wrap on the way, and come out right.
 #[inline(always)]
 fn add_narrow<I: Pairwise, const V: usize, const O: usize>(
@@ -191,14 +226,7 @@ fn add_narrow<I: Pairwise, const V: usize, const O: usize>(
         tile.prefetch(4 * step);
         for at in [4 * step, 4 * step + 1, 4 * step + 2, 4 * step + 3] {
             // SAFETY: `at` is below the depth.
-            let bytes = unsafe { tile.bytes(at) };
-            for (output, sums) in sums.iter_mut().enumerate() {
-                // SAFETY: and `output` is below `O`.
-                let four = cpu.splat(unsafe { tile.four(output, at) });
-                for (sum, &bytes) in sums.iter_mut().zip(&bytes) {
-                    *sum = cpu.add16(*sum, cpu.products(bytes, four));
-                }
-            }
+            unsafe { add_step::<I, V, O, false>(cpu, tile, at, &mut sums) };
         }
     }
     for (wide, &sum) in wide.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
@@ -219,14 +247,7 @@ fn add_wide<I: Pairwise, const V: usize, const O: usize>(
     assert!(chunks.end * CHUNK <= tile.depth);
     for at in chunks.start * CHUNK..chunks.end * CHUNK {
         // SAFETY: `at` is below the depth.
-        let bytes = unsafe { tile.bytes(at) };
-        for (output, sums) in sums.iter_mut().enumerate() {
-            // SAFETY: and `output` is below `O`.
-            let four = cpu.splat(unsafe { tile.four(output, at) });
-            for (sum, &bytes) in sums.iter_mut().zip(&bytes) {
-                *sum = cpu.add32(*sum, cpu.widen(cpu.products(bytes, four)));
-            }
-        }
+        unsafe { add_step::<I, V, O, true>(cpu, tile, at, &mut sums) };
     }
     for (output, (wide, sums)) in wide.iter_mut().zip(sums).enumerate() {
         for (wide, sum) in wide.iter_mut().zip(sums) {

@@ -21,11 +21,20 @@ pub(super) trait Instructions: Copy + Send + Sync + 'static {
     #[inline(always)]
     fn write<const V: usize, const O: usize>(self, sums: &[[Self::Register; V]; O], stride: usize, out: Output<'_>) {
         let (values, maps) = (bytemuck::cast_slice_mut::<_, Self::Register>(out.values), &out.maps[..O]);
-        for (row, (sums, &map)) in sums.iter().zip(maps).enumerate() {
-            for (value, &sum) in values[row * stride..][..V].iter_mut().zip(sums) {
-                *value = self.scaled(sum, map, out.adds.then_some(*value));
-            }
+        assert!((O - 1) * stride + V <= values.len());
+        // With no check and no branch in them, the loops are unrolled, and the sums never leave their registers.
+        macro_rules! each {
+            ($adds:literal) => {
+                for row in 0..O {
+                    for at in 0..V {
+                        // SAFETY: the last place has been checked.
+                        let value = unsafe { values.get_unchecked_mut(row * stride + at) };
+                        *value = self.scaled(sums[row][at], maps[row], $adds.then_some(*value));
+                    }
+                }
+            };
         }
+        if out.adds { each!(true) } else { each!(false) }
     }
 }
 
@@ -43,8 +52,10 @@ pub(super) trait Pairwise: Instructions {
     fn add16(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn sub16(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn add32(self, a: Self::Register, b: Self::Register) -> Self::Register;
-    /// The squared differences of unsigned bytes, summed over bytes 0 and 1 of each lane, and over bytes 2 and 3.
-    fn distances(self, a: Self::Register, b: Self::Register) -> [Self::Register; 2];
+    /// The differences of unsigned bytes, as the part up to `limit` and the rest.
+    fn distances(self, a: Self::Register, b: Self::Register, limit: Self::Register) -> [Self::Register; 2];
+    /// The squares of unsigned bytes, summed over bytes 0 and 1 of each lane, and over bytes 2 and 3.
+    fn squares(self, bytes: Self::Register) -> [Self::Register; 2];
 }
 
 macro_rules! instructions {
@@ -119,10 +130,13 @@ instructions! {
     fn add16(a, b) -> __m256i { _mm256_add_epi16(a, b) }
     fn sub16(a, b) -> __m256i { _mm256_sub_epi16(a, b) }
     fn add32(a, b) -> __m256i { _mm256_add_epi32(a, b) }
-    fn distances(a, b) -> [__m256i; 2] {
+    fn distances(a, b, limit) -> [__m256i; 2] {
         let apart = _mm256_sub_epi8(_mm256_max_epu8(a, b), _mm256_min_epu8(a, b));
-        let first = _mm256_shuffle_epi8(apart, _mm256_broadcastsi128_si256(HALVES[0]));
-        let second = _mm256_shuffle_epi8(apart, _mm256_broadcastsi128_si256(HALVES[1]));
+        [_mm256_min_epu8(apart, limit), _mm256_subs_epu8(apart, limit)]
+    }
+    fn squares(bytes) -> [__m256i; 2] {
+        let first = _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(HALVES[0]));
+        let second = _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(HALVES[1]));
         [_mm256_madd_epi16(first, first), _mm256_madd_epi16(second, second)]
     }
 }
@@ -136,10 +150,13 @@ instructions! {
     fn add16(a, b) -> __m512i { _mm512_add_epi16(a, b) }
     fn sub16(a, b) -> __m512i { _mm512_sub_epi16(a, b) }
     fn add32(a, b) -> __m512i { _mm512_add_epi32(a, b) }
-    fn distances(a, b) -> [__m512i; 2] {
+    fn distances(a, b, limit) -> [__m512i; 2] {
         let apart = _mm512_sub_epi8(_mm512_max_epu8(a, b), _mm512_min_epu8(a, b));
-        let first = _mm512_shuffle_epi8(apart, _mm512_broadcast_i32x4(HALVES[0]));
-        let second = _mm512_shuffle_epi8(apart, _mm512_broadcast_i32x4(HALVES[1]));
+        [_mm512_min_epu8(apart, limit), _mm512_subs_epu8(apart, limit)]
+    }
+    fn squares(bytes) -> [__m512i; 2] {
+        let first = _mm512_shuffle_epi8(bytes, _mm512_broadcast_i32x4(HALVES[0]));
+        let second = _mm512_shuffle_epi8(bytes, _mm512_broadcast_i32x4(HALVES[1]));
         [_mm512_madd_epi16(first, first), _mm512_madd_epi16(second, second)]
     }
 }

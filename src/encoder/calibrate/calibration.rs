@@ -1,9 +1,8 @@
 //! int8 calibration: the ranges of an encoder's activations, and the agreement of its int8 vectors with its fp32 ones.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use fsner_kernels::FloatRun;
+use fsner_kernels::{Buffers, Ends, FloatRun};
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::input::tokenized::TokenizedBatch;
@@ -13,7 +12,6 @@ use crate::encoder::model::parts::Parts;
 use crate::encoder::model::quantise::{IntLinear, Observed};
 use crate::encoder::model::weights::{PROJECTIONS, Projection, Weights};
 use crate::encoder::places::cache_folder;
-use crate::encoder::sessions::Network;
 use crate::text::Tokens;
 use crate::util::simd::{add_scaled, agreement};
 use crate::{Profile, Result};
@@ -79,7 +77,7 @@ impl Calibration {
             }
         }
         let mut calibration = Self { projections, agreement: 0.0 };
-        Arc::new(calibration.network(parts, layers)?).session()?.run(&mut batch)?;
+        calibration.network(parts, layers)?.run(&mut batch, Ends::Wanted, &mut Buffers::default());
         calibration.agreement = agreement(&exact, &batch.states, embeddings.hidden_size());
         Ok(calibration)
     }
