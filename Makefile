@@ -4,7 +4,7 @@
 #   make dist                          a relocatable tarball in target/
 #   make install ENCODER=none          the small build, for log tables
 #   make install ENCODER=external      encoders from folders, but none compiled in
-#   make install ENCODER=fast          the fast encoder alone
+#   make install ENCODER=fast          the fast encoder alone, on the CPU; ONNX=yes adds GPUs and any other model
 #   make install RUNTIME=fetch         with ONNX Runtime, for fp32 and ONNX files
 #   make gpu-check                     an archive that checks a GPU; see docs/gpu.md
 #   make gpu-stand-in                  the real CUDA provider over stand-ins for NVIDIA's libraries; it needs no GPU
@@ -12,7 +12,7 @@
 PREFIX ?= /usr/local
 ENCODER ?= builtin
 profile-none := small
-profile-fast := small
+profile-fast := tiny
 # The library's. The program is built as `release`, unless this is `dev`.
 PROFILE ?= $(or $(profile-$(ENCODER)),lto)
 CARGO ?= cargo
@@ -59,7 +59,7 @@ PROGRAM_FEATURES := --no-default-features --features '$(if $(FEATURES),cli serve
 BUILD := $(CARGO) build --locked $(if $(TARGET),--target $(TARGET))
 SOURCES := Makefile Cargo.toml Cargo.lock build.rs bindings/Cargo.toml $(shell find src kernels bindings/src models tables -type f)
 # Packed relocations save 0.3 to 0.6 MB. A C library that can load them defines DT_RELR.
-PACKED = $(if $(filter small lto,$(PROFILE)),$(shell $(CC) -dM -E -include elf.h - </dev/null | grep -qw DT_RELR && echo -Wl,-z,pack-relative-relocs))
+PACKED = $(if $(filter tiny small lto,$(PROFILE)),$(shell $(CC) -dM -E -include elf.h - </dev/null | grep -qw DT_RELR && echo -Wl,-z,pack-relative-relocs))
 RUNTIME_FILE := $(if $(filter fetch,$(RUNTIME)),$(OUT)/runtime/libonnxruntime.so.1,$(RUNTIME))
 VERSIONED := sed 's/@VERSION@/$(VERSION)/'
 

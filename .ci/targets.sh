@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks other targets: a static C host on musl, with no ONNX Runtime; and the kernels for Arm, under emulation.
+# Checks other targets: a static C host on musl, with no ONNX Runtime; the kernels for Arm, under emulation; and that
+# the library compiles for macOS and Windows.
 #
 #     .ci/targets.sh SCRATCH
 set -euo pipefail
@@ -7,10 +8,8 @@ scratch=$1/targets
 fsner=target/debug/fsner
 musl=$(uname -m)-unknown-linux-musl
 arm=aarch64-unknown-linux-musl
-if ! rustup target add "$musl" "$arm"; then
-    echo "NOT CHECKED: musl and Arm, since rustup cannot install their standard libraries" >&2
-    exit
-fi
+others=(aarch64-apple-darwin x86_64-pc-windows-gnu)
+rustup target add "$musl" "$arm" "${others[@]}"
 
 make --silent install-library PROFILE=dev ENCODER=fast TARGET="$musl" PREFIX="$scratch"
 musl-gcc -static -I "$scratch/include" bindings/samples/tag.c "$scratch/lib/libfsner.a" -o "$scratch/tag"
@@ -25,3 +24,7 @@ for number, line in enumerate(sys.stdin, 1):
 
 cargo test --locked -p fsner-kernels --lib --target $arm \
     --config "target.$arm.linker='rust-lld'" --config "target.$arm.runner='qemu-aarch64'"
+
+for target in "${others[@]}"; do
+    cargo check --locked -p fsner-c --target "$target"
+done

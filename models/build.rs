@@ -1,8 +1,12 @@
 //! Fingerprints the built-in encoders, as the library would their folders. At run time that would bring all the weights
-//! into memory.
+//! into memory. It also compresses their `tokenizer.json`, which is only read once.
 
 use std::error::Error;
+use std::fs::File;
 use std::path::Path;
+
+use flate2::Compression;
+use flate2::read::DeflateEncoder;
 
 fn fingerprint(folder: &str, files: &[&str]) -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={folder}");
@@ -19,6 +23,9 @@ fn fingerprint(folder: &str, files: &[&str]) -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
+    let mut deflated = DeflateEncoder::new(File::open("en-1/tokenizer.json")?, Compression::best());
+    std::io::copy(&mut deflated, &mut File::create(Path::new(&std::env::var("OUT_DIR")?).join("tokenizer.deflate"))?)?;
+
     let files = ["encoder.toml", "tokenizer.json", "config.json", "model.safetensors", "embeddings.safetensors"];
     fingerprint("en-1", &files[..4])?;
     fingerprint("accurate", &files)?;

@@ -8,7 +8,7 @@
 pub struct Files {
     /// `encoder.toml`.
     pub manifest: &'static [u8],
-    /// `tokenizer.json` or `unigram.bin`.
+    /// `tokenizer.json`, compressed with DEFLATE; or `unigram.bin`, as it is.
     pub tokenizer: &'static [u8],
     /// Whether it is the latter.
     pub is_unigram: bool,
@@ -23,7 +23,7 @@ pub struct Files {
 }
 
 /// Other folders link to these two, and a program holds each once.
-static TOKENIZER: &[u8] = include_bytes!("en-1/tokenizer.json");
+static TOKENIZER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tokenizer.deflate"));
 static EMBEDDINGS: &[u8] = include_bytes!("accurate/embeddings.safetensors");
 
 macro_rules! files {

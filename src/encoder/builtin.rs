@@ -1,5 +1,8 @@
 //! The choice among the built-in encoders. Only the pages in use of one that is compiled in are ever read.
 
+use std::io::Read;
+
+use flate2::bufread::DeflateDecoder;
 use fsner_models::{ACCURATE, EN_1, FAST, Files, MULTILINGUAL};
 
 #[cfg(feature = "builtin-best")]
@@ -62,8 +65,14 @@ fn compiled_in(files: &'static Files) -> Result<Folder> {
     let embeddings = files.embeddings.map(Tensors::from_static).transpose()?;
     let tensors = embeddings.into_iter().fold(Tensors::from_static(files.weights)?, Tensors::over);
     let stored = Stored::Tensors(Config::parse(files.config)?, tensors);
-    let tokenizer = if files.is_unigram { TokenizerFile::Unigram } else { TokenizerFile::Json };
-    Folder::new("builtin".into(), files.fingerprint, files.manifest, tokenizer(files.tokenizer.into()), stored)
+    let tokenizer = if files.is_unigram {
+        TokenizerFile::Unigram(files.tokenizer.into())
+    } else {
+        let mut json = Vec::with_capacity(3 * files.tokenizer.len());
+        DeflateDecoder::new(files.tokenizer).read_to_end(&mut json).expect("the build has compressed it");
+        TokenizerFile::Json(json.into())
+    };
+    Folder::new("builtin".into(), files.fingerprint, files.manifest, tokenizer, stored)
 }
 
 #[cfg(test)]
@@ -77,7 +86,7 @@ mod tests {
         {
             let path = std::path::Path::new("models").join(folder);
             assert_eq!(compiled_in(files).unwrap().fingerprint, Folder::open(&path).unwrap().fingerprint);
-            assert!(TokenizerFile::read(&path).unwrap().bytes() == files.tokenizer);
+            assert!(TokenizerFile::read(&path).unwrap().bytes() == compiled_in(files).unwrap().tokenizer.bytes());
             assert!(std::fs::read(path.join("embeddings.safetensors")).ok().as_deref() == files.embeddings);
         }
     }

@@ -13,7 +13,7 @@ use super::sessions::{Network, Session};
 use crate::Result;
 
 /// The subwords in a batch, with which its activations stay within a core's second-level cache.
-const BATCH_SIZE: usize = 192;
+const BATCH_SIZE: usize = 240;
 
 /// Whether our kernels can run this architecture.
 pub(crate) fn suits(config: &Config) -> bool {

@@ -188,3 +188,18 @@ fn too_little_memory_for_the_examples_is_an_error_and_no_abort() {
         }
     }
 }
+
+#[test]
+fn too_little_memory_for_onnx_runtime_is_not_taken_for_its_absence() {
+    let dir = TestDir::new();
+    dir.run("learn examples/names.txt --precision fp32 -o t", "").ok();
+    let base = std::fs::metadata(PROGRAM).unwrap().len() / 1024 + 10_000;
+    let failures = [0, 10_000, 30_000].map(|room| {
+        let ran = dir
+            .script(&format!("ulimit -v {}; fsner tag t examples/news.txt --precision fp32 --threads 1", base + room));
+        let message = ran.err.clone();
+        ran.fails(1, "memory");
+        message
+    });
+    assert!(failures.iter().any(|message| message.contains("loading ONNX Runtime needs")), "{failures:?}");
+}

@@ -68,3 +68,21 @@ fn the_ready_made_tables_read_each_stretch_in_its_own_language() {
         assert_eq!(redact(&texts.join("\n\n")), expected.join("\n\n"));
     }
 }
+
+#[test]
+fn the_ready_made_tables_hide_a_name_that_stands_before_a_noun() {
+    let frames = [
+        "Ask Paul Marsh about the # office.",
+        "Tell Ida Berg that the # branch is closed.",
+        "Get Anna to book the # dinner.",
+    ];
+    for table in ["builtin:names", "builtin:pii"] {
+        let engine = Engine::open(table, &options()).unwrap();
+        for name in ["Los Angeles", "New York", "Fort Worth", "Lisbon", "Goldman Sachs"] {
+            for frame in frames {
+                let redacted = Redactor::new().redact(&engine, &frame.replace('#', name)).unwrap();
+                assert!(name.split(' ').all(|word| !redacted.contains(word)), "{table}: {redacted}");
+            }
+        }
+    }
+}

@@ -93,7 +93,7 @@ fn main() -> ExitCode {
     unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
     terminal::start_logging();
     io::panics::report_without_text();
-    io::memory::fit_the_limit();
+    io::linux::fit_heaps_to_limit();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<OutputClosed>() => ExitCode::SUCCESS,

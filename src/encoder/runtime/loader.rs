@@ -36,6 +36,9 @@ pub struct Runtime {
 #[doc(hidden)]
 impl From<ort::Error> for Error {
     fn from(error: ort::Error) -> Self {
+        if error.to_string().contains("std::bad_alloc") {
+            return Error::new(ErrorKind::OutOfMemory, format!("ONNX Runtime ran out of memory: {error}"));
+        }
         Error::new(ErrorKind::Runtime, format!("ONNX Runtime failed: {error}"))
     }
 }

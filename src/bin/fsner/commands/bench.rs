@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::args::engine::{CacheArgs, EngineArgs};
 use crate::io::decode::EncodingArgs;
 use crate::io::lines::{Line, Lines};
+use crate::io::linux::megabytes;
 use crate::io::terminal::{Counting, progress};
 use crate::output;
 
@@ -200,11 +201,4 @@ fn stage_shares(engine: &Engine, texts: &Block, timeout: Duration) -> [f64; 3] {
 
 fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
-}
-
-/// A size from the kernel's account of this process.
-fn megabytes(key: &str) -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix(key))?.trim().strip_suffix(" kB")?;
-    Some(kilobytes.parse::<f64>().ok()? / 1024.0)
 }

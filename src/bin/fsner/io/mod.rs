@@ -6,6 +6,7 @@ pub mod events;
 pub mod input;
 pub mod json;
 pub mod lines;
+pub mod linux;
 pub mod memory;
 pub mod panics;
 mod stdout;

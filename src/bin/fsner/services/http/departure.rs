@@ -6,6 +6,8 @@
 use std::os::fd::RawFd;
 use std::time::Duration;
 
+use crate::io::linux::PEER_FINISHED;
+
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 const INTERIM: &[u8] = b"HTTP/1.1 100 Continue\r\n\r\n";
 
@@ -14,13 +16,13 @@ const INTERIM: &[u8] = b"HTTP/1.1 100 Continue\r\n\r\n";
 pub async fn of_client(socket: RawFd, mut may_be_probed: bool) {
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
-        let mut state = libc::pollfd { fd: socket, events: libc::POLLRDHUP, revents: 0 };
+        let mut state = libc::pollfd { fd: socket, events: PEER_FINISHED, revents: 0 };
         // SAFETY: it is given one live entry, and does not wait.
         unsafe { libc::poll(&raw mut state, 1, 0) };
         if state.revents & (libc::POLLERR | libc::POLLHUP) != 0 {
             return;
         }
-        if state.revents & libc::POLLRDHUP != 0 && std::mem::take(&mut may_be_probed) {
+        if state.revents & PEER_FINISHED != 0 && std::mem::take(&mut may_be_probed) {
             // SAFETY: the bytes are live. A failure shows at the next look.
             unsafe { libc::send(socket, INTERIM.as_ptr().cast(), INTERIM.len(), libc::MSG_NOSIGNAL) };
         }
