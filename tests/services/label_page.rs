@@ -296,6 +296,28 @@ fn a_raw_log_opens_outlined_and_one_line_serves_its_whole_kind() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn a_part_of_a_value_can_be_named_and_an_address_that_was_never_asked_about_is_shown() {
+    let dir = TestDir::new();
+    let line = |n: usize| {
+        let via = if n == 20 { "192.0.2.7" } else { "" };
+        format!("Dec 24 18:03:{n:02} fw app[7]: src=10.0.0.{n}/80{n} file=/srv/site{n}/index via=\"{via}\"\n")
+    };
+    dir.write("raw.log", String::from_iter((1..30).map(line)));
+    let server = start(&dir, "raw.log -o t.fsner");
+    let mut page = Browser::open(&dir, &url(&server));
+    page.shows("#line u[data-name=src_port]", "80");
+    page.click("#line u[data-name=src]", "");
+    page.name("ip");
+    page.shows("#line [data-label=ip]", "10.0.0.");
+    (0..2).for_each(|_| page.click("#line u[data-name=file] .unit", "site"));
+    page.name("site");
+    page.holds("/^site\\d+$/.test(document.querySelector('#line [data-label=site]')?.textContent)");
+    accept_line(&mut page, 1);
+    page.shows("#reason", "“192.0.2.7”");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn a_folders_documents_are_offered_by_the_sentence_within_their_text() {
     let dir = TestDir::new();
     std::fs::create_dir(dir.path("letters")).unwrap();

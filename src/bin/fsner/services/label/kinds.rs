@@ -10,6 +10,7 @@ use fsner::{Engine, Example, Mark, Options};
 use super::likeness::Cut;
 use super::sample::Sample;
 use super::view::marks_of;
+use super::words::{self, Form, Word};
 
 /// So many lines of a kind are looked at, and so many are marked like an accepted one.
 const CANDIDATES: usize = 200;
@@ -46,6 +47,22 @@ impl Kinds {
     pub fn parse(&self, text: &str) -> Option<(String, Vec<Mark>)> {
         let spans = self.engine.tag(text).ok()?;
         Some((spans.pattern()?.into(), marks_of(&spans)))
+    }
+
+    /// The values that the page outlines. An address and its port are two.
+    pub fn outlines(&self, text: &str) -> Vec<Mark> {
+        let parts = |value: Mark| match &words::of(&text[value.start..value.end])[..] {
+            [address, port] if address.form == Form::Address && port.form == Form::Number => {
+                let part = |Word { bytes, .. }: &Word, label| Mark {
+                    start: value.start + bytes.start,
+                    end: value.start + bytes.end,
+                    label,
+                };
+                vec![part(address, value.label.clone()), part(port, format!("{}_port", value.label))]
+            }
+            _ => vec![value],
+        };
+        self.parse(text).into_iter().flat_map(|(_, values)| values).flat_map(parts).collect()
     }
 
     /// A few other lines of the example's kind, marked as it is, which between them vary what they can. They show the

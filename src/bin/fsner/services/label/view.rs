@@ -118,7 +118,7 @@ fn lines_with(session: &Session, texts: &[(String, String)], precedents: Option<
         }
         line["exact"] = json!(spans.filter(|spans| spans.view().table().has_patterns()).map(|spans| spans.is_exact()));
         line["place"] = json!(place);
-        if let Some((_, values)) = kinds.filter(|_| row.is_none()).and_then(|kinds| kinds.parse(text)) {
+        if let Some(values) = kinds.filter(|_| row.is_none()).map(|kinds| kinds.outlines(text)) {
             line["values"] = spans_of(text, values.iter().map(|value| (value.start, value.end, &*value.label))).into();
         }
         if session.args.documents {

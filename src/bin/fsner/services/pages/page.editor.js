@@ -271,7 +271,11 @@ export class Editor {
     } else if (unit && event.shiftKey && this.selection) {
       this.select(this.selection.anchor, this.#whole(unit));
     } else if (unit) {
-      this.#land(unit.start);
+      // A second click on a span or a value goes down to its word.
+      const [extent, whole] = [this.#extent(), this.#whole(unit)];
+      const isChosen = !this.selection?.isUsed && extent?.start === whole.start && extent.end === whole.end;
+      if (isChosen) this.select(unit, unit);
+      else this.#land(unit.start);
       this.#drag = { from: unit, moved: false };
     }
     this.focus();

@@ -131,12 +131,12 @@ async function freshen() {
   const stale = draft;
   if (!stale) return advance();
   const [{ text, place }, stamp] = [stale.line, session.state?.stamp];
-  const reason = session.state?.offers.find((offer) => offer.text === text)?.reason;
+  const reason = session.state?.offers.find((offer) => offer.text === text)?.reason ?? { alike: stale.line.reason?.alike ?? null, doubt: null };
   /** @type {Line} */
   const line = { ...(await session.ask({ do: "line", text, place: place ?? "" })), reason };
   if (draft !== stale || busy || stamp !== session.state?.stamp) return;
   const isTouched = stale.edits || editor.selection;
-  if (stale.offered && !isTouched && (line.accepted ? !line.news?.length : line.exact && !reason?.doubt && session.state?.acceptedCount)) advance();
+  if (stale.offered && !isTouched && (line.accepted ? !line.news?.length : line.exact && !reason.doubt && session.state?.acceptedCount)) advance();
   else show({ ...stale, line }, false);
 }
 

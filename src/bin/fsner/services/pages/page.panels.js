@@ -85,7 +85,7 @@ export class Panels {
     return [
       { title: "Up next", needs: [offers, this.#drafts.lines(), state.learning && !offers.length], draw: () => this.#offers(state) },
       { title: "Accepted", number: state.acceptedCount, needs: accepted, draw: () => this.#accepted(state) },
-      { title: "Curves", only: "prose", needs: state.curve, draw: () => curves(state, this.#palette) },
+      { title: "Curves", only: "prose", needs: [state.curve, state.acceptedCount], draw: () => curves(state, this.#palette) },
       { title: "Values", needs: review?.values, draw: () => (review ? values(review, this.#palette, openValue) : noTable) },
       { title: "Fields", only: "logs", needs: review, draw: () => (review ? this.#fields(state) : noTable) },
       { title: "Patterns", only: "logs", needs: review?.patterns, draw: () => (review ? patterns(review) : noTable) },
@@ -146,7 +146,7 @@ export class Panels {
       });
       const how = line.accepted ? "✓ accepted" : line.exact ? "exact" : "guessed";
       const button = make("button", { title: line.text, className: how === "guessed" ? "failed" : "", onclick: () => this.#open(line) }, how);
-      return make("li", { className: "fields" }, button, make("dl", {}, ...cells));
+      return make("li", { className: "fields" }, button, cells.length ? make("dl", {}, ...cells) : hint(`No value in: ${line.text}`));
     });
     return [hint("Lines from all over the file."), make("ul", { className: "list" }, ...items)];
   }

@@ -9,6 +9,8 @@ import { byId, count, fill, make } from "./page.dom.js";
 
 /** A weak label with fewer marks needs more, whatever its curve. A smaller gain, in points of F1, is noise. */
 const [FEW_MARKS, CLIMB, GOOD_F1] = [20, 2, 85];
+/** Cross-validation needs a line for each. */
+const FOLDS = 4;
 
 /** @param {string} words */
 export function hint(words) {
@@ -16,7 +18,7 @@ export function hint(words) {
 }
 
 /** @param {State} state */
-export function drawSummary({ profile, review, curve, hasTable, input }) {
+export function drawSummary({ profile, review, curve, hasTable, input, acceptedCount }) {
   const last = curve?.at(-1);
   const figure = (/** @type {string} */ shown, /** @type {number} */ value, /** @type {string} */ words) =>
     fill(byId("quality"), make("p", { className: "figure" }, shown), make("progress", { value, ariaHidden: "true" }), hint(words));
@@ -30,7 +32,8 @@ export function drawSummary({ profile, review, curve, hasTable, input }) {
   } else if (profile === "logs") {
     fill(byId("quality"), hint("There is none yet. It is learnt as soon as you accept a line with a mark."));
   } else {
-    fill(byId("quality"), hint(hasTable ? "Its F1 is measured once four lines are accepted." : "There is none yet. Name a label, and it starts to guess."));
+    const pending = acceptedCount < FOLDS ? "Its F1 is measured once four lines are accepted." : "Its F1 is being measured…";
+    fill(byId("quality"), hint(hasTable ? pending : "There is none yet. Name a label, and it starts to guess."));
   }
 }
 
@@ -82,7 +85,7 @@ function verdict(curve, labels, marks) {
   each.sort((a, b) => a.f1 - b.f1 || a.marks - b.marks);
   const wanting = each.find(({ f1, gain, marks }) => f1 < GOOD_F1 && (gain >= CLIMB || marks < FEW_MARKS));
   const gain = percent(whole.f1) - percent(half.f1);
-  const trend = gain >= CLIMB ? `The last doubling of the lines gained ${count(gain, "point")}, so more will pay. ` : "";
+  const trend = gain >= CLIMB ? `The last doubling of the lines gained ${count(gain, "point")}, so more lines should help. ` : "";
   if (wanting) return `${trend}The label ${wanting.name} needs more examples most: it has F1 ${wanting.f1} from ${count(wanting.marks, "mark")}.`;
   if (each[0]?.f1 < GOOD_F1) return `${trend}The label ${each[0].name} stays at F1 ${each[0].f1}, so check that you mark it the same way each time.`;
   return `${trend}Every label has F1 ${GOOD_F1} or more${trend ? "" : ", and the curves have levelled off"}.`;
@@ -92,8 +95,8 @@ function verdict(curve, labels, marks) {
  * @param {State} state
  * @param {Palette} palette
  */
-export function curves({ curve, labels, marks }, palette) {
-  if (!curve?.length) return [hint("The curves start once four lines are accepted.")];
+export function curves({ curve, labels, marks, acceptedCount }, palette) {
+  if (!curve?.length) return [hint(acceptedCount < FOLDS ? "The curves start once four lines are accepted." : "The curves are being measured…")];
   const most = curve[curve.length - 1].examples;
   const one = (/** @type {string | undefined} */ label) => {
     const known = curve.filter((point) => label === undefined || Object.hasOwn(point.labels, label));
