@@ -29,13 +29,11 @@ struct Line {
     quote_depth: usize,
 }
 
-/// Joins the lines of wrapped prose, and moves no byte.
+/// Joins the lines of wrapped prose, and moves no byte. In a text with no LF, lines end in CR.
 pub(super) fn unwrap_lines(text: &mut String) {
-    if !text.contains('\n') {
-        return;
-    }
+    let Some(line_end) = ['\n', '\r'].into_iter().find(|&end| text.contains(end)) else { return };
     let (mut start, mut lines) = (0, Vec::new());
-    for line in text.split('\n') {
+    for line in text.split(line_end) {
         let whole = line.trim_end();
         let margin = &whole[..whole.len() - whole.trim_start_matches([' ', '\t', '>']).len()];
         let (width, quote_depth) = (whole.chars().count(), margin.matches('>').count());
@@ -102,7 +100,7 @@ pub(super) fn cut(text: &str, sentences: Option<Languages>, segments: &mut Vec<R
     let (bytes, mut start) = (text.as_bytes(), 0);
     let mut push = |range: Range<usize>| {
         let whole = text[range.clone()].trim_end();
-        let is_line = range.start == 0 || bytes[range.start - 1] == b'\n';
+        let is_line = range.start == 0 || matches!(bytes[range.start - 1], b'\n' | b'\r');
         let rest = whole.trim_start();
         let rest = if is_line { rest[marker_len(rest)..].trim_start() } else { rest };
         if !rest.is_empty() {

@@ -55,3 +55,19 @@ pub fn for_each_sentence(content: impl AsRef<[u8]>, syntax: Syntax, mut take: im
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_line_end_gives_the_same_sentences() {
+        for end in ["\n", "\r\n", "\r"] {
+            let letter =
+                ["Dear all,", "", "We were glad to meet your colleague Ida", "Berg in the spring.", ""].join(end);
+            let mut found = Vec::new();
+            for_each_sentence(letter, Syntax::Text, |sentence| found.push(sentence.text));
+            assert_eq!(found, ["Dear all,", "We were glad to meet your colleague Ida Berg in the spring."], "{end:?}");
+        }
+    }
+}

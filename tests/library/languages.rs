@@ -80,7 +80,7 @@ fn the_ready_made_tables_hide_a_name_that_stands_before_a_noun() {
         let engine = Engine::open(table, &options()).unwrap();
         for name in ["Los Angeles", "New York", "Fort Worth", "Lisbon", "Goldman Sachs"] {
             for frame in frames {
-                let redacted = Redactor::new().redact(&engine, &frame.replace('#', name)).unwrap();
+                let redacted = Redactor::new().redact(&engine, frame.replace('#', name)).unwrap();
                 assert!(name.split(' ').all(|word| !redacted.contains(word)), "{table}: {redacted}");
             }
         }

@@ -1,5 +1,7 @@
 //! The `fsner` program: dispatch to a command, and the exit status.
 
+#![cfg_attr(not(feature = "serve"), allow(dead_code, unused_imports, reason = "some helpers are the server's alone"))]
+
 mod args;
 mod commands;
 mod files;

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 pub(crate) use self::subject::Subject;
 use self::values::Written;
+#[cfg(feature = "recognisers")]
 pub(crate) use self::values::is_handle;
 use super::lexicon::Lexicon;
 use super::recognisers::LabelRecogniser;

@@ -3,6 +3,8 @@
 //! A recogniser is sure of a value that passes its checks, which becomes a span. A near miss, such as a card number with
 //! a wrong digit, is for redaction alone.
 
+#![cfg_attr(not(feature = "recognisers"), expect(dead_code, reason = "such a build only names them"))]
+
 #[cfg(feature = "recognisers")]
 mod accounts;
 #[cfg(feature = "recognisers")]

@@ -4,9 +4,9 @@ use std::io;
 use std::os::unix::net::SocketAddr;
 
 /// The event of `poll` for a peer that has finished sending.
-#[cfg(all(feature = "serve", target_os = "linux"))]
+#[cfg(target_os = "linux")]
 pub const PEER_FINISHED: i16 = libc::POLLRDHUP;
-#[cfg(all(feature = "serve", not(target_os = "linux")))]
+#[cfg(not(target_os = "linux"))]
 pub const PEER_FINISHED: i16 = 0;
 
 /// glibc sets 64 MiB of address space aside for each thread's heap. Under a limit, that would leave none for a long line.
@@ -26,7 +26,6 @@ pub fn fit_heaps_to_limit() {
 
 /// Left to itself, glibc soon puts bodies of many megabytes on its heaps, where their holes double the peak under overload.
 /// Fixing one threshold fixes the other, whose default would trim the heap after every batch.
-#[cfg(feature = "serve")]
 pub fn keep_large_blocks_off_heaps() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: these only set numbers in the allocator, under its lock.
@@ -37,7 +36,6 @@ pub fn keep_large_blocks_off_heaps() {
 }
 
 /// The address of a Unix socket: a path, or after `@` an abstract name.
-#[cfg_attr(not(feature = "serve"), expect(dead_code, reason = "only the server has one"))]
 pub fn socket_address(name: &str) -> io::Result<SocketAddr> {
     match name.strip_prefix('@') {
         #[cfg(target_os = "linux")]
