@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Measures what a C host pays for prose, with one installation beside another: size, start, memory and speed.
 
-embedded.py PREFIX OTHER_PREFIX DATA/prose/conll2003 [--spacy PEERS/spacy/bin/python]
+embedded.py PREFIX OTHER_PREFIX DATA/prose/conll2003 [--spacy PEERS/spacy/bin/python] [--without-vnni]
 """
 
 import argparse
 import json
+import os
 import subprocess
 from pathlib import Path
 from statistics import median
@@ -47,13 +48,17 @@ class Installation:
         return {**host(texts), "line_ms": host(short)["line_ms"], "words": words}
 
 
-def main(prefixes: list[Path], task: Path, spacy: Path | None, rounds: int) -> None:
+def main(prefixes: list[Path], task: Path, spacy: Path | None, rounds: int, without_vnni: bool) -> None:
     ours, other = (Installation(prefix, supports_of(task)[0]) for prefix in prefixes)
     lines = list(dict.fromkeys(row["text"] for row in read_rows(task / "test.jsonl")))
     texts, short, one = (ours.fsner.scratch / name for name in ("texts", "short", "one"))
     texts.write_bytes(as_lines(lines))
     short.write_bytes(as_lines([line for line in lines if 5 <= len(line.split()) <= 12][:500]))
     one.write_bytes(as_lines(lines[:1]))
+    if without_vnni:
+        mask = ours.fsner.scratch / "without_vnni.so"
+        subprocess.run(["cc", "-shared", "-fPIC", str(HERE / "without_vnni.c"), "-o", str(mask)], check=True)
+        os.environ["LD_PRELOAD"] = str(mask)
     for installation in (ours, other):
         files = [installation.prefix / "lib/libfsner.so", *installation.prefix.glob("lib/fsner/*.so*")]
         print(installation.prefix, *(f"{file.name} {file.stat().st_size / 1e6:.1f} MB" for file in files), sep="; ")
@@ -74,6 +79,7 @@ if __name__ == "__main__":
     parser.add_argument("prefixes", type=Path, nargs=2)
     parser.add_argument("task", type=Path)
     parser.add_argument("--spacy", type=Path, help="the Python that peers.sh installs for it")
+    parser.add_argument("--without-vnni", action="store_true", help="hide AVX-512 and VNNI from both")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    main(arguments.prefixes, arguments.task, arguments.spacy, arguments.rounds)
+    main(arguments.prefixes, arguments.task, arguments.spacy, arguments.rounds, arguments.without_vnni)

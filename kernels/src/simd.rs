@@ -187,10 +187,11 @@ pub fn softmax<S: Simd>(simd: S, row: &mut [f32]) -> f32 {
 /// `sum += factor * values`. Inlined into vectorised code, it is vectorised too.
 #[inline(always)]
 pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
-    // An iterator would not be inlined in a build for size.
-    let len = sum.len().min(values.len());
-    for at in 0..len {
+    // An iterator would not be inlined in a build for size, or for debugging.
+    let (mut at, len) = (0, sum.len().min(values.len()));
+    while at < len {
         sum[at] += factor * values[at];
+        at += 1;
     }
 }
 

@@ -3,6 +3,8 @@
 //! It works from the top down, as LearnPADS does (Fisher et al. 2008): the examples are cut at their marks, or at a
 //! delimiter that all have equally often, and then each set of pieces is aligned in turn.
 
+use std::collections::HashSet;
+
 use super::line::{Class, Key, Piece};
 
 /// Tried in this order. Others, such as `/` and `.`, are more often inside a value than between two.
@@ -31,13 +33,15 @@ pub(super) struct Values<'a> {
 /// The columns of `pieces`, unless their marks lie in different places. With `literal_values`, even an unmarked number
 /// is literal where all examples have the same.
 pub(super) fn align<'a>(pieces: &[Piece<'a>], literal_values: bool) -> Option<Vec<Column<'a>>> {
-    let mut aligner = Aligner { columns: Vec::new(), literal_values };
+    let mut aligner = Aligner { columns: Vec::new(), literal_values, failed: HashSet::new() };
     aligner.align(pieces, 0).map(|()| aligner.columns)
 }
 
 struct Aligner<'a> {
     columns: Vec<Column<'a>>,
     literal_values: bool,
+    /// The sets of pieces that cannot be aligned, by where their tokens lie. Each way of cutting a nested line leads to the same.
+    failed: HashSet<Vec<[usize; 2]>>,
 }
 
 /// The label and the text of a piece that is one mark, perhaps in quotes or in an address's brackets.
@@ -67,7 +71,16 @@ impl<'a> Aligner<'a> {
             (0..first.len()).for_each(|at| self.same_token(pieces.iter().map(|piece| piece.part(at..at + 1))));
             return Some(());
         }
-        (depth < MAX_DEPTH).then_some(())?;
+        let places = Vec::from_iter(pieces.iter().map(|piece| [piece.tokens.as_ptr().addr(), piece.len()]));
+        (depth < MAX_DEPTH && !self.failed.contains(&places)).then_some(())?;
+        self.align_unlike(pieces, depth).or_else(|| {
+            self.failed.insert(places);
+            None
+        })
+    }
+
+    fn align_unlike(&mut self, pieces: &[Piece<'a>], depth: usize) -> Option<()> {
+        let first = pieces[0];
         let is_marked = pieces.iter().any(|piece| piece.labels().next().is_some());
         if is_marked && self.marks_or_nones(pieces) {
             return Some(());
@@ -92,9 +105,9 @@ impl<'a> Aligner<'a> {
 
     /// Keeps the columns that `work` adds only if it succeeds.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Option<()>) -> bool {
-        let mut trial = Self { columns: Vec::new(), ..*self };
-        let succeeded = work(&mut trial).is_some();
-        for column in trial.columns.into_iter().filter(|_| succeeded) {
+        let before = std::mem::take(&mut self.columns);
+        let succeeded = work(self).is_some();
+        for column in std::mem::replace(&mut self.columns, before).into_iter().filter(|_| succeeded) {
             match column {
                 Column::Literal(text) => self.literal(&text),
                 slot => self.columns.push(slot),
