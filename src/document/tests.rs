@@ -55,7 +55,7 @@ fn what_only_looks_like_markup_stays() {
 
 #[test]
 fn a_document_is_cut_at_its_structure_and_its_sentences() {
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 11] = [
         ("Ada\r\r- Marsh", &["Ada", "Marsh"]),
         ("Ada\r\n\r\nMarsh\tYork", &["Ada", "Marsh", "York"]),
         ("| Ada | York |\n|---|---|", &["Ada", "York", "---", "---"]),

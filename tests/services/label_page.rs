@@ -355,6 +355,6 @@ fn screenshot() {
     assert_eq!(settled(&server)["problem"], json!(null));
     let mut page = Browser::open(&dir, &url(&server));
     page.resize(1180, 640);
-    page.click("#line [data-label=ip]", "");
+    page.click("#line [data-label=pid]", "");
     page.photograph(&checkout("docs/label.png"));
 }

@@ -63,8 +63,8 @@ pub fn rank<'a>(
     let mut gains = vec![0.0; ranked.len()];
     for Weighed { held, kind, doubts, .. } in &weighed {
         for Doubt { cause, probability, bytes } in doubts {
-            // The square favours a correction that is surely needed over one that might serve more lines.
-            let gain = probability * probability * wrong[cause];
+            // The cube favours a correction that is surely needed over one that might serve more lines.
+            let gain = probability.powi(3) * wrong[cause];
             if gain > gains[*kind] {
                 let word = Some(&held.text[bytes.clone()]).filter(|_| *probability > LIKELY);
                 (gains[*kind], ranked[*kind].doubtful) = (gain, Some((*held, word)));
