@@ -47,19 +47,24 @@ pub struct Doubt {
     pub bytes: Range<usize>,
 }
 
-/// The probability of each label, then of none, and then of any label for which there is no precedent.
-struct Vote(Vec<f32>);
+struct Vote {
+    /// Of each label, then of none, and then of any label for which there is no precedent.
+    probabilities: Vec<f32>,
+    /// Whether a word like this one was left unmarked. That most words are is no reason to drop a guess.
+    has_unmarked_precedent: bool,
+}
 
 impl Vote {
     fn of(&self, label: Option<usize>) -> f32 {
-        let none = self.0.len() - 2;
-        label.map_or(self.0[none], |label| self.0[label] + self.0[none + 1] / 2.0)
+        let [labels @ .., none, new] = &self.probabilities[..] else { return 0.0 };
+        label.map_or(*none, |label| labels[label] + new / 2.0)
     }
 
     /// The label, or none, if it is sure of that.
     fn verdict(&self) -> Option<Option<usize>> {
-        let none = self.0.len() - 2;
-        self.0[..=none].iter().position(|&probability| probability > SURE).map(|at| Some(at).filter(|&at| at < none))
+        let [labels @ .., none, _] = &self.probabilities[..] else { return None };
+        let label = labels.iter().position(|&probability| probability > SURE);
+        (label.is_some() || *none > SURE && self.has_unmarked_precedent).then_some(label)
     }
 }
 
@@ -111,12 +116,13 @@ impl Precedents {
                 nearest[at] = likeness;
             }
         }
+        let has_unmarked_precedent = f32::from(nearest[none]) >= FAIR_LIKENESS;
         let mut odds = Vec::from_iter(nearest.into_iter().map(|one| ((f32::from(one) - FAIR_LIKENESS) / 2.0).exp()));
         let [marked, all] = self.marked.get(&word.form).copied().unwrap_or_default();
         odds[none + 1] = (marked + 0.05) / (all + 1.0);
         odds[none] += 1.0 - odds[none + 1];
         let total: f32 = odds.iter().sum();
-        Vote(odds.into_iter().map(|one| one / total).collect())
+        Vote { probabilities: odds.into_iter().map(|one| one / total).collect(), has_unmarked_precedent }
     }
 
     /// Each `wanted` word, with its label among the `guesses`, and its vote.
@@ -176,10 +182,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_guess_is_added_or_taken_away_where_a_word_has_a_near_precedent() {
+    fn a_guess_is_added_or_taken_away_only_where_a_word_has_a_near_precedent() {
         let example = |markup| Example::from_markup(markup).unwrap();
         let rows = ["[4F2A91C3](id): sent to 10.0.0.1, size 40", "login from [10.0.0.2](client) failed"].map(example);
         let precedents = Precedents::of(&rows.map(|example| Accepted::new(example, Default::default())));
+        let unlike = example("no shell for [bo](id)");
+        assert_eq!(precedents.corrected(unlike.text(), unlike.marks()), unlike.marks());
         let guessed = example("77B0D1E2: sent to [10.0.0.9](client), size 7 but late");
         assert_eq!(
             precedents.corrected(guessed.text(), guessed.marks()),
