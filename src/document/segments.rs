@@ -29,11 +29,13 @@ struct Line {
     quote_depth: usize,
 }
 
-/// Joins the lines of wrapped prose, and moves no byte. In a text with no LF, lines end in CR.
+/// Joins the lines of wrapped prose, and moves no byte.
 pub(super) fn unwrap_lines(text: &mut String) {
-    let Some(line_end) = ['\n', '\r'].into_iter().find(|&end| text.contains(end)) else { return };
+    if memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_none() {
+        return;
+    }
     let (mut start, mut lines) = (0, Vec::new());
-    for line in text.split(line_end) {
+    for line in text.split('\n').flat_map(split_at_lone_crs) {
         let whole = line.trim_end();
         let margin = &whole[..whole.len() - whole.trim_start_matches([' ', '\t', '>']).len()];
         let (width, quote_depth) = (whole.chars().count(), margin.matches('>').count());
@@ -50,6 +52,13 @@ pub(super) fn unwrap_lines(text: &mut String) {
             }
         }
     }
+}
+
+/// The lines of what lies between two LFs. The CRs at its end belong to the second.
+fn split_at_lone_crs(stretch: &str) -> impl Iterator<Item = &str> {
+    let last = stretch.trim_end_matches('\r').rfind('\r');
+    let earlier = last.into_iter().flat_map(|at| stretch[..at].split('\r'));
+    earlier.chain([&stretch[last.map_or(0, |at| at + 1)..]])
 }
 
 /// Whether `line` ends only because the first word of `next` did not fit.
