@@ -316,8 +316,8 @@ fsner_status fsner_discover_kinds(const char *lines, size_t len, const fsner_eng
  * of typed markup for each. With an engine, it prefers what the table cannot yet do, and marks it as the table would. */
 fsner_status fsner_suggest(const char *lines, size_t len, size_t count, const fsner_engine *or_null,
                            fsner_bytes **markup, fsner_error **error);
-/* The sentences of a `document`, however it is wrapped, one on each line. Given those, fsner_suggest does what
- * `fsner suggest --documents` does. `syntax` is as for fsner_redact_options_set_syntax. */
+/* The sentences of a `document`, however it is wrapped, one on each line. `fsner suggest --documents` chooses
+ * among these, and fsner_suggest can too. `syntax` is as for fsner_redact_options_set_syntax. */
 fsner_status fsner_sentences(const char *document, size_t len, const char *syntax, fsner_bytes **lines,
                              fsner_error **error);
 
